@@ -1,0 +1,1 @@
+//! Subprocesses, their limits, and consent.

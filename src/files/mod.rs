@@ -1,0 +1,112 @@
+//! One trait for reading: disk, memory, a git revision, trees mounted into one another.
+
+mod cached;
+mod disk;
+mod memory;
+mod mounts;
+mod paths;
+mod reader;
+mod revision;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use cached::Cached;
+pub use disk::Disk;
+pub use memory::Memory;
+pub use mounts::*;
+pub use paths::{Resolved, normalize, resolve, resolve_from};
+pub use reader::{Reader, Reads};
+pub use revision::*;
+
+use crate::trace::{FileId, Problem, display_path};
+
+/// The largest file that is read.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// A tree of files. Paths are absolute and free of `.`, `..` and links, except for a link as the last part
+/// given to `entry`: [`resolve`] turns any other path into such a one.
+pub trait Files: Send + Sync {
+    /// What is at `path`, without following a link.
+    fn entry(&self, path: &Path) -> Entry;
+    fn read(&self, path: &Path) -> Result<File, ReadError>;
+    /// A folder's entries, sorted by name.
+    fn list(&self, dir: &Path) -> Result<Listing, ReadError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Missing,
+    File,
+    Dir,
+    Link(Arc<PathBuf>),
+    /// A FIFO, socket or device: reading one could block forever.
+    Special,
+}
+
+pub type Listing = Arc<[(OsString, Entry)]>;
+
+#[derive(Clone, Debug)]
+pub struct File {
+    /// Where the bytes really live, which for a mounted tree is not the path that was read.
+    pub id: FileId,
+    pub bytes: Arc<Vec<u8>>,
+}
+
+impl File {
+    pub fn new(id: FileId, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { id, bytes: Arc::new(bytes.into()) }
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && (Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReadError {
+    Missing,
+    IsDir,
+    NotDir,
+    Special,
+    TooLarge,
+    LinkLoop,
+    Other(Arc<str>),
+}
+
+impl ReadError {
+    pub fn problem(&self, path: &Path) -> Problem {
+        let path = display_path(path);
+        match self {
+            Self::Missing => Problem::error("file-missing", format!("{path} does not exist")),
+            Self::IsDir => Problem::error("not-a-file", format!("{path} is a folder, and a file is needed here")),
+            Self::NotDir => Problem::error("not-a-folder", format!("{path} is a file, and a folder is needed here")),
+            Self::Special => Problem::error("not-a-file", format!("{path} is a pipe, socket or device"))
+                .hint("only regular files are read"),
+            Self::TooLarge => Problem::error("limit", format!("{path} is over {} MB", MAX_FILE_BYTES >> 20))
+                .hint("split it into smaller files"),
+            Self::LinkLoop => Problem::error("link-loop", format!("{path} leads into a loop of symbolic links"))
+                .hint("point one of the links at a real file or folder"),
+            Self::Other(reason) => Problem::error("file-unreadable", format!("cannot read {path}: {reason}")),
+        }
+    }
+}
+
+impl From<std::io::Error> for ReadError {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::NotFound => Self::Missing,
+            std::io::ErrorKind::IsADirectory => Self::IsDir,
+            std::io::ErrorKind::NotADirectory => Self::NotDir,
+            kind => Self::Other(kind.to_string().into()),
+        }
+    }
+}
+
+/// Reads any absolute path, following links.
+pub fn read_following(files: &dyn Files, path: &Path) -> Result<File, Problem> {
+    resolve(files, path).and_then(|found| files.read(&found.path)).map_err(|error| error.problem(path))
+}

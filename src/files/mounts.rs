@@ -1,0 +1,1 @@
+//! Trees mounted into one another.

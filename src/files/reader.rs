@@ -1,0 +1,152 @@
+//! Recording what a build read: its cache key and its watch list.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::{Entry, File, Files, Listing, ReadError};
+use crate::trace::FileId;
+
+/// One question put to the files, and its answer.
+#[derive(Debug)]
+enum Seen {
+    Entry(Entry),
+    Content(Result<File, ReadError>),
+    Listing(Result<Listing, ReadError>),
+    /// Text that has no file of its own, kept so that its places can be shown.
+    Text(File),
+}
+
+/// Everything that one piece of work read or tried to read. The reads of a shared base are held once.
+#[derive(Debug, Default)]
+pub struct Reads {
+    own: Vec<(PathBuf, Seen)>,
+    nested: Vec<Arc<Reads>>,
+}
+
+impl Reads {
+    /// Whether `files` would give the same answers again, so that the result is still good.
+    pub fn still_hold(&self, files: &dyn Files) -> bool {
+        self.all(&mut |path, seen| match seen {
+            Seen::Entry(entry) => files.entry(path) == *entry,
+            Seen::Content(content) => files.read(path) == *content,
+            Seen::Listing(listing) => files.list(path) == *listing,
+            Seen::Text(_) => true,
+        })
+    }
+
+    /// Whether `test` holds for any path that was asked about.
+    pub fn any_path(&self, mut test: impl FnMut(&Path) -> bool) -> bool {
+        !self.all(&mut |path, seen| matches!(seen, Seen::Text(_)) || !test(path))
+    }
+
+    /// Every file whose content was read, as it was then. A file may come more than once.
+    pub fn files(&self) -> Vec<&File> {
+        let mut files = Vec::new();
+        self.all(&mut |_, seen| {
+            if let Seen::Content(Ok(file)) | Seen::Text(file) = seen {
+                files.push(file);
+            }
+            true
+        });
+        files
+    }
+
+    /// A file as it was read, which is what the places of that work refer to.
+    pub fn file(&self, id: FileId) -> Option<&File> {
+        self.files().into_iter().find(|file| file.id == id)
+    }
+
+    fn all<'a>(&'a self, test: &mut dyn FnMut(&'a Path, &'a Seen) -> bool) -> bool {
+        let mut visited = FxHashSet::default();
+        let mut pending = vec![self];
+        while let Some(reads) = pending.pop() {
+            if !reads.own.iter().all(|(path, seen)| test(path, seen)) {
+                return false;
+            }
+            let unvisited = reads.nested.iter().filter(|nested| visited.insert(Arc::as_ptr(nested)));
+            pending.extend(unvisited.map(Arc::as_ref));
+        }
+        true
+    }
+}
+
+/// Files that remember what they were asked.
+pub struct Reader<'a> {
+    files: &'a dyn Files,
+    reads: Mutex<Reads>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self { files, reads: Mutex::default() }
+    }
+
+    /// The files behind this reader, for work that records its own reads and hands them to [`Self::include`].
+    pub fn unrecorded(&self) -> &'a dyn Files {
+        self.files
+    }
+
+    /// Counts the reads of a nested piece of work over the same files as this one's.
+    pub fn include(&self, nested: Arc<Reads>) {
+        self.reads.lock().nested.push(nested);
+    }
+
+    /// Keeps text that has no file, such as a program's output, so that its lines can be shown.
+    pub fn keep_text(&self, file: File) {
+        self.record(Path::new(""), Seen::Text(file));
+    }
+
+    pub fn finish(self) -> Arc<Reads> {
+        let mut reads = self.reads.into_inner();
+        reads.own.shrink_to_fit();
+        Arc::new(reads)
+    }
+
+    fn record(&self, path: &Path, seen: Seen) {
+        self.reads.lock().own.push((path.to_owned(), seen));
+    }
+}
+
+impl Files for Reader<'_> {
+    fn entry(&self, path: &Path) -> Entry {
+        let entry = self.files.entry(path);
+        self.record(path, Seen::Entry(entry.clone()));
+        entry
+    }
+
+    fn read(&self, path: &Path) -> Result<File, ReadError> {
+        let content = self.files.read(path);
+        self.record(path, Seen::Content(content.clone()));
+        content
+    }
+
+    fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
+        let listing = self.files.list(dir);
+        self.record(dir, Seen::Listing(listing.clone()));
+        listing
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::Memory;
+
+    #[test]
+    fn a_failed_read_counts_and_equal_bytes_are_no_change() {
+        let mut files = Memory::fixture("#: a\none\n");
+        let reader = Reader::new(&files);
+        reader.read(Path::new("/repo/a")).unwrap();
+        reader.read(Path::new("/repo/b")).unwrap_err();
+        let reads = reader.finish();
+
+        files.write("/repo/a", "one\n");
+        files.write("/repo/unrelated", "");
+        assert!(reads.still_hold(&files));
+        files.write("/repo/b", "");
+        assert!(!reads.still_hold(&files));
+    }
+}

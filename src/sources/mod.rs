@@ -1,0 +1,1 @@
+//! Git, HTTP and OCI into the cache.

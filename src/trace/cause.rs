@@ -1,0 +1,96 @@
+//! Why something was written.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::{FileId, Place};
+
+/// A kind of write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Defined,
+    Alias,
+    MergeKey,
+    Generated,
+    NameHash,
+    MergePatch,
+    JsonPatch,
+    Namespace,
+    Prefix,
+    Suffix,
+    Label,
+    Annotation,
+    Image,
+    Replicas,
+    Replacement,
+    Var,
+    NameReference,
+    ValueAdd,
+    BuildMetadata,
+    /// Two copies of one object were merged.
+    Diamond,
+    /// A `${NAME}` was filled in after the build.
+    Substitution,
+    /// A controller's own rewrite of what it is about to apply.
+    Normalized,
+    /// An outside program made or changed the value.
+    Program,
+    /// A pipeline step that has no action of its own.
+    Transform,
+}
+
+impl Action {
+    /// The word shown to users, and the `action` of JSON output: part of the public interface.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Defined => "defined",
+            Self::Alias => "alias",
+            Self::MergeKey => "merge-key",
+            Self::Generated => "generated",
+            Self::NameHash => "name-hash",
+            Self::MergePatch => "patched",
+            Self::JsonPatch => "json-patch",
+            Self::Namespace => "namespace",
+            Self::Prefix => "prefix",
+            Self::Suffix => "suffix",
+            Self::Label => "label",
+            Self::Annotation => "annotation",
+            Self::Image => "image",
+            Self::Replicas => "replicas",
+            Self::Replacement => "replacement",
+            Self::Var => "var",
+            Self::NameReference => "name-reference",
+            Self::ValueAdd => "value-add",
+            Self::BuildMetadata => "build-metadata",
+            Self::Diamond => "diamond",
+            Self::Substitution => "substitution",
+            Self::Normalized => "normalized",
+            Self::Program => "program",
+            Self::Transform => "transform",
+        }
+    }
+}
+
+/// One instruction in the configuration, shared by every write that it makes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cause {
+    pub action: Action,
+    /// The file that defines the layer: a kustomization, a Flux object's file, a jsonnet entry.
+    /// `None` is the layer in which the object was born.
+    pub layer: Option<FileId>,
+    /// The entry that asks for the write, such as the line that lists a patch.
+    pub entry: Option<Place>,
+    /// What the action alone does not tell: a variable's name, a program, a branch.
+    pub detail: SmolStr,
+}
+
+impl Cause {
+    pub fn new(action: Action, layer: FileId, entry: Option<Place>) -> Arc<Self> {
+        Self::detailed(action, layer, entry, "")
+    }
+
+    pub fn detailed(action: Action, layer: FileId, entry: Option<Place>, detail: impl Into<SmolStr>) -> Arc<Self> {
+        Arc::new(Self { action, layer: Some(layer), entry, detail: detail.into() })
+    }
+}
