@@ -1,1 +1,12 @@
 //! Subprocesses, their limits, and consent.
+
+mod command;
+mod consent;
+mod group;
+mod run;
+mod temp_tree;
+
+pub use command::{Command, redact_credentials};
+pub use consent::{Consent, fingerprint};
+pub use run::Output;
+pub use temp_tree::TempTree;
