@@ -1,1 +1,21 @@
 //! Git, HTTP and OCI into the cache.
+
+mod address;
+mod archive;
+mod cache;
+mod chart;
+mod git;
+mod http;
+mod logins;
+mod oci;
+mod registry;
+mod remote;
+mod request;
+mod store;
+mod versions;
+
+pub use address::repository_identity;
+pub use archive::files_of_tarball;
+pub use remote::{Checkout, Located, submodule_hint};
+pub use request::{GitRef, Layer, OciRef, Request};
+pub use store::{Fetched, Policy, Progress, Sources};

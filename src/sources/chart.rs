@@ -1,0 +1,86 @@
+//! Helm charts, from a chart repository or a registry. Downloading one needs no helm.
+
+use std::collections::HashMap;
+use std::fs;
+
+use serde::Deserialize;
+
+use super::address::Address;
+use super::archive::{Layout, unpack};
+use super::cache::{Record, cannot_write, key};
+use super::http::{Client, Download};
+use super::oci::{self, Manifest};
+use super::registry::Registry;
+use super::store::{Job, failed, no_such_ref};
+use super::versions::highest;
+use super::{OciRef, logins};
+use crate::trace::Result;
+
+const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+
+#[derive(Deserialize)]
+struct Index {
+    entries: HashMap<String, Vec<Release>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Release {
+    version: String,
+    urls: Vec<String>,
+    digest: String,
+}
+
+pub(super) fn download(job: &Job, mut address: Address, chart: &str, version: &str, insecure: bool) -> Result<Record> {
+    let range = if version.is_empty() { "*" } else { version };
+    let full_name = format!("{}/{chart}", address.name());
+    let keep = |version: &str, digest: &str, download: &mut dyn FnMut() -> Result<Download>| {
+        let name = format!("{full_name}@{version}");
+        let tree = key(&format!("chart\0{name}\0{digest}"));
+        job.place.make_tree(&tree, |dir| unpack(&download()?.path, dir, Layout::Chart))?;
+        Ok(Record { name, revision: version.to_owned(), tree, file: None })
+    };
+
+    if address.url.starts_with("oci://") {
+        address.url = format!("{}/{chart}", address.url.trim_end_matches('/'));
+        let mut registry = Registry::new(job, &address, insecure)?;
+        let reference = match semver::Version::parse(range) {
+            Ok(_) => OciRef::Tag(range.into()),
+            Err(_) => OciRef::Semver { range: range.into(), filter: None },
+        };
+        let tag = oci::resolve(&mut registry, &reference)?;
+        let (manifest, digest) = Manifest::get(&mut registry, &tag)?;
+        return keep(&tag.replace('_', "+"), &digest, &mut || registry.blob(manifest.layer(Some(CHART_LAYER))?));
+    }
+
+    address.login = address.login.take().or_else(|| logins::for_helm_repository(&address));
+    let client = Client::new(job, &address.url);
+    let index = client.download(&beside(&address, "index.yaml")?)?;
+    let index: Index = serde_yaml::from_slice(&fs::read(index.path).map_err(cannot_write)?)
+        .map_err(|_| failed("its index.yaml is not that of a Helm repository"))?;
+    let charts = index.entries.keys().map(String::as_str);
+    let releases = index.entries.get(chart).ok_or_else(|| no_such_ref("chart", chart, charts))?;
+    let versions = || releases.iter().map(|release| release.version.as_str());
+    let best = if versions().any(|known| known == range) { vec![range] } else { highest(range, versions())? };
+    let release = releases.iter().find(|release| best.contains(&release.version.as_str()));
+    let release = release.ok_or_else(|| no_such_ref("version", range, versions().rev()))?;
+    keep(&release.version, &release.digest, &mut || {
+        let url = release.urls.first().ok_or_else(|| failed("the index gives no URL for it"))?;
+        let download = client.download(&beside(&address, url)?)?;
+        if release.digest.is_empty() { Ok(download) } else { download.verify(&release.digest) }
+    })
+}
+
+/// A URL from the repository's index. The repository's credentials go to its own host only.
+fn beside(repository: &Address, link: &str) -> Result<Address> {
+    let base = url::Url::parse(&format!("{}/", repository.shown().trim_end_matches('/')));
+    let joined = base.and_then(|base| Ok((base.join(link)?, base)));
+    let (mut url, base) = joined.map_err(|_| failed("that is not a valid URL"))?;
+    if url.origin() != base.origin() {
+        return Ok(Address::new(url.as_str()));
+    }
+    if url.query().is_none() {
+        url.set_query(repository.url.split_once('?').map(|(_, query)| query));
+    }
+    Ok(Address { url: url.into(), login: repository.login.clone() })
+}

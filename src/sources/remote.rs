@@ -1,0 +1,299 @@
+//! Kustomize's remote entries: their URL grammar, and what an entry turns out to be.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::bytes::Regex;
+
+use super::address::Address;
+use super::{GitRef, Request, Sources};
+use crate::files::{Disk, Entry, Files, normalize, resolve_from};
+use crate::trace::{Problem, Result, display_path};
+
+/// An entry that names a folder of a git repository.
+#[derive(PartialEq)]
+struct Remote {
+    /// What to clone. It may hold credentials.
+    url: String,
+    dir: String,
+    /// As written: empty for the remote's HEAD.
+    reference: String,
+    submodules: bool,
+    timeout: Option<Duration>,
+}
+
+/// What a remote entry is. Both kinds lie on disk and never change.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Located {
+    File(PathBuf),
+    Checkout(Checkout),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkout {
+    /// The top of the repository. Nothing under it may read outside it, whatever the load restrictor.
+    pub root: PathBuf,
+    /// The folder that the entry names: under `root`, and free of links.
+    pub dir: PathBuf,
+    /// The clone URL without credentials, for origin annotations.
+    pub repository: String,
+    /// The ref as written, which may be empty.
+    pub reference: String,
+}
+
+impl Sources {
+    /// Looks up an entry of `resources` or `components`: `None` if it is not remote.
+    /// Call it once the entry has failed to be a local file, as kustomize does.
+    pub fn locate(&self, entry: &str) -> Result<Option<Located>> {
+        let remote = parse(entry);
+        let checkout = |remote: &Remote| self.check_out(remote).map(|checkout| Some(Located::Checkout(checkout)));
+        if !is_web_url(entry) {
+            return remote.as_ref().map_or(Ok(None), checkout);
+        }
+        let file = Request::File { url: entry.to_owned() };
+        let path = file.address().shown().split_once("://").map_or(String::new(), |(_, path)| path.to_owned());
+        let named_as_file = [".yaml", ".yml", ".json"].iter().any(|ending| path.ends_with(ending));
+        let marked_as_git = ["//", ".git/", "/_git/"].iter().any(|mark| format!("{path}/").contains(mark));
+        let Some(remote) = remote.filter(|_| marked_as_git || !named_as_file) else {
+            return self.get(&file).map(|file| Some(Located::File(file.path)));
+        };
+        if (marked_as_git && !named_as_file) || self.holds(&remote.request()) {
+            return checkout(&remote);
+        }
+        // Only the server can tell: a forge answers a repository's URL with an error or a web page.
+        match self.get(&file) {
+            Ok(file) if holds_objects(&file.path) => Ok(Some(Located::File(file.path))),
+            Err(problem) if problem.code == "fetch-timeout" => Err(problem),
+            _ => checkout(&remote),
+        }
+    }
+
+    /// Looks up any other reference to a file, such as a patch's `path`: `None` if it is not an http(s) URL.
+    pub fn locate_file(&self, entry: &str) -> Result<Option<PathBuf>> {
+        is_web_url(entry).then(|| Ok(self.get(&Request::File { url: entry.to_owned() })?.path)).transpose()
+    }
+
+    fn check_out(&self, remote: &Remote) -> Result<Checkout> {
+        let fetched = self.get_within(&remote.request(), remote.timeout)?;
+        let wanted = fetched.path.join(&remote.dir);
+        let found =
+            resolve_from(&Disk, &fetched.path, Path::new(&remote.dir)).map_err(|error| error.problem(&wanted))?;
+        if !found.path.starts_with(&fetched.path) {
+            return Err(Problem::error(
+                "outside-root",
+                format!("{} leads out of its repository", display_path(&wanted)),
+            ));
+        }
+        if found.entry != Entry::Dir {
+            return Err(Problem::error("not-a-folder", format!("{} is a file", display_path(&wanted)))
+                .hint("a git URL must name a folder with a kustomization; for one file, use its raw https:// URL"));
+        }
+        let repository = Address::new(&remote.url).url;
+        Ok(Checkout { root: fetched.path, dir: found.path, repository, reference: remote.reference.clone() })
+    }
+}
+
+impl Remote {
+    fn request(&self) -> Request {
+        let reference = if self.reference.is_empty() { GitRef::Head } else { GitRef::Name(self.reference.clone()) };
+        Request::Git { url: self.url.clone(), reference, submodules: self.submodules }
+    }
+}
+
+fn is_web_url(entry: &str) -> bool {
+    ["https://", "http://"].iter().any(|scheme| strip_start(entry, scheme).is_some())
+}
+
+fn holds_objects(path: &Path) -> bool {
+    static KIND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m-u)(^|[{,] *)"?kind"? *:"#).expect("the pattern is valid"));
+    Disk.read(path).is_ok_and(|file| !file.bytes.trim_ascii_start().starts_with(b"<") && KIND.is_match(&file.bytes))
+}
+
+fn strip_start<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    text.split_at_checked(start.len()).filter(|(head, _)| head.eq_ignore_ascii_case(start)).map(|(_, rest)| rest)
+}
+
+fn parse(entry: &str) -> Option<Remote> {
+    let (text, query) = entry.split_once('?').unwrap_or((entry, ""));
+    let text = strip_start(text, "git::").unwrap_or(text);
+    let mut schemes = ["ssh://", "https://", "http://", "file://"].into_iter();
+    let (scheme, text) = schemes.find_map(|scheme| Some((scheme, strip_start(text, scheme)?))).unwrap_or(("", text));
+    let (host, path) = if scheme == "file://" { (scheme.to_owned(), text) } else { split_host(scheme, text)? };
+    let (repository, dir) = split_repository(path, scheme == "file://")?;
+    let dir = dir.trim_start_matches('/');
+    if repository.is_empty() || normalize(Path::new(dir)).starts_with("..") {
+        return None;
+    }
+
+    let escapes_whole =
+        query.split('%').skip(1).all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2);
+    let query = if escapes_whole && !query.contains(';') { query } else { "" };
+    let value = |name: &str| {
+        let found = url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
+        found.map(|(_, value)| value.into_owned()).filter(|value| !value.is_empty())
+    };
+    Some(Remote {
+        url: format!("{host}{repository}"),
+        dir: dir.to_owned(),
+        reference: value("ref").or_else(|| value("version")).unwrap_or_default(),
+        submodules: !matches!(value("submodules").as_deref(), Some("0" | "f" | "F" | "false" | "False" | "FALSE")),
+        timeout: value("timeout").and_then(|text| parse_duration(&text)),
+    })
+}
+
+/// The start of the clone URL, up to and with the `/` or `:` after the host, and the rest.
+fn split_host<'a>(scheme: &str, text: &'a str) -> Option<(String, &'a str)> {
+    let is_user = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    let (user, text) = text.split_at(text.find('@').filter(|at| is_user(&text[..*at])).map_or(0, |at| at + 1));
+    if let Some(path) = strip_start(text, "github.com/").or_else(|| strip_start(text, "github.com:")) {
+        let by_ssh = scheme == "ssh://" || !user.is_empty();
+        return Some((if by_ssh { format!("{user}github.com:") } else { "https://github.com/".into() }, path));
+    }
+    if scheme.is_empty() && user.is_empty() {
+        return None;
+    }
+    let (host, path) = text.split_at(text.find(|c| c == '/' || (c == ':' && scheme.is_empty()))? + 1);
+    Some((format!("{scheme}{user}{host}"), path))
+}
+
+fn split_repository(path: &str, whole_by_default: bool) -> Option<(&str, &str)> {
+    let segment_end = |from: usize| path[from..].find('/').map_or(path.len(), |slash| from + slash);
+    let end = if let Some(at) = path.find("_git/") {
+        segment_end(at + "_git/".len())
+    } else if let Some(at) = path.find("//") {
+        at
+    } else if let Some(at) = path.find(".git") {
+        at + ".git".len()
+    } else if whole_by_default {
+        path.len()
+    } else {
+        segment_end(path.find('/')? + 1)
+    };
+    Some(path.split_at(end))
+}
+
+/// Whole seconds, or a Go duration such as `1m30s`.
+fn parse_duration(text: &str) -> Option<Duration> {
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let (mut seconds, mut rest) = text.parse::<u32>().map_or((0.0, text), |whole| (f64::from(whole), ""));
+    while !rest.is_empty() {
+        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
+        let units = [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("µs", 1e-6), ("ns", 1e-9)];
+        seconds += number.parse::<f64>().ok()? * units.into_iter().find(|(name, _)| *name == unit)?.1;
+        rest = after;
+    }
+    Duration::try_from_secs_f64(seconds.min(86_400.0)).ok().filter(|duration| !duration.is_zero())
+}
+
+/// A hint for a path that is missing or empty because it lies in a submodule that is not checked out.
+pub fn submodule_hint(files: &dyn Files, path: &Path) -> Option<String> {
+    path.ancestors().skip(1).find_map(|top| {
+        let modules = files.read(&top.join(".gitmodules")).ok()?;
+        let text = String::from_utf8_lossy(&modules.bytes);
+        let settings = text.lines().filter_map(|line| line.split_once('='));
+        let mut dirs =
+            settings.filter(|(key, _)| key.trim() == "path").map(|(_, dir)| top.join(dir.trim().trim_matches('"')));
+        let dir =
+            dirs.find(|dir| path.starts_with(dir) && !files.list(dir).is_ok_and(|listing| !listing.is_empty()))?;
+        Some(format!(
+            "{} is a submodule that is not checked out: run `git submodule update --init --recursive`",
+            display_path(&dir)
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::Memory;
+
+    fn parts(entry: &str) -> Option<String> {
+        parse(entry).map(|remote| format!("{} {} {}", remote.url, remote.dir, remote.reference))
+    }
+
+    #[test]
+    fn entries_split_into_repository_folder_and_ref() {
+        for (entry, expected) in [
+            ("github.com/acme/shop/k8s/prod?ref=v2", "https://github.com/acme/shop k8s/prod v2"),
+            ("git::HTTP://GitHub.com/acme/shop?version=a%2Bb", "https://github.com/acme/shop  a+b"),
+            ("ssh://git@github.com/acme/shop.git//k8s", "git@github.com:acme/shop.git k8s "),
+            ("git@git.example:org/team/shop.git/k8s", "git@git.example:org/team/shop.git k8s "),
+            ("ssh://git@git.example:2222/org/shop/k8s", "ssh://git@git.example:2222/org/shop k8s "),
+            ("https://git.example/org/team/shop//k8s?ref=%zz", "https://git.example/org/team/shop k8s "),
+            ("https://dev.example/org/_git/shop/k8s?version=a&ref=b", "https://dev.example/org/_git/shop k8s b"),
+            ("file:///srv/shop//k8s", "file:///srv/shop k8s "),
+            ("file:///srv/a/b/c", "file:///srv/a/b/c  "),
+        ] {
+            assert_eq!(parts(entry).as_deref(), Some(expected));
+        }
+        for entry in
+            ["../base", "/abs/base", "gitlab.com/o/r", "https://git.example/one", "github.com/a/b/../../..", "a@b"]
+        {
+            assert_eq!(parts(entry), None, "{entry}");
+        }
+    }
+
+    #[test]
+    fn bad_options_fall_back_to_the_defaults() {
+        let options = |query: &str| parse(&format!("github.com/a/b?{query}")).map(|it| (it.submodules, it.timeout));
+        assert_eq!(options("submodules=false&timeout=1m30s"), Some((false, Some(Duration::from_secs(90)))));
+        assert_eq!(options("timeout=7"), Some((true, Some(Duration::from_secs(7)))));
+        assert_eq!(options("submodules=no&timeout=-1"), Some((true, None)));
+    }
+
+    #[test]
+    fn random_entries_never_climb_out_or_show_a_password() {
+        let pieces = [
+            "https://",
+            "ssh://",
+            "file://",
+            "git::",
+            "git@",
+            "github.com",
+            "h.example",
+            "/",
+            "//",
+            ":",
+            ".git",
+            "_git/",
+            "..",
+            "a",
+            "é",
+            "?",
+            "ref=",
+            "timeout=",
+            "1.5",
+            "m",
+            "&",
+            "%",
+            "%2F",
+            "@",
+            "-",
+            "\0",
+        ];
+        let mut random = fastrand::Rng::with_seed(8);
+        let mut parsed = 0;
+        for _ in 0..20_000 {
+            let start = ["", "", "https://me:hunter2@"][random.usize(..3)];
+            let rest: String = (0..random.usize(..10)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let Some(remote) = parse(&format!("{start}{rest}")) else { continue };
+            parsed += 1;
+            assert!(normalize(&Path::new("/top/clone").join(&remote.dir)).starts_with("/top/clone"), "{rest}");
+            assert!(!remote.request().to_string().contains("hunter2"), "{rest}");
+        }
+        assert!(parsed > 500, "{parsed}");
+    }
+
+    #[test]
+    fn a_submodule_that_is_not_checked_out_gets_a_hint() {
+        let files = Memory::fixture("#: .gitmodules\n[submodule \"a\"]\n\tpath = vendor/a\n\tpath = b\n#: b/file\n");
+        assert!(submodule_hint(&files, Path::new("/repo/vendor/a/base")).unwrap().contains("git submodule update"));
+        assert_eq!(submodule_hint(&files, Path::new("/repo/b/base")), None);
+    }
+}
