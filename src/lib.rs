@@ -4,3 +4,4 @@ mod exec;
 mod files;
 mod sources;
 mod trace;
+mod yaml;

@@ -1,0 +1,77 @@
+//! A node's past: each write holds the node that it replaced.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::{FieldPath, Node, Segment};
+use crate::trace::{Action, Cause, Place};
+
+#[derive(Debug)]
+pub struct Write {
+    pub cause: Arc<Cause>,
+    /// What stood here before, with its own history.
+    pub before: Option<Node>,
+    /// The fields whose values were copied or followed.
+    pub sources: Box<[Source]>,
+}
+
+/// A field of some object, as it was when its value was taken.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// `Kind/name` at that time.
+    pub object: SmolStr,
+    pub field: FieldPath,
+    pub node: Node,
+}
+
+/// A child that is no longer there.
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub segment: Segment,
+    pub node: Node,
+    pub cause: Arc<Cause>,
+    /// The line that deleted it, or that replaced its parent.
+    pub at: Option<Place>,
+}
+
+/// One write, in a history read from its start.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    /// `None` for the definition in the file that the object came from.
+    pub cause: Option<&'a Arc<Cause>>,
+    pub before: Option<&'a Node>,
+    /// Its `at` is this step's place.
+    pub after: &'a Node,
+    pub sources: &'a [Source],
+}
+
+impl Step<'_> {
+    pub fn action(&self) -> Action {
+        self.cause.map_or(Action::Defined, |cause| cause.action)
+    }
+}
+
+impl Node {
+    /// Every write to this node, oldest first.
+    pub fn steps(&self) -> Vec<Step<'_>> {
+        let mut steps: Vec<_> = self.versions().map(Node::last_step).collect();
+        steps.reverse();
+        steps
+    }
+
+    pub fn last_step(&self) -> Step<'_> {
+        let write = self.write.as_deref();
+        Step {
+            cause: write.map(|write| &write.cause),
+            before: write.and_then(|write| write.before.as_ref()),
+            after: self,
+            sources: write.map_or(&[], |write| &write.sources),
+        }
+    }
+
+    /// This node and the ones that it replaced, newest first.
+    pub fn versions(&self) -> impl Iterator<Item = &Node> {
+        std::iter::successors(Some(self), |node| node.write.as_ref()?.before.as_ref())
+    }
+}

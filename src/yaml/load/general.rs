@@ -1,0 +1,284 @@
+//! The whole of YAML, from the events of a port of libyaml, from which kustomize's own parser descends.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+use rustc_hash::FxHashMap;
+
+use super::{MAX_DEPTH, Origin, place_under_key, position};
+use crate::trace::{Action, Cause, Place, Problem, Result, nearest};
+use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Write};
+
+/// How many nodes aliases may add to one document.
+const MAX_ALIASED_NODES: usize = 200_000;
+
+pub(super) fn parse(text: &str, origin: Origin, first_only: bool) -> Result<Vec<Node>> {
+    check_characters(text, origin)?;
+    // The parser panics on some texts that end without a newline.
+    let padded = !text.ends_with('\n');
+    let text = if padded { format!("{text}\n") } else { text.to_owned() };
+    let mut parser = Parser::new();
+    parser.set_input(text.as_bytes());
+    let mut composer = Composer {
+        parser,
+        text: &text,
+        lines: text.split('\n').collect(),
+        padded,
+        origin,
+        anchors: FxHashMap::default(),
+        aliased_nodes: 0,
+    };
+    let mut documents = Vec::new();
+    loop {
+        match composer.next()?.data {
+            EventData::DocumentStart { .. } => {
+                let event = composer.next()?;
+                documents.push(composer.node(event, 0, false)?);
+                if first_only {
+                    return Ok(documents);
+                }
+            }
+            EventData::StreamEnd => return Ok(documents),
+            _ => {}
+        }
+    }
+}
+
+fn check_characters(text: &str, origin: Origin) -> Result<()> {
+    let refused = |c: char| (c.is_control() && !"\t\n\r\u{85}".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}');
+    let Some((offset, c)) = text.char_indices().find(|(_, c)| refused(*c)) else { return Ok(()) };
+    let (line, column) = position(&text[..offset]);
+    Err(Problem::error("control-character", format!("YAML cannot hold the control character U+{:04X}", c as u32))
+        .at(origin.place(line, column))
+        .hint("remove it, or write it as an escape inside double quotes"))
+}
+
+struct Composer<'a> {
+    parser: Parser<&'a [u8]>,
+    text: &'a str,
+    lines: Vec<&'a str>,
+    /// Whether the final newline is ours.
+    padded: bool,
+    origin: Origin,
+    anchors: FxHashMap<String, Node>,
+    aliased_nodes: usize,
+}
+
+impl Composer<'_> {
+    fn next(&mut self) -> Result<Event> {
+        self.parser.parse().map_err(|error| self.syntax_error(&error))
+    }
+
+    fn place(&self, mark: Mark) -> Option<Place> {
+        self.origin.place(mark.line as u32, mark.column as u32)
+    }
+
+    fn node(&mut self, event: Event, depth: usize, in_flow: bool) -> Result<Node> {
+        let at = self.place(event.start_mark);
+        if depth > MAX_DEPTH {
+            return Err(too_deep(at));
+        }
+        let (anchor, node) = match event.data {
+            EventData::Alias { anchor } => return self.alias(&anchor, at, depth),
+            EventData::Scalar { anchor, tag, value, style, .. } => {
+                let scalar = self.scalar(value, style, event.start_mark, event.end_mark, in_flow);
+                (anchor, Node::scalar(with_tag(scalar, tag.as_deref()), at))
+            }
+            EventData::SequenceStart { anchor, style, .. } => {
+                (anchor, Node::list(self.items(depth, style == libyaml_safer::SequenceStyle::Flow)?, at))
+            }
+            EventData::MappingStart { anchor, style, .. } => {
+                (anchor, Node::map(self.entries(depth, style == libyaml_safer::MappingStyle::Flow)?, at))
+            }
+            _ => return Err(Problem::error("yaml-syntax", "a value is missing here").at(at)),
+        };
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn scalar(&self, mut value: String, style: ScalarStyle, start: Mark, end: Mark, in_flow: bool) -> Scalar {
+        let style = match style {
+            // Kustomize prints a value that was left out inside braces as an empty string.
+            ScalarStyle::Plain if in_flow && value.is_empty() => return Scalar::new("", Tag::Null, Style::Single),
+            ScalarStyle::SingleQuoted => return Scalar::new(value, Tag::Str, Style::Single),
+            ScalarStyle::DoubleQuoted => return Scalar::new(value, Tag::Str, Style::Double),
+            ScalarStyle::Literal => Style::Literal,
+            ScalarStyle::Folded => Style::Folded,
+            _ => return Scalar::plain(value),
+        };
+        let own_lines = self.lines.get(start.line as usize + 1..).unwrap_or_default();
+        let first_line = value.split('\n').zip(own_lines).find(|(line, _)| !line.is_empty());
+        let indent = first_line.and_then(|(line, source)| source.strip_suffix(line)).map_or(0, str::len);
+        if self.padded && end.index as usize >= self.text.len() {
+            let last_line = self.lines[self.lines.len() - 2];
+            let keeps_all = self.lines.get(start.line as usize).is_some_and(|header| {
+                header.chars().skip(start.column as usize).take_while(|c| *c != '#').any(|c| c == '+')
+            });
+            let in_block = last_line.len() > indent && last_line.bytes().take(indent).all(|byte| byte == b' ');
+            if (in_block || keeps_all) && value.ends_with('\n') {
+                value.pop();
+            }
+        }
+        let indent = if style == Style::Literal { u16::try_from(indent).unwrap_or(0) } else { 0 };
+        Scalar { text: value.into(), tag: Tag::Str, style, indent }
+    }
+
+    fn items(&mut self, depth: usize, in_flow: bool) -> Result<Vec<Node>> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event { data: EventData::SequenceEnd, .. } => return Ok(items),
+                event => items.push(self.node(event, depth + 1, in_flow)?),
+            }
+        }
+    }
+
+    fn entries(&mut self, depth: usize, in_flow: bool) -> Result<Vec<Entry>> {
+        let (mut entries, mut inherited) = (Vec::new(), None);
+        loop {
+            let key = match self.next()? {
+                Event { data: EventData::MappingEnd, .. } => break,
+                event => self.node(event, depth + 1, in_flow)?,
+            };
+            let event = self.next()?;
+            let mut value = self.node(event, depth + 1, in_flow)?;
+            let Some(scalar) = key.as_scalar() else {
+                return Err(Problem::error("key-not-string", format!("{} is used as a key", key.kind_name()))
+                    .at(key.at)
+                    .hint("quote a value that starts with `{` or `[`, such as a {{ template }}"));
+            };
+            if scalar.text != "<<" || scalar.style != Style::Plain {
+                place_under_key(&mut value, key.at);
+                entries.push(Entry { key: Key { text: scalar.text.clone(), tag: scalar.tag, at: key.at }, value });
+            } else if inherited.replace((value, key.at)).is_some() {
+                return Err(Problem::error("duplicate-key", "the merge key << appears twice in one map")
+                    .at(key.at)
+                    .hint("merge several maps with one list, as in `<<: [*a, *b]`"));
+            }
+        }
+        if let Some((maps, at)) = inherited {
+            inherit(&mut entries, &maps, at)?;
+        }
+        Ok(entries)
+    }
+
+    fn alias(&mut self, name: &str, at: Option<Place>, depth: usize) -> Result<Node> {
+        let Some(node) = self.anchors.get(name) else {
+            return Err(Problem::error("yaml-syntax", format!("the alias *{name} has no finished anchor before it"))
+                .at(at)
+                .hints(nearest(name, self.anchors.keys()).iter().map(|near| format!("did you mean *{near}?")))
+                .hint("an anchor holds only in its own document; quote a value that starts with `*`"));
+        };
+        let (size, height) = measure(node);
+        self.aliased_nodes += size;
+        if depth + height > MAX_DEPTH {
+            return Err(too_deep(at));
+        }
+        if self.aliased_nodes > MAX_ALIASED_NODES {
+            return Err(Problem::error("limit", format!("aliases expand to over {MAX_ALIASED_NODES} values"))
+                .at(at)
+                .hint("look for anchors that are built from many aliases of one another"));
+        }
+        Ok(copied(node, &Arc::new(Cause { action: Action::Alias, layer: None, entry: at, detail: name.into() })))
+    }
+
+    fn syntax_error(&self, error: &libyaml_safer::Error) -> Problem {
+        let (said, context) = (error.problem(), error.context().unwrap_or_default());
+        // These two are noticed far from their cause.
+        let began_wrong = said.contains("expected ':'") || said.contains("end of stream");
+        let mark = if began_wrong { error.context_mark() } else { error.problem_mark() }.unwrap_or_default();
+        let last_line = self.lines.len().saturating_sub(2);
+        let line = (mark.line as usize).min(last_line);
+        let on_tab = self.lines[line].chars().nth(mark.column as usize) == Some('\t') || said.contains("tab");
+        let (message, hint) = match said {
+            _ if on_tab => ("a tab is used to indent", "indent with spaces"),
+            _ if said.contains("mapping values") => {
+                ("a `: ` is not allowed here", "check this line's indent, or quote a value that contains `: `")
+            }
+            _ if said.contains("expected ':'") => ("this key has no `:`", "write `key: value`, or indent the line"),
+            _ if said.contains("end of stream") => ("this quote is never closed", "add the closing quote"),
+            _ if said.contains("expected key") || said.contains("'-' indicator") => {
+                ("this does not line up with the entries above it", "give siblings the same indent, and check quotes")
+            }
+            _ if said.contains("expected ','") => ("a bracket is not closed, or a comma is missing", "check the brackets"),
+            _ if said.contains("cannot start any token") => ("a value cannot start with this character", "quote it"),
+            _ if said.contains("escape") => (said, "double the backslash, or use single quotes"),
+            _ => (said, "check the indent and the quotes around this place"),
+        };
+        let at = self.origin.place(line as u32, mark.column as u32);
+        let began = error.context_mark().filter(|began| began.line != mark.line).and_then(|began| self.place(began));
+        let role = context.trim_start_matches("while parsing ").trim_start_matches("while scanning ");
+        Problem::error("yaml-syntax", message).at(at).related(began, format!("inside {role} that starts here")).hint(hint)
+    }
+}
+
+fn too_deep(at: Option<Place>) -> Problem {
+    Problem::error("limit", format!("maps and lists are nested over {MAX_DEPTH} deep"))
+        .at(at)
+        .hint("look for brackets that are never closed")
+}
+
+fn with_tag(scalar: Scalar, tag: Option<&str>) -> Scalar {
+    let Some(tag) = tag.filter(|tag| *tag != "!") else { return scalar };
+    let tag = match tag.strip_prefix("tag:yaml.org,2002:") {
+        Some("int") => Tag::Int,
+        Some("float") => Tag::Float,
+        Some("bool") => Tag::Bool,
+        Some("null") => Tag::Null,
+        Some("timestamp") => Tag::Timestamp,
+        Some("merge") => return scalar,
+        Some("binary") => {
+            let packed: String = scalar.text.split_whitespace().collect();
+            let bytes = base64::engine::general_purpose::STANDARD.decode(packed).unwrap_or_default();
+            return Scalar::new(String::from_utf8_lossy(&bytes), Tag::Str, Style::Double);
+        }
+        _ if scalar.style == Style::Plain => return Scalar::new(scalar.text, Tag::Str, Style::Double),
+        _ => return Scalar { tag: Tag::Str, ..scalar },
+    };
+    Scalar::new(scalar.text, tag, Style::Plain)
+}
+
+/// How many nodes a tree has, and how deep it is.
+fn measure(node: &Node) -> (usize, usize) {
+    node.children().map(measure).fold((1, 0), |(size, height), child| (size + child.0, height.max(child.1 + 1)))
+}
+
+/// A copy whose leaves say how they got here. Their places stay at the anchor, which is where to edit them.
+fn copied(node: &Node, cause: &Arc<Cause>) -> Node {
+    let stamp = &mut |leaf: &Node| {
+        let write = Write { cause: cause.clone(), before: Some(leaf.clone()), sources: Box::default() };
+        Some(Node { write: Some(Arc::new(write)), ..leaf.clone() })
+    };
+    node.map_scalars(stamp).unwrap_or_else(|| node.clone())
+}
+
+/// Adds what a merge key brings: the map's own keys win, then earlier maps over later ones.
+fn inherit(entries: &mut Vec<Entry>, maps: &Node, at: Option<Place>) -> Result<()> {
+    for map in if maps.is_list() { maps.items() } else { std::slice::from_ref(maps) } {
+        if !map.is_map() {
+            return Err(Problem::error("yaml-syntax", format!("the merge key << takes maps, not {}", map.kind_name()))
+                .at(at)
+                .hint("write `<<: *anchor`, where the anchor is on a map"));
+        }
+        for entry in map.entries() {
+            if entries.iter().all(|own| own.key.text != entry.key.text) {
+                entries.push(Entry { key: entry.key.clone(), value: as_merged(&entry.value, at) });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `<<: *anchor` is one step to a reader, so the alias's step becomes the merge's.
+fn as_merged(node: &Node, at: Option<Place>) -> Node {
+    let restamp = &mut |leaf: &Node| {
+        let write = leaf.write.as_ref()?;
+        let cause = Arc::new(Cause { action: Action::MergeKey, entry: at, ..Cause::clone(&write.cause) });
+        let write = Write { cause, before: write.before.clone(), sources: Box::default() };
+        Some(Node { write: Some(Arc::new(write)), ..leaf.clone() })
+    };
+    node.map_scalars(restamp).unwrap_or_else(|| node.clone())
+}

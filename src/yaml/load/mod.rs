@@ -1,0 +1,139 @@
+//! Reading YAML into trees whose nodes know their places.
+//!
+//! A file is cut into documents, which are read in parallel. Each goes to [`quick`], which knows the everyday part of
+//! YAML and gives up at anything else, and then to [`general`], which decides what is valid.
+
+mod general;
+mod quick;
+mod split;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use super::{Node, Style};
+use crate::files::File;
+use crate::trace::{FileId, Place, Problem, Result};
+
+/// The deepest nesting of maps and lists in a document.
+pub const MAX_DEPTH: usize = 250;
+/// Below this size, handing documents to other threads costs more than it saves.
+const PARALLEL_BYTES: usize = 32 << 10;
+
+/// How a stream is cut into documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// As the YAML specification has it.
+    Standard,
+    /// As kustomize reads resources: only `---` lines divide, and text after `...` is dropped.
+    Resources,
+    /// As kustomize reads its own settings: all after the first document is ignored.
+    FirstDocument,
+}
+
+/// Turns positions in a text into places in a file.
+#[derive(Clone, Copy)]
+enum Origin {
+    /// The text starts after this many lines, and each of its lines after this many columns.
+    Shifted { file: FileId, lines: u32, columns: u32 },
+    /// The text's lines are not the file's, so all of it gets one place.
+    Pinned(Option<Place>),
+}
+
+impl Origin {
+    /// For a line and column counted from 0.
+    fn place(self, line: u32, column: u32) -> Option<Place> {
+        match self {
+            Self::Shifted { file, lines, columns } => Some(Place::new(file, lines + line + 1, columns + column + 1)),
+            Self::Pinned(place) => place,
+        }
+    }
+
+    fn after_lines(self, more: u32) -> Self {
+        match self {
+            Self::Shifted { file, lines, columns } => Self::Shifted { file, lines: lines + more, columns },
+            pinned => pinned,
+        }
+    }
+}
+
+/// A file's documents, without the empty ones.
+pub fn load(file: &File, dialect: Dialect) -> Result<Vec<Node>> {
+    let origin = Origin::Shifted { file: file.id, lines: 0, columns: 0 };
+    match decode(file)? {
+        // Kustomize looks for `---` before it decodes, so in UTF-16 it finds none.
+        Cow::Owned(text) if dialect == Dialect::Resources => parse(&text, origin, Dialect::FirstDocument),
+        text => parse(&text, origin, dialect),
+    }
+}
+
+/// The documents of a text that is the whole of `file`.
+pub fn load_text(file: FileId, text: &str) -> Result<Vec<Node>> {
+    parse(text, Origin::Shifted { file, lines: 0, columns: 0 }, Dialect::Standard)
+}
+
+/// The documents inside a string. Those of a literal block get their own lines in the file that holds it.
+pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
+    let origin = match (node.as_scalar(), node.at) {
+        (Some(scalar), Some(at)) if scalar.style == Style::Literal && scalar.indent > 0 => {
+            Origin::Shifted { file: at.file, lines: at.line, columns: scalar.indent.into() }
+        }
+        _ => Origin::Pinned(node.at),
+    };
+    parse(node.text(), origin, dialect)
+}
+
+fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
+    let text: Cow<str> = if has_returns { text.replace("\r\n", "\n").into() } else { text.into() };
+    let pieces = split::pieces(&text, origin, dialect)?;
+    let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin) {
+        Some(document) => Ok(Vec::from_iter(document)),
+        None => general::parse(piece, origin, dialect != Dialect::Standard),
+    };
+    let read: Vec<Result<Vec<Node>>> = match text.len() {
+        ..PARALLEL_BYTES => pieces.iter().map(read).collect(),
+        _ => pieces.par_iter().with_max_len(1).map(read).collect(),
+    };
+    let mut documents = Vec::with_capacity(read.len());
+    for piece in read {
+        documents.extend(piece?.into_iter().filter(|document| !document.is_null()));
+    }
+    Ok(documents)
+}
+
+/// Borrows UTF-8, and converts UTF-16 that has a byte order mark.
+fn decode(file: &File) -> Result<Cow<'_, str>> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>());
+        text.ok().filter(|_| rest.is_empty()).map(Cow::Owned).ok_or(0)
+    };
+    let decoded = match file.bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        bytes => str::from_utf8(bytes).map(Cow::Borrowed).map_err(|error| error.valid_up_to()),
+    };
+    decoded.map_err(|offset| {
+        let (line, column) = position(&String::from_utf8_lossy(&file.bytes[..offset]));
+        Problem::error("encoding", "this is not valid UTF-8 or UTF-16 text")
+            .at(Place::new(file.id, line + 1, column + 1))
+            .hint("save the file as UTF-8")
+    })
+}
+
+/// The line and column, from 0, that follow `text`.
+fn position(text: &str) -> (u32, u32) {
+    let last_line = text.rsplit('\n').next().unwrap_or_default();
+    (text.matches('\n').count() as u32, last_line.chars().count() as u32)
+}
+
+/// A map or list is placed at its key, and so is a value that was left out.
+fn place_under_key(value: &mut Node, key: Option<Place>) {
+    if value.write.is_none() && (value.as_scalar().is_none() || value.is_null() && value.text().is_empty()) {
+        value.at = key;
+    }
+}

@@ -1,0 +1,22 @@
+//! The node tree with its histories: load, write, emit, and field paths.
+
+mod emit;
+mod history;
+mod json;
+mod load;
+mod node;
+mod number;
+mod path;
+mod pen;
+mod printable;
+mod scalar;
+
+pub use emit::{Layout, PlacedField, emit, emit_all, inline, sorted_entries};
+pub use history::{Removal, Source, Step, Write};
+pub use json::{from_json, go_json, to_json};
+pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_text};
+pub use node::{Entry, Key, List, Map, Node, Value};
+pub use path::{FieldPath, Segment, item_segments, walk, walk_leaves};
+pub use pen::Pen;
+pub use printable::check_printable;
+pub use scalar::{Scalar, Style, Tag, Typed};

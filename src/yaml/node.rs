@@ -1,0 +1,295 @@
+//! Immutable, shared trees. Cloning a node copies no children; changing one copies only the path to it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use smol_str::SmolStr;
+
+use super::{Removal, Scalar, Tag, Write};
+use crate::trace::Place;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub value: Value,
+    /// Where the current value is written: the place to edit. For a map or list, the key that holds it.
+    pub at: Option<Place>,
+    /// The last write, which leads back to the ones before. `None` for a node as it was loaded.
+    pub write: Option<Arc<Write>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Scalar(Scalar),
+    Map(Arc<Map>),
+    List(Arc<List>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub text: SmolStr,
+    pub tag: Tag,
+    pub at: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Key,
+    pub value: Node,
+}
+
+/// Entries in source order. A repeated key is kept, because it is only a fault if it reaches the output.
+#[derive(Clone, Debug, Default)]
+pub struct Map {
+    pub(super) entries: Vec<Entry>,
+    pub(super) notes: Notes,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct List {
+    pub(super) items: Vec<Node>,
+    pub(super) notes: Notes,
+}
+
+/// What a map or list remembers beside its children.
+#[derive(Debug, Default)]
+pub(super) struct Notes {
+    pub removals: Option<Arc<Vec<Removal>>>,
+    /// Set once everything below is known to be printable, so that a re-render checks only what changed.
+    pub printable: AtomicBool,
+}
+
+impl Clone for Notes {
+    fn clone(&self) -> Self {
+        Self { removals: self.removals.clone(), printable: AtomicBool::new(false) }
+    }
+}
+
+impl Key {
+    pub fn new(text: impl Into<SmolStr>, at: Option<Place>) -> Self {
+        Self { text: text.into(), tag: Tag::Str, at }
+    }
+}
+
+impl Map {
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.key.text == key)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = (&str, &mut Node)> {
+        self.entries.iter_mut().map(|entry| (entry.key.text.as_str(), &mut entry.value))
+    }
+}
+
+impl Node {
+    pub fn scalar(scalar: Scalar, at: Option<Place>) -> Self {
+        Self { value: Value::Scalar(scalar), at, write: None }
+    }
+
+    /// A string, whatever its text looks like.
+    pub fn string(text: impl Into<SmolStr>, at: Option<Place>) -> Self {
+        Self::scalar(Scalar::string(text), at)
+    }
+
+    pub fn null(at: Option<Place>) -> Self {
+        Self::scalar(Scalar::plain("null"), at)
+    }
+
+    pub fn map(entries: Vec<Entry>, at: Option<Place>) -> Self {
+        Self { value: Value::Map(Arc::new(Map { entries, notes: Notes::default() })), at, write: None }
+    }
+
+    /// A map of the given pairs, each key placed at its value.
+    pub fn map_of<K: Into<SmolStr>>(pairs: impl IntoIterator<Item = (K, Node)>, at: Option<Place>) -> Self {
+        Self::map(pairs.into_iter().map(|(key, value)| Entry { key: Key::new(key, value.at), value }).collect(), at)
+    }
+
+    pub fn list(items: Vec<Node>, at: Option<Place>) -> Self {
+        Self { value: Value::List(Arc::new(List { items, notes: Notes::default() })), at, write: None }
+    }
+
+    pub fn as_scalar(&self) -> Option<&Scalar> {
+        match &self.value {
+            Value::Scalar(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.as_scalar().is_some_and(|scalar| scalar.tag == Tag::Null)
+    }
+
+    /// Null, or a map or list with nothing in it.
+    pub fn is_empty(&self) -> bool {
+        self.is_null() || (self.as_scalar().is_none() && self.is_leaf())
+    }
+
+    /// A scalar, or a map or list with nothing in it.
+    pub fn is_leaf(&self) -> bool {
+        self.entries().is_empty() && self.items().is_empty()
+    }
+
+    /// A scalar's text as written, whatever its type; empty for a map or list.
+    pub fn text(&self) -> &str {
+        self.as_scalar().map_or("", |scalar| &scalar.text)
+    }
+
+    /// The text of a scalar that is not null.
+    pub fn as_str(&self) -> Option<&str> {
+        self.as_scalar().filter(|scalar| scalar.tag != Tag::Null).map(|scalar| scalar.text.as_str())
+    }
+
+    /// "a map", "a list", "a string" and so on, for messages.
+    pub fn kind_name(&self) -> &'static str {
+        match &self.value {
+            Value::Map(_) => "a map",
+            Value::List(_) => "a list",
+            Value::Scalar(scalar) => scalar.tag.noun(),
+        }
+    }
+
+    /// A map's entries; none for anything else.
+    pub fn entries(&self) -> &[Entry] {
+        match &self.value {
+            Value::Map(map) => &map.entries,
+            _ => &[],
+        }
+    }
+
+    /// A list's items; none for anything else.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(list) => &list.items,
+            _ => &[],
+        }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key.text == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    /// The node below a run of keys.
+    pub fn dig(&self, keys: &[&str]) -> Option<&Node> {
+        keys.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// The text below a run of keys; empty where there is none, or a null.
+    pub fn text_at(&self, keys: &[&str]) -> &str {
+        self.dig(keys).and_then(Node::as_str).unwrap_or("")
+    }
+
+    /// The way down to a node that a [`super::Pen`] is about to write. It unshares this map.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        let Value::Map(map) = &self.value else { return None };
+        let index = map.position(key)?;
+        self.map_mut().map(|map| &mut map.entries[index].value)
+    }
+
+    pub fn dig_mut(&mut self, keys: &[&str]) -> Option<&mut Node> {
+        keys.iter().try_fold(self, |node, key| node.get_mut(key))
+    }
+
+    pub fn items_mut(&mut self) -> &mut [Node] {
+        self.list_mut().map_or(&mut [], |list| &mut list.items)
+    }
+
+    /// The child at a position among a map's entries or a list's items.
+    pub fn child_mut(&mut self, index: usize) -> Option<&mut Node> {
+        if self.is_list() {
+            return self.items_mut().get_mut(index);
+        }
+        self.map_mut()?.entries.get_mut(index).map(|entry| &mut entry.value)
+    }
+
+    /// A map's values or a list's items.
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        self.entries().iter().map(|entry| &entry.value).chain(self.items())
+    }
+
+    pub fn map_mut(&mut self) -> Option<&mut Map> {
+        let Value::Map(map) = &mut self.value else { return None };
+        let map = Arc::make_mut(map);
+        map.notes.printable.store(false, Ordering::Relaxed);
+        Some(map)
+    }
+
+    pub(super) fn list_mut(&mut self) -> Option<&mut List> {
+        let Value::List(list) = &mut self.value else { return None };
+        let list = Arc::make_mut(list);
+        list.notes.printable.store(false, Ordering::Relaxed);
+        Some(list)
+    }
+
+    pub(super) fn notes(&self) -> Option<&Notes> {
+        match &self.value {
+            Value::Map(map) => Some(&map.notes),
+            Value::List(list) => Some(&list.notes),
+            Value::Scalar(_) => None,
+        }
+    }
+
+    /// The children that were taken out of this map or list, oldest first.
+    pub fn removals(&self) -> &[Removal] {
+        self.notes().and_then(|notes| notes.removals.as_deref()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether both are the very same map or list, so that values and histories below are equal for free.
+    pub fn shares(&self, other: &Node) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Map(a), Value::Map(b)) => Arc::ptr_eq(a, b),
+            (Value::List(a), Value::List(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// Whether both would print the same, whatever their places, histories and key order.
+    pub fn same_value(&self, other: &Node) -> bool {
+        match (&self.value, &other.value) {
+            _ if self.shares(other) => true,
+            (Value::Scalar(a), Value::Scalar(b)) => a.same_value(b),
+            (Value::List(a), Value::List(b)) => {
+                a.items.len() == b.items.len() && a.items.iter().zip(&b.items).all(|(a, b)| a.same_value(b))
+            }
+            (Value::Map(a), Value::Map(b)) => {
+                a.entries.len() == b.entries.len()
+                    && a.entries.iter().zip(&b.entries).all(|(a, aligned)| {
+                        let twin = if a.key.text == aligned.key.text { Some(aligned) } else { other.entry(&a.key.text) };
+                        twin.is_some_and(|twin| a.value.same_value(&twin.value))
+                    })
+            }
+            _ => false,
+        }
+    }
+
+    /// A copy in which `change` has replaced some scalars, sharing every subtree that it left alone; `None` if it
+    /// left them all. It records nothing: it is for views and spellings, or for a `change` that uses a pen.
+    pub fn map_scalars(&self, change: &mut impl FnMut(&Node) -> Option<Node>) -> Option<Node> {
+        if self.as_scalar().is_some() {
+            return change(self);
+        }
+        let mut copy: Option<Node> = None;
+        for (index, child) in self.children().enumerate() {
+            if let Some(new) = child.map_scalars(change)
+                && let Some(slot) = copy.get_or_insert_with(|| self.clone()).child_mut(index)
+            {
+                *slot = new;
+            }
+        }
+        copy
+    }
+}
