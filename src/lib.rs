@@ -2,6 +2,8 @@
 
 mod exec;
 mod files;
+mod objects;
 mod sources;
 mod trace;
+mod vars;
 mod yaml;

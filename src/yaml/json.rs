@@ -1,10 +1,9 @@
 //! Between nodes and JSON.
 
-use std::fmt::Write;
-
 use serde_json::Value as Json;
 
-use super::{Node, Scalar, Typed, Value, number, sorted_entries};
+use super::emit::style_for;
+use super::{Node, Scalar, Style, Tag, Typed, Value, number, sorted_entries};
 use crate::trace::Place;
 
 /// The printed value of a node, with keys in output order.
@@ -87,9 +86,29 @@ fn write_string(out: &mut String, text: &str) {
             '\t' => out.push_str("\\t"),
             '\u{8}' => out.push_str("\\b"),
             '\u{c}' => out.push_str("\\f"),
-            '\0'..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => drop(write!(out, "\\u{:04x}", c as u32)),
+            '\0'..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => out.push_str(&format!("\\u{:04x}", c as u32)),
             _ => out.push(c),
         }
     }
     out.push('"');
+}
+
+impl Node {
+    /// The tree as it would come back from a trip through JSON: the same printed values, places and histories, but
+    /// with the author's quotes and spellings gone. Later steps can tell, since a patched field keeps its quotes.
+    pub fn through_json(&self) -> Node {
+        let respell = &mut |node: &Node| {
+            let scalar = node.as_scalar()?;
+            let plain_word = scalar.tag == Tag::Str && scalar.style == Style::Plain;
+            if (plain_word && !Scalar::needs_quotes(&scalar.text)) || scalar.style == Style::Literal {
+                return None;
+            }
+            let mut new = Scalar::from_typed(&scalar.try_typed()?);
+            if new.tag == Tag::Str {
+                new.style = style_for(&new.text);
+            }
+            (new != *scalar).then(|| Node { value: Value::Scalar(new), ..node.clone() })
+        };
+        self.map_scalars(respell).unwrap_or_else(|| self.clone())
+    }
 }

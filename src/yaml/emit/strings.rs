@@ -1,9 +1,8 @@
 //! Choosing a string's style, and writing it.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
-use crate::yaml::{Scalar, number};
+use crate::yaml::{Scalar, Style, number};
 
 /// A line is folded at the first space past this column.
 const WIDTH: usize = 80;
@@ -12,14 +11,6 @@ const WIDTH: usize = 80;
 pub struct Output {
     pub text: String,
     line_start: usize,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Quoting {
-    Plain,
-    Single,
-    Double,
-    Literal,
 }
 
 pub fn is_break(c: char) -> bool {
@@ -47,15 +38,15 @@ impl Output {
     pub fn string(&mut self, text: &str, indent: usize, is_key: bool) {
         let simple = !text.bytes().fold(false, |odd, byte| odd | !(b' '..=b'~').contains(&byte));
         let text = if simple { text.into() } else { fold_next_lines(text) };
-        match quoting(&text, simple) {
-            Quoting::Plain if is_key => self.text.push_str(&text),
-            Quoting::Plain if simple => self.ascii_words(&text, indent),
-            Quoting::Plain => self.flow(&text, indent, Quoting::Plain, true),
-            Quoting::Literal => self.literal(&text, indent),
-            quoting => {
-                let mark = if quoting == Quoting::Single { '\'' } else { '"' };
+        match choose_style(&text, simple) {
+            Style::Plain if is_key => self.text.push_str(&text),
+            Style::Plain if simple => self.ascii_words(&text, indent),
+            Style::Plain => self.flow(&text, indent, Style::Plain, true),
+            Style::Literal => self.literal(&text, indent),
+            style => {
+                let mark = if style == Style::Single { '\'' } else { '"' };
                 self.text.push(mark);
-                self.flow(&text, indent, quoting, !is_key);
+                self.flow(&text, indent, style, !is_key);
                 self.text.push(mark);
             }
         }
@@ -85,7 +76,7 @@ impl Output {
     }
 
     /// Writes plain or quoted text, folding it at spaces.
-    fn flow(&mut self, text: &str, indent: usize, quoting: Quoting, may_fold: bool) {
+    fn flow(&mut self, text: &str, indent: usize, style: Style, may_fold: bool) {
         let escape_all = text.starts_with('\u{feff}');
         let mut column = self.column();
         let mut previous = None;
@@ -94,11 +85,11 @@ impl Output {
             let next = chars.peek().copied();
             let start = self.text.len();
             let inner = previous.is_some_and(|previous| previous != ' ') && next.is_some();
-            if quoting == Quoting::Double && (escape_all || !is_printable(c) || is_break(c) || matches!(c, '"' | '\\'))
+            if style == Style::Double && (escape_all || !is_printable(c) || is_break(c) || matches!(c, '"' | '\\'))
             {
                 self.escape(c);
                 column += self.text.len() - start;
-            } else if c == ' ' && may_fold && inner && column > WIDTH && (next != Some(' ') || quoting == Quoting::Double)
+            } else if c == ' ' && may_fold && inner && column > WIDTH && (next != Some(' ') || style == Style::Double)
             {
                 self.start_line(indent);
                 column = indent;
@@ -114,7 +105,7 @@ impl Output {
                     self.start_line(indent);
                     column = indent;
                 }
-                if quoting == Quoting::Single && c == '\'' {
+                if style == Style::Single && c == '\'' {
                     self.text.push('\'');
                     column += 1;
                 }
@@ -141,9 +132,9 @@ impl Output {
             '\u{a0}' => '_',
             '\u{2028}' => 'L',
             '\u{2029}' => 'P',
-            ..='\u{ff}' => return drop(write!(self.text, "\\x{:02X}", c as u32)),
-            ..='\u{ffff}' => return drop(write!(self.text, "\\u{:04X}", c as u32)),
-            _ => return drop(write!(self.text, "\\U{:08X}", c as u32)),
+            ..='\u{ff}' => return self.text.push_str(&format!("\\x{:02X}", c as u32)),
+            ..='\u{ffff}' => return self.text.push_str(&format!("\\u{:04X}", c as u32)),
+            _ => return self.text.push_str(&format!("\\U{:08X}", c as u32)),
         };
         self.text.extend(['\\', letter]);
     }
@@ -175,26 +166,31 @@ fn lone_space_from(text: &[u8], from: usize) -> Option<usize> {
     (from.max(1)..text.len().saturating_sub(1)).find(|&at| text[at] == b' ' && text[at - 1] != b' ' && text[at + 1] != b' ')
 }
 
+/// The style in which a string is printed.
+pub fn style_for(text: &str) -> Style {
+    choose_style(text, false)
+}
+
 /// `simple` says that the text is all printable ASCII on one line.
-fn quoting(text: &str, simple: bool) -> Quoting {
+fn choose_style(text: &str, simple: bool) -> Style {
     if !simple {
         let pairs = || text.chars().zip(text.chars().skip(1));
         if !text.chars().all(is_printable) || pairs().any(|(a, b)| a == ' ' && is_break(b)) {
-            return Quoting::Double;
+            return Style::Double;
         }
         if text.contains('\n') {
-            return if text.ends_with(' ') { Quoting::Double } else { Quoting::Literal };
+            return if text.ends_with(' ') { Style::Double } else { Style::Literal };
         }
         if text.contains(is_break) {
-            return if pairs().any(|(a, b)| is_break(a) && b == ' ') { Quoting::Double } else { Quoting::Single };
+            return if pairs().any(|(a, b)| is_break(a) && b == ' ') { Style::Double } else { Style::Single };
         }
     }
     if Scalar::needs_quotes(text) || number::is_sexagesimal(text) {
-        Quoting::Double
+        Style::Double
     } else if looks_like_syntax(text.as_bytes()) {
-        Quoting::Single
+        Style::Single
     } else {
-        Quoting::Plain
+        Style::Plain
     }
 }
 

@@ -111,7 +111,8 @@ impl Composer<'_> {
         };
         let own_lines = self.lines.get(start.line as usize + 1..).unwrap_or_default();
         let first_line = value.split('\n').zip(own_lines).find(|(line, _)| !line.is_empty());
-        let indent = first_line.and_then(|(line, source)| source.strip_suffix(line)).map_or(0, str::len);
+        let spaces = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let indent = first_line.map_or(0, |(line, source)| spaces(source).saturating_sub(spaces(line)));
         if self.padded && end.index as usize >= self.text.len() {
             let last_line = self.lines[self.lines.len() - 2];
             let keeps_all = self.lines.get(start.line as usize).is_some_and(|header| {

@@ -1,0 +1,150 @@
+//! Which items a merged list ends up with, and in what order.
+//!
+//! With one key and every item keyed the rule is simple: the patch's items first, then the rest, a later duplicate
+//! taking the place of an earlier one. Items that lack a key, as ports often lack `protocol`, bring out kustomize's
+//! oddities: a missing value matches any item that has the key, so such items can swallow their neighbours.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+use crate::trace::{Problem, Result};
+use crate::yaml::Node;
+
+/// What merging made of one item.
+pub(super) enum Fate {
+    Same,
+    InPlace(Node),
+    /// A node that does not come from the old item. If that item is still in the list, it wins.
+    Apart(Node),
+    Gone,
+}
+
+#[derive(Clone)]
+pub(super) struct Slot {
+    pub node: Node,
+    /// Its position in the old list.
+    pub from: Option<usize>,
+    pub changed: bool,
+}
+
+type Values<'a> = SmallVec<[&'a str; 2]>;
+type Pairs<'a> = SmallVec<[(&'a str, &'a str); 2]>;
+type Merge<'a> = dyn FnMut(Option<&Node>, Option<&Node>) -> Result<Fate> + 'a;
+
+pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mut Merge) -> Result<Vec<Slot>> {
+    let slot = |(at, node): (usize, &Node)| Slot { node: node.clone(), from: Some(at), changed: false };
+    let mut rest: Vec<Slot> = old.iter().enumerate().map(slot).collect();
+    if keys.is_empty() {
+        return arrange_scalars(rest, patch, merge);
+    }
+    let mut seen = FxHashSet::default();
+    let distinct = |item: &Node| !item.text_at(&[&keys[0]]).is_empty() && seen.insert(SmolStr::new(item.text_at(&[&keys[0]])));
+    if patch.is_empty() && old.iter().all(distinct) {
+        let mut kept = Vec::with_capacity(rest.len());
+        for mut slot in rest {
+            kept.extend(settle(merge(Some(&slot.node), None)?, Some(&mut slot)));
+        }
+        return Ok(kept);
+    }
+
+    let identities = identities(patch.iter().chain(old), keys);
+    let in_use = |at: &usize| identities.iter().any(|values| !values[*at].is_empty());
+    let mut used: SmallVec<[usize; 2]> = (0..keys.len()).filter(in_use).collect();
+    if used.is_empty() {
+        used.extend(0..keys.len());
+    }
+    let mut front = Vec::new();
+    for values in &identities {
+        let pairs: Pairs = used.iter().map(|at| (keys[*at].as_str(), values[*at])).collect();
+        let anonymous = pairs.iter().all(|(_, value)| value.is_empty());
+        let is_it = |item: &Node| {
+            let mut known = pairs.iter().filter(|(_, value)| anonymous || !value.is_empty());
+            known.all(|(key, value)| item.get(key).is_some_and(|found| found.text() == *value))
+        };
+        let slot = rest.iter_mut().find(|slot| is_it(&slot.node));
+        let fate = merge(slot.as_ref().map(|slot| &slot.node), patch.iter().find(|item| is_it(item)))?;
+        match settle(fate, slot).filter(|merged| !merged.node.is_empty()) {
+            Some(merged) => put(&mut front, merged, &pairs),
+            None => rest.retain(|slot| !slot.node.is_empty() && !resembles(&slot.node, &pairs)),
+        }
+    }
+    for slot in rest {
+        if slot.node.is_null() {
+            continue;
+        }
+        if !slot.node.is_map() {
+            return Err(Problem::error("patch-type-mismatch", format!("this item is {}, not a map", slot.node.kind_name()))
+                .at(slot.node.at)
+                .hint(format!("a patch merges this list by `{0}`, so write `- {0}: …`", keys[0])));
+        }
+        let node = slot.node.clone();
+        let present = used.iter().filter_map(|at| node.get(&keys[*at]).map(Node::text));
+        let pairs: Pairs = used.iter().map(|at| keys[*at].as_str()).zip(present).collect();
+        if pairs.is_empty() {
+            front.clear();
+        } else if used.len() > 1 {
+            front.retain(|other| !resembles(&other.node, &pairs));
+        }
+        put(&mut front, slot, &pairs);
+    }
+    Ok(front)
+}
+
+/// A set of scalars: the patch's first, then the others.
+fn arrange_scalars(mut old: Vec<Slot>, patch: &[Node], merge: &mut Merge) -> Result<Vec<Slot>> {
+    let mut seen = FxHashSet::default();
+    let mut slots = Vec::new();
+    for wanted in patch.iter().filter(|wanted| seen.insert(SmolStr::new(wanted.text()))) {
+        let slot = old.iter_mut().find(|slot| slot.node.text() == wanted.text());
+        let fate = merge(slot.as_ref().map(|slot| &slot.node), Some(wanted))?;
+        slots.extend(settle(fate, slot));
+    }
+    slots.extend(old.into_iter().filter(|slot| seen.insert(slot.node.text().into())));
+    Ok(slots)
+}
+
+fn settle(fate: Fate, old: Option<&mut Slot>) -> Option<Slot> {
+    match (fate, old) {
+        (Fate::Gone, _) | (Fate::Same, None) => None,
+        (Fate::Same, Some(old)) => Some(old.clone()),
+        (Fate::InPlace(node), Some(old)) => {
+            (old.node, old.changed) = (node, true);
+            Some(old.clone())
+        }
+        (Fate::InPlace(node) | Fate::Apart(node), _) => Some(Slot { node, from: None, changed: true }),
+    }
+}
+
+/// The distinct key values among `items`. Two that differ only where one has a gap become the same, filled in.
+fn identities<'a>(items: impl Iterator<Item = &'a Node>, keys: &[SmolStr]) -> Vec<Values<'a>> {
+    let mut seen = FxHashSet::default();
+    let values = items.map(|item| keys.iter().map(|key| item.text_at(&[key])).collect::<Values>());
+    let mut all: Vec<Values> = values.filter(|values| seen.insert(values.clone())).collect();
+    for first in (0..all.len()).filter(|_| keys.len() > 1) {
+        let own = all[first].clone();
+        for second in 0..all.len() {
+            let sides = || own.iter().zip(&all[second]);
+            if sides().any(|(a, b)| a == b) && sides().all(|(a, b)| a == b || a.is_empty() || b.is_empty()) {
+                let filled: Values = sides().map(|(a, b)| if a.is_empty() { *b } else { *a }).collect();
+                (all[first], all[second]) = (filled.clone(), filled);
+            }
+        }
+    }
+    all
+}
+
+fn resembles(item: &Node, pairs: &Pairs) -> bool {
+    pairs.iter().all(|(key, value)| item.get(key).is_some_and(|found| value.is_empty() || found.text() == *value))
+}
+
+/// Puts `new` in the place of every item that resembles it, or else at the end.
+fn put(slots: &mut Vec<Slot>, new: Slot, pairs: &Pairs) {
+    let mut placed = false;
+    for slot in slots.iter_mut().filter(|slot| resembles(&slot.node, pairs)) {
+        (*slot, placed) = (new.clone(), true);
+    }
+    if !placed {
+        slots.push(new);
+    }
+}

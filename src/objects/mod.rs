@@ -1,0 +1,22 @@
+//! Kubernetes objects: identity, the index, selectors, merge keys and merging.
+
+mod builtin_schema;
+mod id;
+mod labels;
+mod lists;
+mod merge;
+mod object;
+mod pattern;
+mod schema;
+mod selector;
+mod set;
+
+pub use id::{Gvk, Id};
+pub use labels::LabelSelector;
+pub use lists::read_objects;
+pub use merge::strategic_merge;
+pub use object::{Lineage, Object, Phase, RemovedObject, Stage};
+pub use pattern::Pattern;
+pub use schema::{Schema, Shape, ShapeId};
+pub use selector::{Criterion, Selector, SelectorField};
+pub use set::{ObjectSet, duplicate};

@@ -1,0 +1,180 @@
+//! An object: its tree, its identity, and its way through the layers.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::Id;
+use crate::trace::{Action, Cause, FileId, Place, Result};
+use crate::yaml::{FieldPath, Node, Pen, Source, Step};
+
+/// Cheap to clone. An edit copies it, so layers that hold the same object never see each other's changes.
+#[derive(Clone, Debug)]
+pub struct Object(Arc<State>);
+
+#[derive(Clone, Debug)]
+struct State {
+    root: Node,
+    id: Id,
+    lineage: Lineage,
+    /// Never empty: the first is the birth.
+    stages: Vec<Stage>,
+}
+
+/// What a build remembers about an object's names. Kustomize keeps this in hidden annotations.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lineage {
+    /// The identity before each step that might have changed it, oldest first.
+    pub past_ids: Vec<Id>,
+    pub prefixes: Vec<SmolStr>,
+    pub suffixes: Vec<SmolStr>,
+    /// Set while the name still waits for its content hash.
+    pub hash: Option<Arc<Cause>>,
+    /// Whether a generator made it.
+    pub generated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Born,
+    Layer,
+    /// The steps that run once, after all layers: name hashes, name references and vars.
+    Finish,
+}
+
+/// A run of writes by one layer, and the object as that run left it.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub phase: Phase,
+    pub layer: FileId,
+    pub causes: Vec<Arc<Cause>>,
+    pub root: Node,
+}
+
+/// An object that a build dropped on the way.
+#[derive(Clone, Debug)]
+pub struct RemovedObject {
+    pub object: Object,
+    pub cause: Arc<Cause>,
+    pub at: Option<Place>,
+}
+
+impl Object {
+    /// An object born in `layer`: the kustomization, or other entry file, that brings it in.
+    pub fn new(root: Node, layer: FileId) -> Self {
+        let causes = Vec::from_iter(root.write.as_ref().map(|write| write.cause.clone()));
+        let birth = Stage { phase: Phase::Born, layer, causes, root: root.clone() };
+        Self(Arc::new(State { id: Id::of(&root), root, lineage: Lineage::default(), stages: vec![birth] }))
+    }
+
+    pub fn root(&self) -> &Node {
+        &self.0.root
+    }
+
+    pub fn id(&self) -> &Id {
+        &self.0.id
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.0.id.gvk.kind
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.id.name
+    }
+
+    /// The identity before any renaming step.
+    pub fn original_id(&self) -> &Id {
+        self.0.lineage.past_ids.first().unwrap_or(&self.0.id)
+    }
+
+    /// Every identity that it has had, the current one last.
+    pub fn all_ids(&self) -> impl Iterator<Item = &Id> {
+        self.0.lineage.past_ids.iter().chain([&self.0.id])
+    }
+
+    pub fn lineage(&self) -> &Lineage {
+        &self.0.lineage
+    }
+
+    pub fn lineage_mut(&mut self) -> &mut Lineage {
+        &mut Arc::make_mut(&mut self.0).lineage
+    }
+
+    /// Notes the current identity before a step that may change it.
+    pub fn remember_id(&mut self) {
+        let state = Arc::make_mut(&mut self.0);
+        if !state.id.name.is_empty() {
+            state.lineage.past_ids.push(state.id.clone());
+        }
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.0.stages
+    }
+
+    pub fn birth(&self) -> &Stage {
+        &self.0.stages[0]
+    }
+
+    /// Where it is defined: the top of its document, or its generator's entry.
+    pub fn place(&self) -> Option<Place> {
+        self.birth().root.at
+    }
+
+    /// The layer that made a step of one of its fields.
+    pub fn layer_of(&self, step: &Step) -> FileId {
+        step.cause.and_then(|cause| cause.layer).unwrap_or(self.birth().layer)
+    }
+
+    /// One of its fields, as the source of a value elsewhere.
+    pub fn source(&self, field: FieldPath) -> Option<Source> {
+        Some(Source { object: self.id().label(), node: field.find(self.root())?.clone(), field })
+    }
+
+    /// Whether both are the very same object, so that all about them is equal.
+    pub fn shares(&self, other: &Object) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Lets `change` write with `pen`. If it fails or writes nothing, the object stays as it was, and stays shared.
+    pub fn edit<T>(&mut self, pen: &mut Pen, change: impl FnOnce(&mut Node, &mut Pen) -> Result<T>) -> Result<T> {
+        let (mut root, writes) = (self.0.root.clone(), pen.writes());
+        let result = change(&mut root, pen)?;
+        if pen.writes() > writes {
+            self.commit(root, pen.cause());
+        }
+        Ok(result)
+    }
+
+    /// Takes a tree that differs from the current one only in spelling or bookkeeping, so that no layer is credited.
+    pub fn respell(&mut self, root: Node) {
+        let state = Arc::make_mut(&mut self.0);
+        if !state.id.describes(&root) {
+            state.id = Id::of(&root);
+            // Only the kind, namespace and name of a past identity are remembered.
+            for past in &mut state.lineage.past_ids {
+                past.gvk.group = state.id.gvk.group.clone();
+                past.gvk.version = state.id.gvk.version.clone();
+            }
+        }
+        state.root = root;
+    }
+
+    fn commit(&mut self, root: Node, cause: &Arc<Cause>) {
+        self.respell(root.clone());
+        let layer = cause.layer.unwrap_or(self.birth().layer);
+        let finishes = matches!(cause.action, Action::NameHash | Action::NameReference | Action::Var);
+        let phase = if finishes { Phase::Finish } else { Phase::Layer };
+        let stages = &mut Arc::make_mut(&mut self.0).stages;
+        match stages.last_mut().filter(|last| last.phase == phase && (finishes || last.layer == layer)) {
+            Some(stage) => {
+                stage.root = root;
+                if !stage.causes.last().is_some_and(|last| Arc::ptr_eq(last, cause)) {
+                    stage.causes.push(cause.clone());
+                }
+            }
+            None => stages.push(Stage { phase, layer, causes: vec![cause.clone()], root }),
+        }
+    }
+}

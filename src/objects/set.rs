@@ -1,0 +1,138 @@
+//! Objects in order, indexed by identity.
+
+use std::hash::BuildHasher;
+use std::ops::Deref;
+
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::{Id, Object};
+use crate::trace::{Problem, Result};
+
+/// Below this many objects, other threads cost more than they save.
+const PARALLEL_OBJECTS: usize = 256;
+
+#[derive(Clone, Default)]
+pub struct ObjectSet {
+    objects: Vec<Object>,
+    /// From the hash of an identity to the objects that have or once had it. It may list too many, never too few.
+    /// It covers the first `indexed` objects and catches up when asked, so bulk renames cost one rebuild at most.
+    index: FxHashMap<u64, SmallVec<[u32; 2]>>,
+    indexed: usize,
+}
+
+fn key(id: &Id) -> u64 {
+    FxBuildHasher.hash_one((id.gvk.kind.as_str(), id.scope(), id.name.as_str()))
+}
+
+impl ObjectSet {
+    /// Adds an object, unless its identity is taken: then the error is the position of the holder.
+    pub fn push(&mut self, object: Object) -> Result<(), usize> {
+        if let Some(holder) = self.position(object.id()) {
+            return Err(holder);
+        }
+        self.objects.push(object);
+        Ok(())
+    }
+
+    /// The object that has this identity now.
+    pub fn position(&mut self, id: &Id) -> Option<usize> {
+        self.positions_ever(id).into_iter().find(|at| self.objects[*at].id().is(id))
+    }
+
+    /// The objects that have or once had this identity, in order.
+    pub fn positions_ever(&mut self, id: &Id) -> SmallVec<[usize; 2]> {
+        for at in self.indexed..self.objects.len() {
+            self.add_to_index(at);
+        }
+        self.indexed = self.objects.len();
+        let listed = self.index.get(&key(id)).into_iter().flatten().map(|at| *at as usize);
+        let mut found: SmallVec<_> = listed.filter(|at| self.objects[*at].all_ids().any(|own| own.is(id))).collect();
+        found.sort_unstable();
+        found
+    }
+
+    pub fn update<T>(&mut self, at: usize, change: impl FnOnce(&mut Object) -> T) -> T {
+        let result = change(&mut self.objects[at]);
+        if at < self.indexed {
+            self.add_to_index(at);
+        }
+        result
+    }
+
+    /// Changes every object, in parallel where there are many. The error is that of the first object to fail.
+    pub fn update_all(&mut self, change: impl Fn(&mut Object) -> Result<()> + Sync + Send) -> Result<()> {
+        self.forget_index();
+        if self.objects.len() < PARALLEL_OBJECTS {
+            return self.objects.iter_mut().try_for_each(change);
+        }
+        self.objects.par_iter_mut().find_map_first(|object| change(object).err()).map_or(Ok(()), Err)
+    }
+
+    pub fn remove(&mut self, at: usize) -> Object {
+        self.forget_index();
+        self.objects.remove(at)
+    }
+
+    /// Refuses two objects with one identity, which a rename can leave behind.
+    pub fn check_unique(&mut self) -> Result<()> {
+        for at in 0..self.objects.len() {
+            let object = self.objects[at].clone();
+            if let Some(first) = self.position(object.id()).filter(|first| *first < at) {
+                return Err(duplicate(&self.objects[first], &object));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn into_vec(self) -> Vec<Object> {
+        self.objects
+    }
+
+    fn add_to_index(&mut self, at: usize) {
+        for id in self.objects[at].all_ids() {
+            let positions = self.index.entry(key(id)).or_default();
+            if positions.last() != Some(&(at as u32)) && !positions.contains(&(at as u32)) {
+                positions.push(at as u32);
+            }
+        }
+    }
+
+    fn forget_index(&mut self) {
+        if self.indexed > 0 {
+            self.index.clear();
+            self.indexed = 0;
+        }
+    }
+}
+
+/// The error for two objects with one identity.
+pub fn duplicate(first: &Object, second: &Object) -> Problem {
+    let problem = Problem::error("duplicate-object", format!("there are two of {}", second.id()));
+    if first.place() == second.place() {
+        problem.related(first.place(), "defined once, here, and included twice").hint(
+            "include it once, above the layers that share it, or merge the copies with --merge-diamonds",
+        )
+    } else {
+        problem
+            .related(first.place(), format!("the first, defined as {}", Id::of(&first.birth().root)))
+            .related(second.place(), format!("the second, defined as {}", Id::of(&second.birth().root)))
+            .hint("rename or remove one; to change an object, use a patch")
+    }
+}
+
+impl Deref for ObjectSet {
+    type Target = [Object];
+
+    fn deref(&self) -> &[Object] {
+        &self.objects
+    }
+}
+
+/// Takes the objects as they are: see [`ObjectSet::check_unique`].
+impl From<Vec<Object>> for ObjectSet {
+    fn from(objects: Vec<Object>) -> Self {
+        Self { objects, ..Self::default() }
+    }
+}
