@@ -59,7 +59,11 @@ impl Id {
         let [api_version, kind, namespace, name] = Self::parts(root);
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let Gvk { group: own_group, version: own_version, kind: own_kind } = &self.gvk;
-        self.name == name && self.namespace == namespace && own_kind == kind && own_group == group && own_version == version
+        self.name == name
+            && self.namespace == namespace
+            && own_kind == kind
+            && own_group == group
+            && own_version == version
     }
 
     fn parts(root: &Node) -> [&str; 4] {

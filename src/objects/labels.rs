@@ -64,7 +64,8 @@ fn requirement(text: &str) -> Option<(String, Test)> {
     let (key, rest) = text.split_at(text.find([' ', '\t', '=', '!', '<', '>', '(']).unwrap_or(text.len()));
     let rest = rest.trim();
     let value = |text: &str| Some(text.trim().to_owned()).filter(|value| value.is_empty() || is_name(value));
-    let set = |text: &str| text.trim().strip_prefix('(')?.strip_suffix(')')?.split(',').map(value).collect();
+    let set =
+        |text: &str| text.trim().strip_prefix('(')?.strip_suffix(')')?.split(',').map(value).collect::<Option<_>>();
     let operators = ["==", "=", "!=", ">", "<", "in", "notin", ""];
     let test = match operators.iter().find_map(|operator| Some((*operator, rest.strip_prefix(operator)?)))? {
         ("==" | "=", operand) => Test::In(vec![value(operand)?]),
@@ -83,7 +84,9 @@ fn is_key(key: &str) -> bool {
     static DOMAIN: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$").ok());
     match key.split_once('/') {
-        Some((domain, name)) => domain.len() <= 253 && DOMAIN.as_ref().is_some_and(|d| d.is_match(domain)) && is_name(name),
+        Some((domain, name)) => {
+            domain.len() <= 253 && DOMAIN.as_ref().is_some_and(|d| d.is_match(domain)) && is_name(name)
+        }
         None => is_name(key),
     }
 }

@@ -49,14 +49,18 @@ impl Pattern {
         match &self.regex {
             Some(regex) => regex.is_match(text),
             None if self.whole => Self::strip_plain(&self.text, text) == Some(""),
-            None => text.char_indices().map(|(at, _)| at).chain([text.len()]).any(|at| Self::strip_plain(&self.text, &text[at..]).is_some()),
+            None => text
+                .char_indices()
+                .map(|(at, _)| at)
+                .chain([text.len()])
+                .any(|at| Self::strip_plain(&self.text, &text[at..]).is_some()),
         }
     }
 
     /// What is left of `text` after a plain pattern, in which a dot is any character, has matched its start.
     pub fn strip_plain<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
         let mut chars = text.chars();
-        let fits = |wanted: u8| chars.next().is_some_and(|c| c == wanted.into() || (wanted == b'.' && c != '\n'));
+        let fits = |wanted: u8| chars.next().is_some_and(|c| c == char::from(wanted) || (wanted == b'.' && c != '\n'));
         pattern.bytes().all(fits).then_some(chars.as_str())
     }
 }

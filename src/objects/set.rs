@@ -111,9 +111,9 @@ impl ObjectSet {
 pub fn duplicate(first: &Object, second: &Object) -> Problem {
     let problem = Problem::error("duplicate-object", format!("there are two of {}", second.id()));
     if first.place() == second.place() {
-        problem.related(first.place(), "defined once, here, and included twice").hint(
-            "include it once, above the layers that share it, or merge the copies with --merge-diamonds",
-        )
+        problem
+            .related(first.place(), "defined once, here, and included twice")
+            .hint("include it once, above the layers that share it, or merge the copies with --merge-diamonds")
     } else {
         problem
             .related(first.place(), format!("the first, defined as {}", Id::of(&first.birth().root)))

@@ -1,11 +1,13 @@
 //! Places, causes, steps and problems, as plain data.
 
+mod cancel;
 mod cause;
 mod file_id;
 mod place;
 mod problem;
 mod text;
 
+pub use cancel::Cancel;
 pub use cause::{Action, Cause};
 pub use file_id::{FileId, display_path, name_tree, relative_path};
 pub use place::Place;

@@ -268,7 +268,8 @@ impl Node {
             (Value::Map(a), Value::Map(b)) => {
                 a.entries.len() == b.entries.len()
                     && a.entries.iter().zip(&b.entries).all(|(a, aligned)| {
-                        let twin = if a.key.text == aligned.key.text { Some(aligned) } else { other.entry(&a.key.text) };
+                        let twin =
+                            if a.key.text == aligned.key.text { Some(aligned) } else { other.entry(&a.key.text) };
                         twin.is_some_and(|twin| a.value.same_value(&twin.value))
                     })
             }

@@ -13,7 +13,10 @@ pub enum Segment {
     Key(SmolStr),
     Index(usize),
     /// The first item whose `key` has this text.
-    Match { key: SmolStr, value: SmolStr },
+    Match {
+        key: SmolStr,
+        value: SmolStr,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -212,7 +212,11 @@ fn refold(text: &str) -> Cow<'_, str> {
             }
         }
         result.push_str(line);
-        if breaks == 0 { result.push(' ') } else { result.extend(std::iter::repeat_n('\n', breaks)) }
+        if breaks == 0 {
+            result.push(' ')
+        } else {
+            result.extend(std::iter::repeat_n('\n', breaks))
+        }
         rest = next;
     }
     result.push_str(rest);

@@ -14,8 +14,11 @@ pub(super) enum Directive {
 impl Directive {
     /// The directive of a map or list, and the rest of it. A list's is an item that holds nothing else.
     pub(super) fn take(patch: &Node) -> Result<(Self, Node)> {
-        let in_list = || patch.items().iter().find(|item| item.get(KEY).is_some()).filter(|item| item.entries().len() == 1);
-        let Some(word) = patch.get(KEY).or_else(|| in_list()?.get(KEY)) else { return Ok((Self::Merge, patch.clone())) };
+        let in_list =
+            || patch.items().iter().find(|item| item.get(KEY).is_some()).filter(|item| item.entries().len() == 1);
+        let Some(word) = patch.get(KEY).or_else(|| in_list()?.get(KEY)) else {
+            return Ok((Self::Merge, patch.clone()));
+        };
         let directive = match word.text() {
             "merge" => Self::Merge,
             "replace" => Self::Replace,

@@ -39,7 +39,8 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
         return arrange_scalars(rest, patch, merge);
     }
     let mut seen = FxHashSet::default();
-    let distinct = |item: &Node| !item.text_at(&[&keys[0]]).is_empty() && seen.insert(SmolStr::new(item.text_at(&[&keys[0]])));
+    let distinct =
+        |item: &Node| !item.text_at(&[&keys[0]]).is_empty() && seen.insert(SmolStr::new(item.text_at(&[&keys[0]])));
     if patch.is_empty() && old.iter().all(distinct) {
         let mut kept = Vec::with_capacity(rest.len());
         for mut slot in rest {
@@ -74,9 +75,12 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
             continue;
         }
         if !slot.node.is_map() {
-            return Err(Problem::error("patch-type-mismatch", format!("this item is {}, not a map", slot.node.kind_name()))
-                .at(slot.node.at)
-                .hint(format!("a patch merges this list by `{0}`, so write `- {0}: …`", keys[0])));
+            return Err(Problem::error(
+                "patch-type-mismatch",
+                format!("this item is {}, not a map", slot.node.kind_name()),
+            )
+            .at(slot.node.at)
+            .hint(format!("a patch merges this list by `{0}`, so write `- {0}: …`", keys[0])));
         }
         let node = slot.node.clone();
         let present = used.iter().filter_map(|at| node.get(&keys[*at]).map(Node::text));

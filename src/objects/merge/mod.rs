@@ -38,7 +38,13 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     /// `selectors` are the keys of `patch` that only say which item is meant.
-    fn merge(&mut self, old: &Node, patch: Option<&Node>, shape: Option<ShapeId>, selectors: &[SmolStr]) -> Result<Merged> {
+    fn merge(
+        &mut self,
+        old: &Node,
+        patch: Option<&Node>,
+        shape: Option<ShapeId>,
+        selectors: &[SmolStr],
+    ) -> Result<Merged> {
         let Some(patch) = patch else { return self.tidy(old, shape) };
         if patch.is_null() {
             return Ok(Merged::Gone(patch.at));
@@ -94,7 +100,13 @@ impl Merger<'_> {
         })
     }
 
-    fn merge_map(&mut self, old: &Node, patch: Option<&Node>, shape: Option<ShapeId>, selectors: &[SmolStr]) -> Result<Merged> {
+    fn merge_map(
+        &mut self,
+        old: &Node,
+        patch: Option<&Node>,
+        shape: Option<ShapeId>,
+        selectors: &[SmolStr],
+    ) -> Result<Merged> {
         // An object nested in a custom resource is recognised too.
         let shape = shape.or_else(|| self.schema.shape_of(old)).or_else(|| self.schema.shape_of(patch?));
         let mut new: Option<Node> = None;
@@ -103,7 +115,9 @@ impl Merger<'_> {
             let wanted = patch.and_then(|patch| patch.get(&key.text)).filter(|wanted| !selects(wanted));
             match self.merge(value, wanted, self.schema.field(shape, &key.text), &[])? {
                 Merged::Same => {}
-                Merged::New(node) | Merged::Replaced(node) => new.get_or_insert_with(|| old.clone()).graft(key.clone(), node),
+                Merged::New(node) | Merged::Replaced(node) => {
+                    new.get_or_insert_with(|| old.clone()).graft(key.clone(), node)
+                }
                 Merged::Gone(at) => drop(self.pen.remove(new.get_or_insert_with(|| old.clone()), &key.text, at)),
             }
         }
@@ -169,7 +183,11 @@ impl Merger<'_> {
         };
         if patch.is_list() {
             let slots = keyed::arrange(patch.items(), &[], keys.unwrap_or_default(), &mut |item, _| {
-                Ok(item.map(|item| self.adopt(item, shape, true)).transpose()?.flatten().map_or(Fate::Gone, Fate::InPlace))
+                Ok(item
+                    .map(|item| self.adopt(item, shape, true))
+                    .transpose()?
+                    .flatten()
+                    .map_or(Fate::Gone, Fate::InPlace))
             })?;
             return Ok(Some(Node::list(slots.into_iter().map(|slot| slot.node).collect(), patch.at)));
         }
@@ -185,6 +203,9 @@ impl Merger<'_> {
 
 /// A patch quotes every bare string that looks like another type, which decides what a later patch makes of it.
 fn with_safe_quotes(node: &Node, scalar: &Scalar) -> Option<Node> {
-    (scalar.tag == Tag::Str && scalar.style == Style::Plain && !scalar.text.is_empty() && Scalar::needs_quotes(&scalar.text))
-        .then(|| Node { value: Value::Scalar(Scalar { style: Style::Double, ..scalar.clone() }), ..node.clone() })
+    (scalar.tag == Tag::Str
+        && scalar.style == Style::Plain
+        && !scalar.text.is_empty()
+        && Scalar::needs_quotes(&scalar.text))
+    .then(|| Node { value: Value::Scalar(Scalar { style: Style::Double, ..scalar.clone() }), ..node.clone() })
 }

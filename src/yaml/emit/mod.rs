@@ -104,7 +104,11 @@ impl<O: Observer> Emitter<'_, O> {
                 self.out.string(key, indent + 2, true);
                 self.out.text.push(':');
                 let inner = if value.items().is_empty() { indent + 2 } else { indent };
-                if value.is_leaf() { self.out.text.push(' ') } else { self.out.start_line(inner) }
+                if value.is_leaf() {
+                    self.out.text.push(' ')
+                } else {
+                    self.out.start_line(inner)
+                }
                 self.node(value, inner);
             }
             self.observer.leave(self.out.text.len());

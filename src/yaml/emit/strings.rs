@@ -85,12 +85,10 @@ impl Output {
             let next = chars.peek().copied();
             let start = self.text.len();
             let inner = previous.is_some_and(|previous| previous != ' ') && next.is_some();
-            if style == Style::Double && (escape_all || !is_printable(c) || is_break(c) || matches!(c, '"' | '\\'))
-            {
+            if style == Style::Double && (escape_all || !is_printable(c) || is_break(c) || matches!(c, '"' | '\\')) {
                 self.escape(c);
                 column += self.text.len() - start;
-            } else if c == ' ' && may_fold && inner && column > WIDTH && (next != Some(' ') || style == Style::Double)
-            {
+            } else if c == ' ' && may_fold && inner && column > WIDTH && (next != Some(' ') || style == Style::Double) {
                 self.start_line(indent);
                 column = indent;
                 if next == Some(' ') {
@@ -163,7 +161,8 @@ impl Output {
 }
 
 fn lone_space_from(text: &[u8], from: usize) -> Option<usize> {
-    (from.max(1)..text.len().saturating_sub(1)).find(|&at| text[at] == b' ' && text[at - 1] != b' ' && text[at + 1] != b' ')
+    (from.max(1)..text.len().saturating_sub(1))
+        .find(|&at| text[at] == b' ' && text[at - 1] != b' ' && text[at + 1] != b' ')
 }
 
 /// The style in which a string is printed.

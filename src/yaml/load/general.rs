@@ -204,7 +204,9 @@ impl Composer<'_> {
             _ if said.contains("expected key") || said.contains("'-' indicator") => {
                 ("this does not line up with the entries above it", "give siblings the same indent, and check quotes")
             }
-            _ if said.contains("expected ','") => ("a bracket is not closed, or a comma is missing", "check the brackets"),
+            _ if said.contains("expected ','") => {
+                ("a bracket is not closed, or a comma is missing", "check the brackets")
+            }
             _ if said.contains("cannot start any token") => ("a value cannot start with this character", "quote it"),
             _ if said.contains("escape") => (said, "double the backslash, or use single quotes"),
             _ => (said, "check the indent and the quotes around this place"),
@@ -212,7 +214,10 @@ impl Composer<'_> {
         let at = self.origin.place(line as u32, mark.column as u32);
         let began = error.context_mark().filter(|began| began.line != mark.line).and_then(|began| self.place(began));
         let role = context.trim_start_matches("while parsing ").trim_start_matches("while scanning ");
-        Problem::error("yaml-syntax", message).at(at).related(began, format!("inside {role} that starts here")).hint(hint)
+        Problem::error("yaml-syntax", message)
+            .at(at)
+            .related(began, format!("inside {role} that starts here"))
+            .hint(hint)
     }
 }
 

@@ -93,7 +93,10 @@ fn aliases_and_merge_keys_lead_back_to_the_anchor() {
 fn utf16_is_read_and_other_encodings_are_named() {
     let utf16: Vec<u8> = "\u{feff}a: é\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(resources(utf16).unwrap()[0].text_at(&["a"]), "é");
-    assert_eq!(resources(*b"a: 1\nb: \xe9\n").unwrap_err().to_string(), "t:2:4: this is not valid UTF-8 or UTF-16 text");
+    assert_eq!(
+        resources(*b"a: 1\nb: \xe9\n").unwrap_err().to_string(),
+        "t:2:4: this is not valid UTF-8 or UTF-16 text"
+    );
 }
 
 #[test]

@@ -185,7 +185,11 @@ impl Reader<'_> {
                     break;
                 }
                 let follows_text = std::mem::replace(&mut foldable, style == Style::Folded && !self.blank_at(start));
-                if follows_text && foldable { self.fold(breaks) } else { self.push_breaks(breaks) }
+                if follows_text && foldable {
+                    self.fold(breaks)
+                } else {
+                    self.push_breaks(breaks)
+                }
                 self.scratch.push_str(&self.text[start..end]);
                 breaks = 0;
             }

@@ -1,0 +1,1 @@
+//! Findings over renders and the list of files.

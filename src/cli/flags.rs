@@ -1,0 +1,218 @@
+//! The flags that every rendering command takes, and the session that they make.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use crate::exec::Consent;
+use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, resolve};
+use crate::kustomize::{HelmOptions, LoadRestrictor, Options};
+use crate::render::{Flags, JsonnetFlags, Session, Target, repository_root};
+use crate::sources::{Policy, Sources};
+use crate::trace::{FileId, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Restrictor {
+    #[value(name = "LoadRestrictionsRootOnly", alias = "rootOnly")]
+    RootOnly,
+    #[value(name = "LoadRestrictionsNone", alias = "none")]
+    None,
+}
+
+const CONSENT: &str = "Consent";
+const KUSTOMIZE: &str = "Kustomize";
+const FLUX: &str = "Flux and sources";
+const JSONNET: &str = "Jsonnet";
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct RenderFlags {
+    /// Ignore .overlens.yaml
+    #[arg(long)]
+    no_settings: bool,
+
+    /// Show secret values instead of masking them
+    #[arg(long, help_heading = CONSENT)]
+    pub reveal: bool,
+    /// Run the commands that the repository asks for: generators, plugins, helm, ytt
+    #[arg(long, help_heading = CONSENT)]
+    allow_exec: bool,
+    /// Download remote sources that are not in the cache yet
+    #[arg(long, help_heading = CONSENT)]
+    fetch: bool,
+    /// Download remote sources, and update branches and other moving refs
+    #[arg(long, help_heading = CONSENT)]
+    pub refresh: bool,
+
+    /// Resolve $(Kind.name.field) anywhere, with no declaration
+    #[arg(long, help_heading = KUSTOMIZE)]
+    auto_vars: bool,
+    /// Merge an object that arrives through two overlays of one base, instead of refusing it
+    #[arg(long, help_heading = KUSTOMIZE)]
+    merge_diamonds: bool,
+    /// Render with this kustomize or kubectl binary
+    #[arg(long, value_name = "PATH", help_heading = KUSTOMIZE)]
+    pub engine: Option<PathBuf>,
+    /// Whether a kustomization may load files from outside its folder
+    #[arg(long, value_name = "RULE", help_heading = KUSTOMIZE)]
+    load_restrictor: Option<Restrictor>,
+    /// Run helm for helmCharts and HelmReleases
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
+    #[arg(value_name = "BOOL", hide_possible_values = true)]
+    enable_helm: Option<bool>,
+    /// The helm program
+    #[arg(long, value_name = "PATH", help_heading = KUSTOMIZE)]
+    helm_command: Option<PathBuf>,
+    /// An API version that charts see as available
+    #[arg(long, value_name = "VERSION", help_heading = KUSTOMIZE)]
+    helm_api_versions: Vec<String>,
+    /// The Kubernetes version that charts see
+    #[arg(long, value_name = "VERSION", help_heading = KUSTOMIZE)]
+    helm_kube_version: Option<String>,
+    /// Run helm with --debug
+    #[arg(long, help_heading = KUSTOMIZE)]
+    helm_debug: bool,
+    /// Run exec plugins and container functions
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
+    #[arg(value_name = "BOOL", hide_possible_values = true)]
+    enable_alpha_plugins: Option<bool>,
+    /// With --enable-alpha-plugins, run exec functions too
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
+    #[arg(value_name = "BOOL", hide_possible_values = true)]
+    enable_exec: Option<bool>,
+
+    /// Give a Flux variable a value
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair, help_heading = FLUX)]
+    vars: Vec<(String, String)>,
+    /// Let a local folder stand for a source
+    #[arg(long = "source", value_name = "NAME=DIR", value_parser = pair, help_heading = FLUX)]
+    sources: Vec<(String, String)>,
+
+    /// Look for imports here; the first one given wins
+    #[arg(short = 'J', long, value_name = "DIR", help_heading = JSONNET)]
+    jpath: Vec<PathBuf>,
+    /// An external variable; a bare NAME reads the environment
+    #[arg(short = 'V', long, value_name = "NAME[=TEXT]", help_heading = JSONNET)]
+    ext_str: Vec<String>,
+    /// An external variable from a file's text
+    #[arg(long, value_name = "NAME=FILE", help_heading = JSONNET, hide_short_help = true)]
+    ext_str_file: Vec<String>,
+    /// An external variable as jsonnet code
+    #[arg(long, value_name = "NAME[=CODE]", help_heading = JSONNET, hide_short_help = true)]
+    ext_code: Vec<String>,
+    /// An external variable from a jsonnet file
+    #[arg(long, value_name = "NAME=FILE", help_heading = JSONNET, hide_short_help = true)]
+    ext_code_file: Vec<String>,
+    /// A top-level argument; a bare NAME reads the environment
+    #[arg(short = 'A', long, value_name = "NAME[=TEXT]", help_heading = JSONNET)]
+    tla_str: Vec<String>,
+    /// A top-level argument from a file's text
+    #[arg(long, value_name = "NAME=FILE", help_heading = JSONNET, hide_short_help = true)]
+    tla_str_file: Vec<String>,
+    /// A top-level argument as jsonnet code
+    #[arg(long, value_name = "NAME[=CODE]", help_heading = JSONNET, hide_short_help = true)]
+    tla_code: Vec<String>,
+    /// A top-level argument from a jsonnet file
+    #[arg(long, value_name = "NAME=FILE", help_heading = JSONNET, hide_short_help = true)]
+    tla_code_file: Vec<String>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("an = must follow the name")
+}
+
+/// The current directory, free of links.
+pub fn current_dir() -> Result<PathBuf> {
+    let dir = std::env::current_dir().and_then(|dir| dir.canonicalize());
+    dir.map_err(|error| ReadError::from(error).problem(Path::new(".")).hint("change to a folder that exists"))
+}
+
+/// A target as the user typed it.
+pub fn parse_target(text: &str) -> Result<Target> {
+    Target::parse(text, &current_dir()?, &Disk)
+}
+
+impl RenderFlags {
+    /// The target that `text` spells, and a session on the repository around it.
+    pub fn open(&self, text: &str) -> Result<(Session, Target)> {
+        let (target, here) = (parse_target(text)?, current_dir()?);
+        let root = repository_root(&target.path, &here);
+        let policy = match (self.refresh, self.fetch) {
+            (true, _) => Policy::Refresh,
+            (_, true) => Policy::Fetch,
+            _ => Policy::Offline,
+        };
+        let session = Session {
+            flags: self.resolved(&here)?,
+            consent: Consent::new(&root, self.allow_exec),
+            sources: Sources::new(policy),
+            stdin: target.is_stdin().then(read_stdin).transpose()?,
+            ..Session::new(root)
+        };
+        Ok((session, target))
+    }
+
+    fn resolved(&self, here: &Path) -> Result<Flags> {
+        let folder = |dir: &Path| {
+            let dir = here.join(dir);
+            resolve(&Disk, &dir).map(|found| found.path).map_err(|error| error.problem(&dir))
+        };
+        // A bare name is looked up on PATH; anything else must not depend on where the program is started.
+        let program = |path: &PathBuf| if path.components().count() > 1 { here.join(path) } else { path.clone() };
+        Ok(Flags {
+            kustomize: Options {
+                load_restrictor: match self.load_restrictor {
+                    Some(Restrictor::None) => LoadRestrictor::None,
+                    _ => LoadRestrictor::RootOnly,
+                },
+                enable_helm: self.enable_helm == Some(true),
+                helm: HelmOptions {
+                    command: self.helm_command.as_ref().map(program),
+                    api_versions: self.helm_api_versions.clone(),
+                    kube_version: self.helm_kube_version.clone(),
+                    debug: self.helm_debug,
+                },
+                enable_plugins: self.enable_alpha_plugins == Some(true),
+                enable_exec: self.enable_exec == Some(true),
+                auto_vars: self.auto_vars,
+                merge_diamonds: self.merge_diamonds,
+                ..Options::default()
+            },
+            engine: self.engine.as_ref().map(program),
+            no_settings: self.no_settings,
+            vars: self.vars.iter().cloned().collect(),
+            sources: self
+                .sources
+                .iter()
+                .map(|(name, dir)| Ok((name.clone(), folder(dir.as_ref())?)))
+                .collect::<Result<_>>()?,
+            jsonnet: JsonnetFlags {
+                library_paths: self.jpath.iter().map(|dir| here.join(dir)).collect(),
+                ext_str: self.ext_str.clone(),
+                ext_str_file: self.ext_str_file.clone(),
+                ext_code: self.ext_code.clone(),
+                ext_code_file: self.ext_code_file.clone(),
+                tla_str: self.tla_str.clone(),
+                tla_str_file: self.tla_str_file.clone(),
+                tla_code: self.tla_code.clone(),
+                tla_code_file: self.tla_code_file.clone(),
+            },
+        })
+    }
+}
+
+fn read_stdin() -> Result<File> {
+    let mut bytes = Vec::new();
+    match std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes) {
+        Ok(length) if length as u64 <= MAX_FILE_BYTES => Ok(File::new(FileId::new(Target::STDIN), bytes)),
+        Ok(_) => Err(ReadError::TooLarge.problem(Path::new(Target::STDIN))),
+        Err(error) => Err(ReadError::from(error).problem(Path::new(Target::STDIN))),
+    }
+}

@@ -1,0 +1,98 @@
+//! The command line: a file per command.
+
+mod build;
+mod check;
+mod demo;
+mod diff;
+mod explore;
+mod fetch;
+mod flags;
+mod report;
+mod tree;
+mod vars;
+mod why;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use report::{Exit, Outcome};
+
+/// Explore rendered Kubernetes overlays: what they render, why each field has its value, and what an edit changes.
+///
+/// With no command, overlens opens the explorer on the repository around DIR.
+#[derive(Parser)]
+#[command(
+    name = "overlens",
+    version,
+    disable_version_flag = true,
+    args_conflicts_with_subcommands = true,
+    max_term_width = 110
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    explore: explore::Args,
+    /// Print version
+    // Not -V, which is kubecfg's flag for an external variable.
+    #[arg(long, action = clap::ArgAction::Version)]
+    version: (),
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open the explorer on an editable copy of a small example
+    Demo(demo::Args),
+    /// Print a target's objects; for a kustomization, the bytes that `kustomize build` prints
+    Build(build::Args),
+    /// Print the tree from bases to overlays
+    Tree(tree::Args),
+    /// Print the history of a field, of an object's fields, or of all fields
+    Why(why::Args),
+    /// Print every variable: its declaration, source, value and uses
+    Vars(vars::Args),
+    /// Compare two targets, or every target against a git revision or another kustomize
+    Diff(diff::Args),
+    /// Report errors, and configuration that does nothing, in every target
+    Check(check::Args),
+    /// Download remote sources into the cache
+    Fetch(fetch::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    report::finish(match cli.command {
+        None => explore::run(cli.explore),
+        Some(Command::Demo(args)) => demo::run(args),
+        Some(Command::Build(args)) => build::run(args),
+        Some(Command::Tree(args)) => tree::run(args),
+        Some(Command::Why(args)) => why::run(args),
+        Some(Command::Vars(args)) => vars::run(args),
+        Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Check(args)) => check::run(args),
+        Some(Command::Fetch(args)) => fetch::run(args),
+        Some(Command::Completions { shell }) => completions(shell),
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "overlens", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(Exit::Fine)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_flags_clash() {
+        Cli::command().debug_assert();
+    }
+}

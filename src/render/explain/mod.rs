@@ -1,0 +1,1 @@
+//! Why a field has its value, and where an object has been.

@@ -1,0 +1,18 @@
+//! What Flux would apply.
+
+use std::path::PathBuf;
+
+use crate::render::{Job, Outline, Output, Renderer};
+use crate::trace::Result;
+
+pub struct Flux;
+
+impl Renderer for Flux {
+    fn discover(&self, _job: &Job, _paths: &[PathBuf]) -> Vec<Outline> {
+        Vec::new()
+    }
+
+    fn render(&self, _job: &Job) -> Option<Result<Output>> {
+        None
+    }
+}

@@ -1,0 +1,46 @@
+//! What a target is, and a renderer per tool.
+
+mod command;
+pub mod explain;
+mod flux;
+mod jsonnet;
+mod kustomize;
+mod outline;
+mod output;
+mod package;
+pub mod pipeline;
+mod plain;
+pub mod secrets;
+mod session;
+mod target;
+pub mod variables;
+
+use std::path::PathBuf;
+
+pub use outline::{Edge, Outline, Relation};
+pub use output::{Output, Render};
+pub use session::{Flags, Job, JsonnetFlags, Session};
+pub use target::{Target, Via, repository_root};
+
+use crate::trace::Result;
+
+/// One tool's way from files to objects. All reading goes through `job.files`, which is what gets watched.
+pub trait Renderer: Sync {
+    /// The targets that this tool sees among the repository's files, given as sorted absolute paths.
+    /// It runs nothing and fetches nothing, and is quick: the explorer calls it again whenever what it read changes.
+    fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline>;
+
+    /// Renders `job.target`, or returns `None` if that is not one of this tool's.
+    fn render(&self, job: &Job) -> Option<Result<Output>>;
+}
+
+/// In the order in which they are offered a target.
+pub const RENDERERS: [&dyn Renderer; 7] = [
+    &kustomize::Kustomize,
+    &command::Commands,
+    &pipeline::Pipelines,
+    &package::Packages,
+    &jsonnet::Jsonnet,
+    &flux::Flux,
+    &plain::Plain,
+];

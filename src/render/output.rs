@@ -1,0 +1,50 @@
+//! The result of a render.
+
+use std::sync::Arc;
+
+use super::{Outline, Target};
+use crate::files::Reads;
+use crate::kustomize::{Build, Facts};
+use crate::objects::{Object, RemovedObject};
+use crate::trace::{Problem, Result};
+use crate::vars::Variable;
+
+#[derive(Debug)]
+pub struct Render {
+    pub target: Target,
+    pub outcome: Result<Output>,
+    /// Everything that it read or tried to read, whether or not it succeeded.
+    pub reads: Arc<Reads>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub objects: Vec<Object>,
+    /// Objects that a patch deleted, or that were only local configuration.
+    pub removed: Vec<RemovedObject>,
+    /// From each kustomize build that took part.
+    pub facts: Vec<Arc<Facts>>,
+    /// The renderer's own variables. [`super::variables`] adds those of kustomize and Kubernetes.
+    pub variables: Vec<Variable>,
+    /// The renderer's own findings. One of severity `Error` makes `build` fail; every other command goes on.
+    pub findings: Vec<Problem>,
+    /// Targets that only rendering reveals, such as the Flux Kustomizations among the objects. One for the rendered
+    /// target itself replaces the outline that discovery gave.
+    pub outlines: Vec<Outline>,
+    /// The settings that changed this output, in words, for `build` to name.
+    pub settings_used: Vec<String>,
+    /// The exact bytes for `build` to print, where an outside engine made them.
+    pub verbatim: Option<Arc<[u8]>>,
+}
+
+impl From<Build> for Output {
+    fn from(build: Build) -> Self {
+        Self { objects: build.objects, removed: build.removed, facts: vec![build.facts], ..Self::default() }
+    }
+}
+
+impl From<Vec<Object>> for Output {
+    fn from(objects: Vec<Object>) -> Self {
+        Self { objects, ..Self::default() }
+    }
+}

@@ -1,0 +1,1 @@
+//! Keeping secret values off the screen.

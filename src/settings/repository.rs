@@ -1,0 +1,84 @@
+//! `.overlens.yaml`, at the top of a repository.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::files::{Entry, Files, read_following};
+use crate::trace::{FileId, Place, Problem, Result};
+
+pub const FILE_NAME: &str = ".overlens.yaml";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    version: Option<u32>,
+    /// By target, or by a glob of targets, as spelled from the top of the repository. Later entries win.
+    pub targets: IndexMap<String, TargetSettings>,
+    /// Local folders that stand for sources, by name. One outside the repository needs consent.
+    pub sources: BTreeMap<String, PathBuf>,
+    pub check: CheckSettings,
+    #[serde(skip)]
+    pub file: Option<FileId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct TargetSettings {
+    pub auto_vars: Option<bool>,
+    pub merge_diamonds: Option<bool>,
+    /// Lets a kustomization load files from anywhere in the repository.
+    pub load_anywhere: Option<bool>,
+    /// A kustomize or kubectl binary that renders instead of overlens. It needs consent.
+    pub engine: Option<PathBuf>,
+    /// Values for Flux variables.
+    pub vars: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct CheckSettings {
+    /// Codes of findings that are not reported.
+    pub ignore: Vec<String>,
+}
+
+impl Settings {
+    /// The settings of the repository at `root`. Through a `Reader`, a render comes to depend on them.
+    pub fn read(files: &dyn Files, root: &Path) -> Result<Self> {
+        let path = root.join(FILE_NAME);
+        if files.entry(&path) == Entry::Missing {
+            return Ok(Self::default());
+        }
+        let file = read_following(files, &path)?;
+        let settings = Self { file: Some(file.id), ..super::parse(&file)? };
+        if settings.version.is_some_and(|version| version > VERSION) {
+            return Err(Problem::error("settings", format!("this overlens reads settings up to version {VERSION}"))
+                .at(Place::whole_file(file.id))
+                .hint("upgrade overlens, or pass --no-settings"));
+        }
+        Ok(settings)
+    }
+
+    /// Everything that is set for a target, spelled from the top of the repository.
+    pub fn for_target(&self, spelling: &str) -> TargetSettings {
+        let matches = |pattern: &str| {
+            let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+            let glob = || globset::GlobBuilder::new(pattern).literal_separator(true).build();
+            pattern == spelling || glob().is_ok_and(|glob| glob.compile_matcher().is_match(spelling))
+        };
+        let applying = self.targets.iter().filter(|(pattern, _)| matches(pattern));
+        applying.fold(TargetSettings::default(), |mut all, (_, later)| {
+            all.vars.extend(later.vars.clone());
+            TargetSettings {
+                auto_vars: later.auto_vars.or(all.auto_vars),
+                merge_diamonds: later.merge_diamonds.or(all.merge_diamonds),
+                load_anywhere: later.load_anywhere.or(all.load_anywhere),
+                engine: later.engine.clone().or(all.engine),
+                vars: all.vars,
+            }
+        })
+    }
+}

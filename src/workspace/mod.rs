@@ -1,0 +1,1 @@
+//! Discovery, the graph, invalidation, the watcher and background work.
