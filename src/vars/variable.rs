@@ -36,6 +36,16 @@ pub struct Use {
     pub field: FieldPath,
     /// Where the reference is written.
     pub at: Option<Place>,
+    /// The entry that lets the value in: a `varReference`, or a replacement's field path.
+    pub via: Option<Place>,
+    /// Set where the text stays as written: why, or what would make it expand.
+    pub left_literal: Option<String>,
+}
+
+impl Use {
+    pub fn new(object: Id, field: FieldPath, at: Option<Place>) -> Self {
+        Self { object, field, at, via: None, left_literal: None }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,1 +1,0 @@
-//! Every variable of a render.
