@@ -1,0 +1,28 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+- web.yaml
+- api.yaml
+
+labels:
+- pairs:
+    app.kubernetes.io/part-of: shop
+
+configMapGenerator:
+- name: settings
+  envs:
+  - settings.env
+
+secretGenerator:
+- name: payments
+  literals:
+  - API_TOKEN=not-a-real-token
+
+# Each overlay renames the API's Service, so the web front end takes the name from a variable.
+vars:
+- name: API_SERVICE
+  objref:
+    apiVersion: v1
+    kind: Service
+    name: api

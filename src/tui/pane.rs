@@ -1,0 +1,135 @@
+//! What a pane is: rows, and answers to actions. Borders, movement, scrolling, search and the mouse are done for it.
+
+use ratatui::text::Span;
+
+use super::keys::{Action, Keymap};
+use super::row::Row;
+use super::theme::Theme;
+use crate::objects::Id;
+use crate::render::Target;
+use crate::trace::Place;
+use crate::yaml::FieldPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PaneId {
+    Overlays,
+    Objects,
+    Yaml,
+    Why,
+    Variables,
+    Problems,
+    Diff,
+}
+
+impl PaneId {
+    pub const ALL: [Self; 7] =
+        [Self::Overlays, Self::Objects, Self::Yaml, Self::Why, Self::Variables, Self::Problems, Self::Diff];
+
+    pub fn name(self) -> &'static str {
+        ["Overlays", "Objects", "YAML", "Why", "Variables", "Problems", "Diff"][self as usize]
+    }
+}
+
+/// What the cursors point at.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    pub target: Option<Target>,
+    pub object: Option<Id>,
+    /// Empty for the object as a whole.
+    pub field: FieldPath,
+}
+
+/// All that a pane may read.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub theme: &'a Theme,
+    pub keys: &'a Keymap,
+    pub selection: &'a Selection,
+    /// Whether secret values may show.
+    pub reveal: bool,
+}
+
+/// What a pane asks of the explorer.
+pub enum Request {
+    /// Moves the cursors and the focus. Back returns from it.
+    Go(Selection, PaneId),
+    /// A few words in the footer, until the next key.
+    Say(String),
+    /// A fuzzy list. The answer comes to [`Pane::answer`], and the pane gets the focus.
+    Choose(Choice),
+}
+
+pub struct Choice {
+    pub title: String,
+    /// Each with a note that is shown beside it.
+    pub options: Vec<(String, String)>,
+    /// If set, whatever is typed is offered too, with this note.
+    pub typed: Option<&'static str>,
+}
+
+pub enum Answer {
+    Option(usize),
+    Typed(String),
+}
+
+/// A pane's place in its rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cursor {
+    pub row: usize,
+    /// The first row on the screen.
+    pub top: usize,
+    /// The columns scrolled out to the left.
+    pub left: usize,
+}
+
+pub trait Pane {
+    fn cursor(&mut self) -> &mut Cursor;
+
+    /// Brings the rows up to date. It runs before every frame, so it must be free when nothing has changed.
+    fn refresh(&mut self, cx: Context);
+
+    fn row_count(&self) -> usize;
+
+    /// Asked only for rows on the screen, and by a search. `width` is that of the pane's inside.
+    fn row(&self, index: usize, width: usize, cx: Context) -> Row;
+
+    /// Whether the cursor may rest on a row.
+    fn selectable(&self, _index: usize) -> bool {
+        true
+    }
+
+    /// What follows the pane's name in its border.
+    fn title(&self, _cx: Context) -> Vec<Span<'static>> {
+        Vec::new()
+    }
+
+    /// Rows that stay above the list. With no rows, they say why there are none.
+    fn heading(&self, _width: usize, _cx: Context) -> Vec<Row> {
+        Vec::new()
+    }
+
+    /// Rows that stay below the list, about the cursor's row.
+    fn detail(&self, _width: usize, _cx: Context) -> Vec<Row> {
+        Vec::new()
+    }
+
+    /// The actions worth naming in the footer right now, most useful first.
+    fn offers(&self, cx: Context) -> Vec<Action>;
+
+    /// An action that the explorer does not do for every pane alike.
+    fn act(&mut self, action: Action, cx: Context) -> Option<Request>;
+
+    fn answer(&mut self, _answer: Answer, _cx: Context) -> Option<Request> {
+        None
+    }
+
+    /// The line that the cursor's row stands for, to edit or to copy.
+    fn place(&self, _cx: Context) -> Option<Place> {
+        None
+    }
+
+    /// The value of the cursor's row, to copy. Without one, the row's text is copied.
+    fn value(&self, _cx: Context) -> Option<String> {
+        None
+    }
+}
