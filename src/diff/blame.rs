@@ -1,0 +1,83 @@
+//! Which line made a value differ.
+
+use super::pairing::unhashed;
+use super::{FieldChange, Origin};
+use crate::trace::{Action, Place};
+use crate::yaml::{FieldPath, Node, Step, Style};
+
+/// The last write, unless it only passes on a difference in what it was given: a prefix is not to blame for a new name.
+pub(super) fn of_change(old: &Node, new: &Node) -> Origin {
+    let (was, is) = (old.last_step(), new.last_step());
+    if was.action() == is.action() {
+        let mut sources = was.sources.iter().zip(is.sources);
+        if let Some((a, b)) = sources.find(|(a, b)| a.field == b.field && !a.node.same_value(&b.node)) {
+            return of_change(&a.node, &b.node);
+        }
+        if let (Some(a), Some(b)) = (was.before, is.before)
+            && passes_on(&was, &is)
+            && !a.same_value(b)
+        {
+            return of_change(a, b);
+        }
+    }
+    // The old side had this very value too, until a write that the new side lacks.
+    let overridden = |version: &&Node| version.last_step().before.is_some_and(|under| same_write(under, new));
+    let gone = old.versions().find(overridden).and_then(|version| version.at);
+    Origin { now: first_changed_line(old, new).or(new.at), gone }
+}
+
+/// Whether two versions of a field have one value, from the same kind of write in the same file.
+pub(super) fn same_write(a: &Node, b: &Node) -> bool {
+    let file = |node: &Node| node.at.map(|place| place.file);
+    a.last_step().action() == b.last_step().action() && file(a) == file(b) && a.same_value(b)
+}
+
+/// Whether both steps are one instruction that builds on the value before it.
+fn passes_on(was: &Step, is: &Step) -> bool {
+    let same_layer = was.cause.map(|cause| cause.layer) == is.cause.map(|cause| cause.layer);
+    match is.action() {
+        Action::NameHash | Action::NameReference | Action::Var | Action::Substitution => true,
+        Action::Prefix | Action::Suffix | Action::Image => same_layer,
+        _ => false,
+    }
+}
+
+/// In a text whose lines are those of its file, the first that differs. An added line wins over a removed one.
+fn first_changed_line(old: &Node, new: &Node) -> Option<Place> {
+    let (at, scalar) = (new.at?, new.as_scalar()?);
+    let (first_line, column) = match scalar.style {
+        Style::Literal if scalar.indent > 0 => (at.line + 1, u32::from(scalar.indent) + 1),
+        // The whole of a file that a generator read.
+        _ if new.last_step().action() == Action::Generated && at.line <= 1 && at.column <= 1 => (1, 1),
+        _ => return None,
+    };
+    let same = old.text().lines().zip(scalar.text.lines()).take_while(|(a, b)| a == b).count();
+    let line = same.min(scalar.text.lines().count().checked_sub(1)?);
+    Some(Place::new(at.file, first_line + u32::try_from(line).ok()?, column))
+}
+
+/// For an item that moved forward: a patch that names an item puts it first, else it moved in its own file.
+pub(super) fn of_new_order(old: &Node, new: &Node) -> Origin {
+    let newly_written = |(key, child): (&str, &Node)| {
+        let place = child.write.as_ref().and(child.at)?;
+        old.get(key).is_none_or(|twin| !same_write(twin, child)).then_some(place)
+    };
+    let mut children = new.entries().iter().map(|entry| (entry.key.text.as_str(), &entry.value));
+    Origin::now(children.find_map(newly_written).or(new.at))
+}
+
+/// A name that differs only in its hash has the cause of the content.
+pub(super) fn credit_name_hash(fields: &mut [FieldChange]) {
+    let is_new_hash = |field: &FieldChange| {
+        let names = field.before.as_ref().zip(field.after.as_ref());
+        names.is_some_and(|(old, new)| {
+            unhashed(old.text()) == unhashed(new.text()) && unhashed(old.text()) != old.text()
+        }) && field.path == FieldPath::of_keys(&["metadata", "name"])
+    };
+    let in_content = |field: &&FieldChange| field.path.0.first().is_some_and(|top| top.to_string() != "metadata");
+    if let Some(name) = fields.iter().position(is_new_hash)
+        && let Some(content) = fields.iter().find(in_content)
+    {
+        fields[name].origin = content.origin;
+    }
+}

@@ -1,0 +1,159 @@
+//! Differences, as plain data.
+
+use std::fmt;
+
+use crate::objects::{Id, Object};
+use crate::trace::Place;
+use crate::yaml::{FieldPath, Node};
+
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    /// In the order of the output. An object whose only changes follow a rename is among that one's followers.
+    pub objects: Vec<ObjectChange>,
+    /// How many objects print the same on both sides.
+    pub equal: usize,
+    /// Where the two sides start to print their shared objects in a different order.
+    pub first_moved: Option<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Added,
+    Removed,
+    Changed,
+    /// Edited, but a later line overrides every edit.
+    Masked,
+}
+
+#[derive(Clone, Debug)]
+pub struct ObjectChange {
+    pub change: Change,
+    /// As it is now; for a removed one, as it was.
+    pub object: Object,
+    /// As it was, if it is on both sides.
+    pub before: Option<Object>,
+    /// What brings or drops the object, or else the cause of its first change.
+    pub origin: Origin,
+    pub fields: Vec<FieldChange>,
+    /// A changed object can have masked edits too.
+    pub masked: Vec<MaskedEdit>,
+    pub followers: Vec<Follower>,
+}
+
+/// The line behind a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// On the new side.
+    pub now: Option<Place>,
+    /// A line of the old side that no longer takes part: a deleted field, or a patch that stopped applying.
+    pub gone: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FieldChange {
+    pub path: FieldPath,
+    pub before: Option<Node>,
+    pub after: Option<Node>,
+    pub origin: Origin,
+    /// A list's items changed places: `before` and `after` list their keys.
+    pub reordered: bool,
+}
+
+/// An edit that reached the target and left no trace in its output.
+#[derive(Clone, Debug)]
+pub struct MaskedEdit {
+    pub edit: FieldChange,
+    /// The line that overrides it.
+    pub by: Option<Place>,
+    /// What that line puts in its place; `None` where it drops the field.
+    pub kept: Option<Node>,
+}
+
+/// A reference that changed only because the object that it names was renamed.
+#[derive(Clone, Debug)]
+pub struct Follower {
+    pub object: Object,
+    pub field: FieldChange,
+}
+
+/// Objects, by their [`Change`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub added: usize,
+    pub changed: usize,
+    pub removed: usize,
+    pub masked: usize,
+}
+
+impl Diff {
+    /// Whether nothing changed and nothing was masked.
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    pub fn counts(&self) -> Counts {
+        let count = |change| self.objects.iter().filter(|object| object.change == change).count();
+        Counts {
+            added: count(Change::Added),
+            changed: count(Change::Changed),
+            removed: count(Change::Removed),
+            masked: count(Change::Masked),
+        }
+    }
+
+    /// The first line that overrides an edit.
+    pub fn masked_by(&self) -> Option<Place> {
+        self.objects.iter().flat_map(|object| &object.masked).find_map(|masked| masked.by)
+    }
+}
+
+impl Change {
+    /// The `change` of JSON output: part of the public interface.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::Changed => "changed",
+            Self::Masked => "masked",
+        }
+    }
+}
+
+impl ObjectChange {
+    pub(super) fn new(change: Change, object: &Object, origin: Origin) -> Self {
+        let (fields, masked, followers) = Default::default();
+        Self { change, object: object.clone(), before: None, origin, fields, masked, followers }
+    }
+}
+
+impl Origin {
+    pub(super) fn now(place: Option<Place>) -> Self {
+        Self { now: place, gone: None }
+    }
+
+    pub(super) fn gone(place: Option<Place>) -> Self {
+        Self { now: None, gone: place }
+    }
+
+    /// The one place to name.
+    pub fn place(self) -> Option<Place> {
+        self.now.or(self.gone)
+    }
+}
+
+impl Counts {
+    /// Whether the printed objects differ.
+    pub fn differs(self) -> bool {
+        self.added + self.changed + self.removed > 0
+    }
+}
+
+/// `1 added, 2 changed`, or `no change`.
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let all =
+            [(self.added, "added"), (self.changed, "changed"), (self.removed, "removed"), (self.masked, "masked")];
+        let parts: Vec<_> = all.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
+        if parts.is_empty() { f.write_str("no change") } else { f.write_str(&parts.join(", ")) }
+    }
+}
