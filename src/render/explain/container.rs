@@ -1,0 +1,64 @@
+//! The history of a map or list: who wrote below it.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Step;
+use super::step::overwrites;
+use crate::objects::Object;
+use crate::trace::{Action, Cause, Place};
+use crate::yaml::Node;
+
+/// A cause by its address, and whether it removed. The definition has no cause.
+type Writer = (Option<*const Cause>, bool);
+
+struct Tally<'a> {
+    object: Option<&'a Object>,
+    steps: IndexMap<Writer, Step, rustc_hash::FxBuildHasher>,
+}
+
+/// One step for each instruction that wrote or removed something below `node`, in the order in which they ran.
+pub(super) fn steps(object: Option<&Object>, node: &Node) -> Vec<Step> {
+    let mut tally = Tally { object, steps: IndexMap::default() };
+    tally.visit(node);
+    let causes: Vec<_> =
+        object.into_iter().flat_map(Object::stages).flat_map(|stage| &stage.causes).map(Arc::as_ptr).collect();
+    tally.steps.sort_by_cached_key(|(cause, _), _| cause.map(|cause| causes.iter().position(|known| *known == cause)));
+    tally.steps.into_values().collect()
+}
+
+impl Tally<'_> {
+    /// Parents come first, so a step's place is the outermost line that it wrote.
+    fn visit(&mut self, node: &Node) {
+        let mut shadowed = false;
+        for write in node.versions().map(Node::last_step) {
+            if matches!(write.action(), Action::Alias | Action::MergeKey) {
+                continue;
+            }
+            let changed = node.is_leaf() && !write.before.is_some_and(|before| before.same_value(write.after));
+            // A copied value's own line says nothing about the map that it landed in.
+            let place = write.cause.and_then(|cause| cause.entry).filter(|_| !write.sources.is_empty());
+            let step = self.step(write.cause, false, place.or(write.after.at));
+            step.fields += usize::from(node.is_leaf());
+            step.changed |= changed;
+            step.shadowed &= shadowed || !node.is_leaf();
+            shadowed |= overwrites(&write);
+        }
+        for removal in node.removals() {
+            let step = self.step(Some(&removal.cause), true, removal.at);
+            step.fields += 1;
+            (step.changed, step.shadowed) = (true, false);
+        }
+        node.children().for_each(|child| self.visit(child));
+    }
+
+    fn step(&mut self, cause: Option<&Arc<Cause>>, removed: bool, place: Option<Place>) -> &mut Step {
+        self.steps.entry((cause.map(Arc::as_ptr), removed)).or_insert_with(|| Step {
+            removed,
+            changed: false,
+            shadowed: true,
+            ..Step::new(cause.map(AsRef::as_ref), self.object.map(|object| object.birth().layer), place)
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! Short names for layers.
+
+use std::path::Path;
+
+use crate::kustomize::FILE_NAMES;
+use crate::objects::Object;
+use crate::trace::FileId;
+
+/// A name for each of some layers, as short as tells them apart.
+#[derive(Clone, Debug, Default)]
+pub struct LayerNames(Vec<(FileId, String)>);
+
+impl LayerNames {
+    pub fn new(layers: impl IntoIterator<Item = FileId>) -> Self {
+        let layers: indexmap::IndexSet<_> = layers.into_iter().collect();
+        let paths: Vec<_> = layers.iter().map(|layer| parts(*layer)).collect();
+        Self(layers.iter().zip(&paths).map(|(layer, own)| (*layer, shortest(own, &paths))).collect())
+    }
+
+    /// For the layers that an object went through, from its birth on.
+    pub fn of(object: &Object) -> Self {
+        let layers = object
+            .stages()
+            .iter()
+            .flat_map(|stage| std::iter::once(stage.layer).chain(stage.causes.iter().filter_map(|cause| cause.layer)));
+        Self::new(layers)
+    }
+
+    /// Any other layer gets its folder's or its file's name.
+    pub fn name(&self, layer: FileId) -> String {
+        self.position(layer).map_or_else(|| shortest(&parts(layer), &[]), |at| self.0[at].1.clone())
+    }
+
+    /// The layer's number in order of appearance, for choosing its colour.
+    pub fn position(&self, layer: FileId) -> Option<usize> {
+        self.0.iter().position(|(known, _)| *known == layer)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (FileId, &str)> {
+        self.0.iter().map(|(layer, name)| (*layer, name.as_str()))
+    }
+}
+
+/// The parts of a layer's path, last first. A kustomization goes by its folder.
+fn parts(layer: FileId) -> Vec<String> {
+    let path = layer.path();
+    let is_kustomization = FILE_NAMES.iter().any(|name| path.ends_with(name));
+    let own = if is_kustomization { layer.dir() } else { path };
+    let name = if is_kustomization { own.file_name() } else { own.file_stem() };
+    let above = own.parent().unwrap_or(Path::new("")).iter().rev();
+    name.into_iter().chain(above).map(|part| part.to_string_lossy().into_owned()).collect()
+}
+
+/// The last part, after as few others as tell it from its namesakes.
+fn shortest(own: &[String], all: &[Vec<String>]) -> String {
+    let mut namesakes: Vec<_> =
+        all.iter().filter(|other| other.as_slice() != own && other.first() == own.first()).collect();
+    let mut name = own.first().cloned().unwrap_or_default();
+    for (depth, part) in own.iter().enumerate().skip(1) {
+        let before = namesakes.len();
+        namesakes.retain(|other| other.get(depth) == Some(part));
+        if namesakes.len() < before {
+            name = format!("{part}/{name}");
+        }
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn namesakes_gain_the_folder_that_tells_them_apart() {
+        let paths = [
+            "/r/a/up/base/kustomization.yaml",
+            "/r/b/up/base/kustomization.yaml",
+            "/r/prod/Kustomization",
+            "/r/apps.yaml",
+        ];
+        let names = LayerNames::new(paths.map(FileId::new));
+        assert_eq!(names.iter().map(|(_, name)| name).collect::<Vec<_>>(), ["a/base", "b/base", "prod", "apps"]);
+    }
+}

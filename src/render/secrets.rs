@@ -1,1 +1,0 @@
-//! Keeping secret values off the screen.
