@@ -1,12 +1,16 @@
 //! The one place that prints a problem and picks the exit code.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anstyle::{AnsiColor, Style};
+
 use crate::files::Reads;
+use crate::render::explain::{Excerpt, Excerpts};
 use crate::render::{Output, Render};
-use crate::trace::{Problem, escape_controls};
+use crate::trace::{Problem, Severity, escape_controls};
 
 pub type Outcome = Result<Exit, Failure>;
 
@@ -60,7 +64,104 @@ pub fn finish(outcome: Outcome) -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-pub fn write_problem(out: &mut impl Write, problem: &Problem, _reads: Option<&Reads>, _reveal: bool) -> io::Result<()> {
-    writeln!(out, "{}: {}", problem.severity.name(), escape_controls(&problem.to_string()))?;
-    problem.hints.iter().try_for_each(|hint| writeln!(out, "  hint: {}", escape_controls(hint)))
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const PLACE: Style = AnsiColor::Cyan.on_default();
+
+/// A message or hint longer than this is clipped: it quotes something that nobody will read to its end.
+const LONGEST_TEXT: usize = 2000;
+
+/// Prints a problem in colour, for a stream that strips what it cannot show.
+pub fn write_problem(out: &mut impl Write, problem: &Problem, reads: Option<&Reads>, reveal: bool) -> io::Result<()> {
+    write_problem_with(out, problem, &reads.map(|reads| Excerpts::of_reads(reads, reveal)).unwrap_or_default())
+}
+
+/// Like [`write_problem`], for many problems of one render.
+pub fn write_problem_with(out: &mut impl Write, problem: &Problem, excerpts: &Excerpts) -> io::Result<()> {
+    let (style, code) = match problem.severity {
+        Severity::Error => (AnsiColor::Red.on_default().bold(), String::new()),
+        Severity::Warning => (AnsiColor::Yellow.on_default().bold(), format!("[{}]", problem.code)),
+    };
+    let message = clipped(&problem.message, LONGEST_TEXT);
+    writeln!(out, "{style}{}{code}{style:#}{BOLD}: {message}{BOLD:#}", problem.severity.name())?;
+
+    let related = problem.related.iter().map(|(place, role)| (*place, role.as_str(), PLACE));
+    let places: Vec<_> = problem.place.map(|place| (place, "", style)).into_iter().chain(related).collect();
+    let digits = places.iter().map(|(place, ..)| place.line.to_string().len()).max().unwrap_or(0);
+    let margin = " ".repeat(digits + 1);
+    for (place, role, style) in places {
+        let (shown, role) = (escaped(place), clipped(role, LONGEST_TEXT));
+        let role = if role.is_empty() { role } else { format!(": {role}") };
+        let Some(excerpt) = excerpts.around(place, 0, 0) else {
+            writeln!(out, "{margin} at {PLACE}{shown}{PLACE:#}{role}")?;
+            continue;
+        };
+        writeln!(out, "{margin} {DIM}┌─{DIM:#} {PLACE}{shown}{PLACE:#}{role}")?;
+        write_excerpt(out, &excerpt, digits + 1)?;
+        if let Some(caret) = excerpt.caret {
+            writeln!(out, "{margin} {DIM}│{DIM:#} {}{style}^{style:#}", " ".repeat(caret))?;
+        }
+    }
+    for entry in &problem.included_from {
+        writeln!(out, "{margin} included from {PLACE}{}{PLACE:#}", escaped(entry))?;
+    }
+    for hint in &problem.hints {
+        for (index, line) in hint.lines().enumerate() {
+            let label = if index == 0 { format!("{BOLD}hint:{BOLD:#}") } else { " ".repeat(5) };
+            writeln!(out, "{margin} {label} {}", clipped(line, LONGEST_TEXT))?;
+        }
+    }
+    Ok(())
+}
+
+/// Numbered source lines, their numbers right-aligned in `width` columns.
+pub fn write_excerpt(out: &mut impl Write, excerpt: &Excerpt, width: usize) -> io::Result<()> {
+    excerpt.lines.iter().try_for_each(|(number, text)| writeln!(out, "{DIM}{number:>width$} │{DIM:#} {text}"))
+}
+
+pub fn escaped(text: impl Display) -> String {
+    escape_controls(&text.to_string()).into_owned()
+}
+
+/// At most about `length` characters of a text, escaped.
+pub fn clipped(text: &str, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}…", escape_controls(&text[..end])),
+        None => escape_controls(text).into_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::files::{Files, Memory, Reader};
+    use crate::trace::{FileId, Place};
+
+    #[test]
+    fn a_problem_shows_its_lines_with_secrets_masked_and_controls_escaped() {
+        let files = Memory::fixture("#: s.yaml\nkind: Secret\ndata:\n  a: [hunter2\nmetadata: \u{1b}[2J\n");
+        let reader = Reader::new(&files);
+        let file = reader.read(Path::new("/repo/s.yaml")).unwrap().id;
+        let problem = Problem::error("yaml-syntax", "a bracket\u{7} is not closed")
+            .at(Place::new(file, 4, 9))
+            .related(Place::new(file, 3, 6), "it opens here")
+            .through(Place::new(FileId::new("/repo/k.yaml"), 2, 3))
+            .hint("close it");
+        let mut out = anstream::StripStream::new(Vec::new());
+        write_problem(&mut out, &problem, Some(&reader.finish()), false).unwrap();
+        let expected = "\
+error: a bracket\\u{7} is not closed
+   ┌─ /repo/s.yaml:4:9
+ 4 │ metadata: \\u{1b}[2J
+   │         ^
+   ┌─ /repo/s.yaml:3:6: it opens here
+ 3 │   a: ••••••
+   │      ^
+   included from /repo/k.yaml:2:3
+   hint: close it
+";
+        assert_eq!(String::from_utf8(out.into_inner()).unwrap(), expected);
+    }
 }
