@@ -1,7 +1,14 @@
 //! Reference syntaxes and their resolution.
 
+pub mod auto;
+mod coverage;
 mod expand;
+mod runtime;
+mod scan;
 mod variable;
 
-pub use expand::{Piece, pieces};
+pub use coverage::{Cover, KeyPath};
+pub use expand::{Piece, escaped_references, pieces, references};
+pub use runtime::{ContainerField, Stores};
+pub use scan::{has_dollar, place_in, scan};
 pub use variable::{Kind, Status, Use, Variable};

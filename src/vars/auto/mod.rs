@@ -1,0 +1,104 @@
+//! Automatic vars: `$(Kind.name.field)` anywhere, with no declaration.
+
+mod lookup;
+mod resolver;
+mod sites;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use lookup::{Miss, unhashed_name};
+pub use resolver::resolve;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+pub use syntax::{Reference, descend};
+pub use values::{PARENT_INLINE, push_text};
+
+use super::Cover;
+use crate::objects::Object;
+use crate::trace::{FileId, Place, Problem};
+use crate::yaml::{FieldPath, Node, Source};
+
+/// What references may read.
+pub struct Scope<'a> {
+    pub objects: &'a [Object],
+    /// They win over automatic vars of the same name.
+    pub declared: &'a FxHashMap<SmolStr, Declared>,
+    pub covers: &'a [Cover],
+    /// The layer that the writes are credited to.
+    pub layer: FileId,
+}
+
+/// The field that a `vars` entry reads.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    pub object: usize,
+    pub field: FieldPath,
+}
+
+#[derive(Debug)]
+pub struct Resolution {
+    pub before: Vec<Object>,
+    /// In the same order.
+    pub after: Vec<Object>,
+    /// In the order of objects and fields.
+    pub mentions: Vec<Mention>,
+}
+
+/// One name in one text of an object, as it was before substitution.
+#[derive(Debug)]
+pub struct Mention {
+    pub object: usize,
+    pub positions: Vec<usize>,
+    pub name: SmolStr,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Declared(Source),
+    Found { object: usize, source: Source },
+    Missed(Miss),
+}
+
+impl Outcome {
+    pub fn source(&self) -> Option<&Source> {
+        match self {
+            Self::Declared(source) | Self::Found { source, .. } => Some(source),
+            Self::Missed(_) => None,
+        }
+    }
+
+    fn source_mut(&mut self) -> Option<&mut Source> {
+        match self {
+            Self::Declared(source) | Self::Found { source, .. } => Some(source),
+            Self::Missed(_) => None,
+        }
+    }
+}
+
+impl Resolution {
+    /// The text that holds a mention.
+    pub fn text_of(&self, mention: &Mention) -> &Node {
+        let root = self.before[mention.object].root();
+        mention.positions.iter().fold(root, |node, at| node.children().nth(*at).unwrap_or(node))
+    }
+
+    pub fn place_of(&self, mention: &Mention) -> Option<Place> {
+        super::place_in(self.text_of(mention), &format!("$({})", mention.name))
+    }
+
+    /// A warning for each reference that stays as written.
+    pub fn warnings(&self) -> Vec<Problem> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let warnings = self.mentions.iter().filter_map(|mention| {
+            let Outcome::Missed(miss) = &mention.outcome else { return None };
+            let code = if miss.ambiguous { "ambiguous-auto-var" } else { "unresolved-auto-var" };
+            let warning = Problem::warning(code, format!("$({}) stays as written: {}", mention.name, miss.reason));
+            Some(warning.at(self.place_of(mention)).hint(&miss.hint))
+        });
+        // A label or a patch puts one line into many fields.
+        warnings.filter(|warning| seen.insert(warning.clone())).collect()
+    }
+}
