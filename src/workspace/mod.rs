@@ -1,1 +1,20 @@
-//! Discovery, the graph, invalidation, the watcher and background work.
+//! A repository as a whole: its targets, how they build on each other, and keeping their renders current.
+//!
+//! The functions here are synchronous and take any [`crate::files::Files`]. [`Workspace`] is their live counterpart.
+
+mod cached;
+mod discovery;
+mod graph;
+mod listing;
+mod live;
+mod survey;
+mod tree;
+mod watch;
+
+pub use discovery::discover;
+pub use graph::Graph;
+pub use listing::list_files;
+pub use live::*;
+pub use survey::{Survey, is_render_thread, map, render_all, survey};
+pub use tree::{Direction, Fold, Item, Row, RowKey, Tree};
+pub use watch::Watching;

@@ -1,0 +1,302 @@
+//! The loop that takes each message, starts what is due, and tells the owner.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::board::Board;
+use super::git_baseline::GitBaseline;
+use super::lanes::{Lanes, Task, Work};
+use super::saves::History;
+use super::schedule::{Agenda, Done};
+use super::slot::Slot;
+use super::{Baseline, Comparison, Event, Machinery, Options, RenderFn, Round, Status, Verdict};
+use crate::files::Disk;
+use crate::render::{Render, Session, Target, Via};
+use crate::sources::{Policy, Progress};
+use crate::workspace::Graph;
+use crate::workspace::cached::Cached;
+use crate::workspace::discovery::{Discovery, is_only_a_folder};
+use crate::workspace::survey::revealed;
+use crate::workspace::watch::{self, Cue, Report};
+
+/// Progress in the background wakes the owner no more often than this.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(super) enum Message {
+    Select(Target),
+    Baseline(Baseline),
+    Grant(String),
+    Fetch {
+        refresh: bool,
+    },
+    Reload,
+    Close,
+    Watcher(Report),
+    Download(Progress),
+    /// The first targets, while discovery goes on.
+    EarlyGraph(Graph),
+    Finished(Arc<Task>, Done),
+}
+
+pub(super) struct Coordinator {
+    pub session: Arc<Session>,
+    pub files: Arc<Cached<Disk>>,
+    pub render: Arc<RenderFn>,
+    pub start: Target,
+    pub board: Arc<Mutex<Board>>,
+    pub messages: Sender<Message>,
+    inbox: Receiver<Message>,
+    pub cues: Sender<Cue>,
+    /// The watcher, until the first graph lets it start.
+    watcher: Option<watch::Setup>,
+
+    pub discovery: Option<Arc<Discovery>>,
+    pub graph: Arc<Graph>,
+    pub slots: FxHashMap<Target, Slot>,
+    pub selected: Option<Target>,
+    pub baseline: Baseline,
+    pub git: Option<Arc<GitBaseline>>,
+    pub history: History,
+
+    pub lanes: Lanes,
+    pub agenda: Agenda,
+    pub status: Status,
+    pub round_began: Option<Instant>,
+    /// While a fetch is under way, the policy to go back to.
+    pub policy_to_restore: Option<Policy>,
+    /// Set when renders have revealed other targets than before.
+    graph_is_due: bool,
+
+    wake: Box<dyn Fn() + Send>,
+    /// When the owner may next be woken. News that the user waits for clears it.
+    quiet_until: Option<Instant>,
+    /// Large things are freed last, once the owner has been woken.
+    pub trash: Vec<Box<dyn Send>>,
+}
+
+impl Coordinator {
+    pub fn new(session: Arc<Session>, options: Options, machinery: Machinery, wake: Box<dyn Fn() + Send>) -> Self {
+        let ((messages, inbox), cues) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+        let (asked, reports, downloads) = (cues.0.clone(), messages.clone(), messages.clone());
+        let files = Arc::new(Cached::reporting(Disk, move |path| drop(asked.send(Cue::Asked(path.to_owned())))));
+        session.sources.on_progress(move |progress| drop(downloads.send(Message::Download(progress))));
+        let graph = Arc::new(Graph::empty(&session.root));
+        let selected = (!is_only_a_folder(&*files, &options.start)).then(|| options.start.clone());
+        Self {
+            board: Arc::new(Mutex::new(Board::new(graph.clone(), selected.clone()))),
+            cues: cues.0.clone(),
+            watcher: Some(watch::Setup {
+                files: files.clone(),
+                cues,
+                report: Box::new(move |report| drop(reports.send(Message::Watcher(report)))),
+                connect: (!options.poll).then_some(machinery.connect),
+                patience: machinery.patience,
+                immutable: session.sources.trees_dir(),
+            }),
+            lanes: Lanes::new(files.clone()),
+            render: machinery.render,
+            start: options.start,
+            discovery: None,
+            slots: FxHashMap::default(),
+            baseline: Baseline::LastSave,
+            git: None,
+            history: History::default(),
+            agenda: Agenda::default(),
+            status: Status::default(),
+            round_began: None,
+            policy_to_restore: None,
+            graph_is_due: false,
+            quiet_until: None,
+            trash: Vec::new(),
+            session,
+            files,
+            messages,
+            inbox,
+            graph,
+            selected,
+            wake,
+        }
+    }
+
+    pub fn run(mut self) {
+        self.agenda.discover = true;
+        self.match_slots_to_graph();
+        loop {
+            if std::mem::take(&mut self.graph_is_due) {
+                self.rebuild_graph();
+            }
+            let room_at = self.lanes.next_room();
+            self.start_due_work();
+            let room_at = room_at.or(self.lanes.next_room()).filter(|_| !self.agenda.is_empty());
+            let announce_at = self.publish();
+            self.trash.clear();
+            let first = match room_at.into_iter().chain(announce_at).min() {
+                Some(deadline) => self.inbox.recv_deadline(deadline).ok(),
+                None => self.inbox.recv().ok(),
+            };
+            let waiting: Vec<_> = first.into_iter().chain(self.inbox.try_iter()).collect();
+            for message in waiting {
+                if matches!(message, Message::Close) {
+                    self.lanes.cancel(|_, _| true);
+                    let _never_started = self.cues.send(Cue::Stop);
+                    return;
+                }
+                self.handle(message);
+            }
+        }
+    }
+
+    fn handle(&mut self, message: Message) {
+        match message {
+            Message::Select(target) => self.select(target),
+            Message::Baseline(baseline) => self.set_baseline(baseline),
+            Message::Grant(line) => self.grant(&line),
+            Message::Fetch { refresh } => self.fetch(refresh),
+            Message::Reload => self.reload(),
+            Message::Close => {}
+            Message::Watcher(Report::Watching(watching)) => self.status.watching = watching,
+            Message::Watcher(Report::Changed(changes, _applied_once_dropped)) => self.apply(&changes),
+            Message::Download(progress) => self.board.lock().post(Event::Fetch(progress)),
+            Message::EarlyGraph(graph) => self.set_graph(graph),
+            Message::Finished(task, done) => match (self.lanes.finish(&task), done) {
+                (Some(_), Done::Discovered(discovery)) => self.take_discovery(*discovery),
+                (Some(_), Done::Rendered(render)) => self.take_render(render),
+                (Some(work), Done::Compared(comparison)) => self.take_comparison(&work, comparison),
+                (Some(_), Done::Failed(problem)) => self.board.lock().post(Event::Notice(problem)),
+                (None, unwanted) => self.trash.push(Box::new(unwanted)),
+            },
+        }
+    }
+
+    fn take_discovery(&mut self, discovery: Discovery) {
+        let discovery = Arc::new(discovery);
+        if let Some(earlier) = self.discovery.replace(discovery.clone()) {
+            // A new target's files were read by no render, so only now does their arrival turn out to be a save.
+            let new = discovery.graph.outlines().iter().filter(|outline| earlier.graph.get(&outline.target).is_none());
+            let new: Vec<_> = new.map(|outline| outline.target.path.clone()).collect();
+            if !new.is_empty() && self.history.has_unsaved() {
+                self.record_save(new);
+            }
+        }
+        self.status.discovered = true;
+        self.graph_is_due = true;
+    }
+
+    fn rebuild_graph(&mut self) {
+        let Some(discovery) = &self.discovery else { return };
+        let member = matches!(self.start.via, Via::Member(_)).then_some(&self.start);
+        let good = |target: &Target| self.slots.get(target).and_then(|slot| slot.state.good.as_deref());
+        self.set_graph(discovery.graph.with_revealed(member, |target| good(target).map_or(&[], revealed)));
+    }
+
+    fn set_graph(&mut self, graph: Graph) {
+        let is_first = self.watcher.is_some();
+        let earlier = std::mem::replace(&mut self.graph, Arc::new(graph));
+        self.board.lock().graph = self.graph.clone();
+        if is_first || earlier != self.graph {
+            self.board.lock().post(Event::Graph);
+            self.quiet_until = None;
+            self.agenda.across |= self.baseline == Baseline::Base;
+            self.match_slots_to_graph();
+        }
+        if let Some(setup) = self.watcher.take() {
+            let graph = self.graph.clone();
+            std::thread::spawn(move || watch::run(setup, graph));
+        }
+    }
+
+    fn take_render(&mut self, render: Arc<Render>) {
+        let target = &render.target;
+        let Some(slot) = self.slots.get_mut(target) else { return };
+        let outlines_before = slot.state.good.as_deref().map_or(&[][..], revealed);
+        self.graph_is_due |= render.outcome.is_ok() && outlines_before != revealed(&render);
+        let tool = self.graph.get(target).map_or("", |outline| outline.tool);
+        self.trash.push(Box::new(slot.take(render.clone(), tool)));
+        self.status.done += 1;
+
+        let mut board = self.board.lock();
+        board.states.insert(target.clone(), slot.state.clone());
+        board.post(Event::Rendered(target.clone()));
+        drop(board);
+        if self.is_selected(target) {
+            self.quiet_until = None;
+        }
+        self.want_comparisons(target);
+    }
+
+    fn take_comparison(&mut self, work: &Work, comparison: Arc<Comparison>) {
+        let target = &comparison.target;
+        let is_shown = self.is_selected(target) && (*work == Work::Across || self.baseline.is_in_time());
+        let is_part = self.graph.get(target).is_some_and(|outline| outline.is_part);
+        let is_reached = match comparison.verdict {
+            Verdict::Untouched | Verdict::NoBaseline(_) => false,
+            Verdict::Broken(_) => !is_part,
+            Verdict::Compared(_) => true,
+        };
+        let mut board = self.board.lock();
+        if is_shown {
+            self.trash.push(Box::new(board.comparison.replace(comparison.clone())));
+            self.quiet_until = None;
+        }
+        let replaced = match work {
+            Work::Across => None,
+            _ if is_reached => board.reach.insert(target.clone(), comparison.clone()),
+            _ => board.reach.remove(target),
+        };
+        if is_shown || is_reached || replaced.is_some() {
+            board.post(Event::Compared);
+        }
+        self.trash.push(Box::new(replaced));
+    }
+
+    pub fn is_selected(&self, target: &Target) -> bool {
+        self.selected.as_ref() == Some(target)
+    }
+
+    /// Posts the status and wakes the owner. Returns when to do so, if it is too soon.
+    fn publish(&mut self) -> Option<Instant> {
+        let rendering = self.lanes.work().filter(|work| matches!(work, Work::Render(_))).count();
+        let left = self.agenda.renders.len() + rendering;
+        self.status.total = self.status.done + left;
+        let is_discovering = self.agenda.discover || self.lanes.work().any(|work| *work == Work::Discover);
+        // A first discovery or a fetch is not over while more targets may turn up.
+        if left == 0 && (!is_discovering || (self.status.discovered && !self.status.fetching)) {
+            self.end_round();
+        }
+        let is_working = !self.agenda.is_empty() || self.lanes.work().next().is_some();
+
+        let mut board = self.board.lock();
+        self.status.busy = is_working || !self.inbox.is_empty();
+        if board.status != self.status {
+            board.status = self.status.clone();
+            board.post(Event::Status);
+        }
+        let too_soon = self.quiet_until.filter(|until| self.status.busy && *until > Instant::now());
+        if !board.has_unannounced_events() {
+            return None;
+        }
+        if too_soon.is_none() {
+            board.mark_announced();
+            drop(board);
+            self.quiet_until = Some(Instant::now() + PROGRESS_INTERVAL);
+            (self.wake)();
+        }
+        too_soon
+    }
+
+    fn end_round(&mut self) {
+        if let Some(began) = self.round_began.take().filter(|_| self.status.done > 0) {
+            let targets = self.slots.len();
+            self.status.last_round =
+                Some(Round { rendered: self.status.done.min(targets), targets, took: began.elapsed() });
+        }
+        (self.status.done, self.status.total, self.status.fetching) = (0, 0, false);
+        if let Some(policy) = self.policy_to_restore.take() {
+            self.session.sources.set_policy(policy);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! What a change of files, or a request, makes due.
+
+use std::cmp::Reverse;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::coordinator::Coordinator;
+use super::git_baseline::GitBaseline;
+use super::lanes::Work;
+use super::slot::{Slot, knows_its_reads};
+use super::{Baseline, Event, TargetState};
+use crate::files::{Listing, ReadError};
+use crate::render::Target;
+use crate::sources::Policy;
+use crate::trace::Need;
+use crate::workspace::cached::Changes;
+use crate::workspace::listing::is_editor_scratch;
+use crate::workspace::watch::Cue;
+
+impl Coordinator {
+    pub fn apply(&mut self, changes: &Changes) {
+        self.files.apply(changes);
+        self.history.note(&changes.before);
+        let misled = self.lanes.cancel_misled(&changes.before);
+        let mut is_save = misled.iter().any(|work| matches!(work, Work::Render(_)));
+        self.agenda.extend(misled);
+
+        // The selected target is on its way before the others are even looked at.
+        let selected = self.selected.clone().filter(|target| self.depends_on(&self.slots[target], changes));
+        is_save |= selected.is_some();
+        self.want_renders(Vec::from_iter(selected));
+        self.start_selected();
+
+        let others =
+            self.slots.iter().filter(|(target, slot)| !self.is_selected(target) && self.depends_on(slot, changes));
+        let others: Vec<_> = others.map(|(target, _)| target.clone()).collect();
+        // What a target reads is not known before its first render.
+        let is_unsure = !self.status.discovered || self.slots.values().any(|slot| slot.state.latest.is_none());
+        let in_git = |path: &OsString| Path::new(path).iter().any(|part| part == ".git");
+        is_save |= !others.is_empty() || (is_unsure && !changes.after.contents.keys().all(in_git));
+        self.want_renders(others);
+
+        let edited = edited_paths(changes);
+        if is_save && !edited.is_empty() {
+            self.record_save(edited);
+        }
+        let is_discovering = self.lanes.work().any(|work| *work == Work::Discover);
+        let concerns = |path: &Path| changes.after.covers(path);
+        self.agenda.discover |=
+            is_discovering || self.discovery.as_ref().is_some_and(|last| last.reads.any_path(concerns));
+        self.agenda.across |= !self.baseline.is_in_time();
+        if self.git.as_ref().is_some_and(|git| !git.pointers.still_hold(&*self.files)) {
+            self.set_baseline(self.baseline.clone());
+        }
+    }
+
+    fn depends_on(&self, slot: &Slot, Changes { after, .. }: &Changes) -> bool {
+        let Some(render) = &slot.state.latest else { return false };
+        let (mut file_changed, mut folder_changed) = (false, false);
+        render.reads.any_path(|path| {
+            let path = path.as_os_str();
+            file_changed = after.contents.contains_key(path) || after.entries.contains_key(path);
+            folder_changed |= after.listings.contains_key(path);
+            file_changed
+        });
+        // Most renders only pass through a folder, and do not mind what else it holds.
+        let listed_it = || !slot.state.pending && !render.reads.still_hold(&*self.files);
+        file_changed || (folder_changed && listed_it()) || (!knows_its_reads(render) && !after.contents.is_empty())
+    }
+
+    pub fn record_save(&mut self, files: Vec<PathBuf>) {
+        self.history.save(files);
+        if matches!(self.baseline, Baseline::Save(_)) {
+            self.baseline = Baseline::LastSave;
+        }
+        let mut board = self.board.lock();
+        if matches!(board.baseline, Baseline::Save(_)) {
+            board.baseline = Baseline::LastSave;
+        }
+        board.saves = self.history.saves();
+        board.post(Event::Saved);
+        drop(board);
+        if !matches!(self.baseline, Baseline::Opened | Baseline::Git(_)) {
+            self.forget_reach();
+        }
+        self.agenda.reaches.extend(self.selected.clone());
+    }
+
+    fn forget_reach(&mut self) {
+        self.lanes.cancel(|work, _| matches!(work, Work::Reach(_)));
+        self.agenda.reaches.clear();
+        let mut board = self.board.lock();
+        self.trash.push(Box::new(std::mem::take(&mut board.reach)));
+        board.post(Event::Compared);
+    }
+
+    /// Small targets go first: they are the bases of the large ones, and their marks come at once.
+    fn want_renders(&mut self, mut targets: Vec<Target>) {
+        targets.sort_by_cached_key(|target| Reverse(self.slots.get(target).map_or(0, Slot::size)));
+        let mut board = self.board.lock();
+        for target in targets {
+            let slot = self.slots.entry(target.clone()).or_default();
+            // One that is pending already has been cancelled if it was given an old answer.
+            if !std::mem::replace(&mut slot.state.pending, true) {
+                board.states.insert(target.clone(), slot.state.clone());
+                self.agenda.renders.insert(target);
+                self.round_began.get_or_insert_with(Instant::now);
+            }
+        }
+    }
+
+    pub fn want_comparisons(&mut self, target: &Target) {
+        self.agenda.across |= self.is_selected(target) && !self.baseline.is_in_time();
+        self.agenda.reaches.insert(target.clone());
+    }
+
+    /// Keeps a slot for each whole target of the graph, and for the selected one.
+    pub fn match_slots_to_graph(&mut self) {
+        let is_whole = |target: &Target| self.graph.get(target).is_some_and(|outline| !outline.is_part);
+        let gone: Vec<_> =
+            self.slots.keys().filter(|target| !is_whole(target) && !self.is_selected(target)).cloned().collect();
+        gone.iter().for_each(|target| self.drop_slot(target));
+
+        let whole = self.graph.outlines().iter().filter(|outline| !outline.is_part).map(|outline| &outline.target);
+        let new = whole.rev().chain(&self.selected).filter(|target| !self.slots.contains_key(target));
+        self.want_renders(new.cloned().collect());
+    }
+
+    fn drop_slot(&mut self, target: &Target) {
+        self.lanes.cancel(|work, _| matches!(work, Work::Render(own) | Work::Reach(own) if own == target));
+        self.agenda.renders.swap_remove(target);
+        let mut board = self.board.lock();
+        self.trash.push(Box::new((self.slots.remove(target), board.states.remove(target), board.reach.remove(target))));
+    }
+
+    pub fn select(&mut self, target: Target) {
+        if self.is_selected(&target) {
+            return;
+        }
+        let overtaken = self.lanes.cancel(|work, is_urgent| is_urgent && *work != Work::Discover);
+        self.agenda.extend(overtaken);
+        let last = self.selected.replace(target.clone());
+        if let Some(last) = last.filter(|last| self.graph.get(last).is_none_or(|outline| outline.is_part)) {
+            self.drop_slot(&last);
+        }
+        if !self.slots.contains_key(&target) {
+            self.want_renders(vec![target.clone()]);
+        }
+        self.trash.push(Box::new(self.board.lock().comparison.take()));
+        self.want_comparisons(&target);
+    }
+
+    pub fn set_baseline(&mut self, baseline: Baseline) {
+        self.git = match &baseline {
+            Baseline::Git(reference) => Some(Arc::new(GitBaseline::new(&*self.files, &self.session.root, reference))),
+            _ => None,
+        };
+        self.baseline = baseline;
+        self.lanes.cancel(|work, _| *work == Work::Across);
+        self.agenda.across = !self.baseline.is_in_time();
+        self.forget_reach();
+        if self.against_past().is_some() {
+            self.agenda.reaches.extend(self.slots.keys().cloned());
+        } else if self.baseline.is_in_time() {
+            self.trash.push(Box::new(self.board.lock().comparison.take()));
+        }
+    }
+
+    pub fn grant(&mut self, line: &str) {
+        if let Err(problem) = self.session.consent.grant(line) {
+            self.board.lock().post(Event::Notice(problem));
+        }
+        self.render_afresh(|state| state.needs().iter().any(|need| matches!(need, Need::Consent(own) if own == line)));
+    }
+
+    pub fn fetch(&mut self, refresh: bool) {
+        let sources = &self.session.sources;
+        self.policy_to_restore.get_or_insert(Policy::Offline);
+        sources.set_policy(if refresh { Policy::Refresh } else { Policy::Fetch });
+        self.status.fetching = true;
+        self.render_afresh(|state| refresh || state.needs().iter().any(|need| matches!(need, Need::Fetch(_))));
+    }
+
+    pub fn reload(&mut self) {
+        let _never_started = self.cues.send(Cue::Everything);
+        self.render_afresh(|_| true);
+        if self.git.is_some() {
+            self.set_baseline(self.baseline.clone());
+        }
+    }
+
+    /// For a change that no read shows. Renders under way may have missed it, and start again.
+    fn render_afresh(&mut self, is_concerned: impl Fn(&TargetState) -> bool) {
+        let overtaken = self.lanes.cancel(|work, _| *work != Work::Discover);
+        self.agenda.extend(overtaken);
+        self.session.engine.forget_layers();
+        let concerned = self.slots.iter_mut().filter(|(_, slot)| is_concerned(&slot.state));
+        let concerned = concerned.map(|(target, slot)| {
+            slot.outdate();
+            target.clone()
+        });
+        let concerned = concerned.collect();
+        self.want_renders(concerned);
+        self.agenda.discover = true;
+        self.agenda.across |= !self.baseline.is_in_time();
+    }
+}
+
+/// The files that were edited, made or deleted, leaving out those that editors keep for themselves.
+fn edited_paths(Changes { before, after }: &Changes) -> Vec<PathBuf> {
+    let names = |listing: &Result<Listing, ReadError>| listing.clone().unwrap_or_default();
+    let lacks = |listing: &Listing, name: &OsString| listing.binary_search_by(|(own, _)| own.cmp(name)).is_err();
+    let came_or_went = after.listings.iter().flat_map(|(dir, now)| {
+        let (then, now) = (names(&before.listings[dir]), names(now));
+        let differing = then.iter().chain(now.iter()).filter(|(name, _)| lacks(&then, name) || lacks(&now, name));
+        differing.map(|(name, _)| Path::new(dir).join(name)).collect::<Vec<_>>()
+    });
+    let paths = after.contents.keys().chain(after.entries.keys()).map(PathBuf::from).chain(came_or_went);
+    paths.filter(|path| !path.file_name().is_some_and(is_editor_scratch)).collect()
+}

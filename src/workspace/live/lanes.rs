@@ -1,0 +1,177 @@
+//! The threads that do the work. Each task has a lane to itself, so that none can wait behind another.
+
+use std::hash::BuildHasher;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::files::{Disk, Entry, File, Files, Listing, ReadError};
+use crate::render::Target;
+use crate::trace::{Cancel, Problem, Result};
+use crate::workspace::cached::{Answers, Cached};
+use crate::workspace::survey::RENDER_THREAD;
+
+/// A task that has run for this long no longer keeps others from starting.
+const SLOW: Duration = Duration::from_millis(200);
+const MAX_SLOW_TASKS: usize = 32;
+const STACK_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Work {
+    Discover,
+    Render(Target),
+    /// A target against its own past.
+    Reach(Target),
+    /// The selected target against another.
+    Across,
+}
+
+/// One task's view of the files. It notes each question, so that a change cancels just the tasks that it concerns.
+pub(super) struct Task {
+    files: Arc<Cached<Disk>>,
+    asked: Mutex<Vec<u64>>,
+    pub cancel: Cancel,
+}
+
+fn question(path: &Path, is_listing: bool) -> u64 {
+    FxBuildHasher.hash_one((path.as_os_str(), is_listing))
+}
+
+impl Task {
+    fn has_asked(&self, questions: &FxHashSet<u64>) -> bool {
+        self.asked.lock().iter().any(|asked| questions.contains(asked))
+    }
+
+    fn noting(&self, path: &Path, is_listing: bool) -> &Cached<Disk> {
+        self.asked.lock().push(question(path, is_listing));
+        &self.files
+    }
+}
+
+impl Files for Task {
+    fn entry(&self, path: &Path) -> Entry {
+        self.noting(path, false).entry(path)
+    }
+
+    fn read(&self, path: &Path) -> Result<File, ReadError> {
+        self.noting(path, false).read(path)
+    }
+
+    fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
+        self.noting(dir, true).list(dir)
+    }
+}
+
+struct Lane {
+    pool: ThreadPool,
+    is_urgent: bool,
+}
+
+struct Running {
+    work: Work,
+    task: Arc<Task>,
+    lane: Lane,
+    slow_at: Instant,
+}
+
+impl Running {
+    fn is_wanted(&self) -> bool {
+        !self.task.cancel.is_cancelled()
+    }
+}
+
+pub(super) struct Lanes {
+    files: Arc<Cached<Disk>>,
+    cores: usize,
+    idle: Vec<Lane>,
+    running: Vec<Running>,
+}
+
+impl Lanes {
+    pub fn new(files: Arc<Cached<Disk>>) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { files, cores, idle: Vec::new(), running: Vec::new() }
+    }
+
+    /// An urgent task may use every core. Any other has one thread, which yields to the rest.
+    pub fn start(&mut self, work: Work, is_urgent: bool, run: impl FnOnce(Arc<Task>) + Send + 'static) -> Result<()> {
+        let lane = match self.idle.iter().rposition(|lane| lane.is_urgent == is_urgent) {
+            Some(index) => self.idle.remove(index),
+            None => self.new_lane(is_urgent)?,
+        };
+        let task = Arc::new(Task { files: self.files.clone(), asked: Mutex::default(), cancel: Cancel::default() });
+        let shared = task.clone();
+        lane.pool.spawn(move || run(shared));
+        self.running.push(Running { work, task, lane, slow_at: Instant::now() + SLOW });
+        Ok(())
+    }
+
+    fn new_lane(&self, is_urgent: bool) -> Result<Lane> {
+        let builder = ThreadPoolBuilder::new().thread_name(|_| RENDER_THREAD.into()).stack_size(STACK_BYTES);
+        let builder = if is_urgent {
+            builder.num_threads(self.cores)
+        } else {
+            builder.num_threads(1).start_handler(|_| give_way())
+        };
+        let pool =
+            builder.build().map_err(|error| Problem::error("limit", format!("cannot start a thread: {error}")))?;
+        Ok(Lane { pool, is_urgent })
+    }
+
+    /// Frees the task's lane, and returns its work if that is still wanted.
+    pub fn finish(&mut self, task: &Arc<Task>) -> Option<Work> {
+        let done = self.running.swap_remove(self.running.iter().position(|running| Arc::ptr_eq(&running.task, task))?);
+        let (is_wanted, is_urgent) = (done.is_wanted(), done.lane.is_urgent);
+        let spare = self.idle.iter().filter(|lane| lane.is_urgent == is_urgent).count();
+        if spare < if is_urgent { 2 } else { self.cores } {
+            self.idle.push(done.lane);
+        }
+        is_wanted.then_some(done.work)
+    }
+
+    pub fn has_room(&self) -> bool {
+        let now = Instant::now();
+        let mut quick = self.running.iter().filter(|running| running.slow_at > now);
+        quick.clone().count() < self.cores
+            && !quick.any(|running| running.lane.is_urgent && running.is_wanted())
+            && self.running.len() < self.cores + MAX_SLOW_TASKS
+    }
+
+    /// When a running task will next count as slow, and so make room.
+    pub fn next_room(&self) -> Option<Instant> {
+        let now = Instant::now();
+        self.running.iter().map(|running| running.slow_at).filter(|at| *at > now).min()
+    }
+
+    /// The work under way that is still wanted.
+    pub fn work(&self) -> impl Iterator<Item = &Work> {
+        self.running.iter().filter(|running| running.is_wanted()).map(|running| &running.work)
+    }
+
+    /// Cancels the tasks that `test` accepts, given their work and whether they are urgent, and returns their work.
+    pub fn cancel(&self, test: impl Fn(&Work, bool) -> bool) -> Vec<Work> {
+        self.cancel_where(|running| test(&running.work, running.lane.is_urgent))
+    }
+
+    /// Cancels the renders and comparisons that have been given one of these answers.
+    pub fn cancel_misled(&self, replaced: &Answers) -> Vec<Work> {
+        let files = replaced.entries.keys().chain(replaced.contents.keys()).map(|path| question(path.as_ref(), false));
+        let questions = files.chain(replaced.listings.keys().map(|dir| question(dir.as_ref(), true))).collect();
+        self.cancel_where(|running| running.work != Work::Discover && running.task.has_asked(&questions))
+    }
+
+    fn cancel_where(&self, test: impl Fn(&Running) -> bool) -> Vec<Work> {
+        let chosen = self.running.iter().filter(|running| running.is_wanted() && test(running));
+        chosen.inspect(|running| running.task.cancel.cancel()).map(|running| running.work.clone()).collect()
+    }
+}
+
+/// Only on Linux does a thread have a priority of its own.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _best_effort = rustix::process::nice(5);
+}

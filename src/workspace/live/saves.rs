@@ -1,0 +1,105 @@
+//! The past of the files. A save keeps only the answers that it replaced; any render of then can be made from those.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::files::{Entry, File, Files, Listing, ReadError};
+use crate::workspace::cached::Answers;
+
+pub(super) const MAX_SAVES: usize = 20;
+
+#[derive(Clone, Debug)]
+pub struct Save {
+    /// Counted from 1 through the whole run.
+    pub number: u64,
+    pub at: Instant,
+    /// Sorted.
+    pub files: Vec<PathBuf>,
+}
+
+/// Replaced answers, oldest first. Laid over the present files, they show the moment before the first of them.
+pub(super) type Undo = Vec<Arc<Answers>>;
+
+#[derive(Default)]
+pub(super) struct History {
+    saves: VecDeque<(Save, Arc<Answers>)>,
+    /// Changes that touched no render. They join the next save.
+    unsaved: Arc<Answers>,
+    since_opening: Arc<Answers>,
+}
+
+impl History {
+    pub fn note(&mut self, replaced: &Answers) {
+        Arc::make_mut(&mut self.unsaved).fill_from(replaced);
+        Arc::make_mut(&mut self.since_opening).fill_from(replaced);
+    }
+
+    pub fn has_unsaved(&self) -> bool {
+        !self.unsaved.is_empty()
+    }
+
+    /// Closes a save over all that was noted since the last one.
+    pub fn save(&mut self, mut files: Vec<PathBuf>) {
+        files.sort_unstable();
+        files.dedup();
+        let number = self.saves.back().map_or(0, |(last, _)| last.number) + 1;
+        self.saves.push_back((Save { number, at: Instant::now(), files }, std::mem::take(&mut self.unsaved)));
+        if self.saves.len() > MAX_SAVES {
+            self.saves.pop_front();
+        }
+    }
+
+    pub fn saves(&self) -> Vec<Save> {
+        self.saves.iter().map(|(save, _)| save.clone()).collect()
+    }
+
+    /// The whole undo, and the place in it of the save with this number, or of the last save.
+    pub fn around(&self, number: Option<u64>) -> Option<(Undo, usize)> {
+        let index = self.saves.iter().rposition(|(save, _)| number.is_none_or(|number| save.number == number))?;
+        let undo = self.saves.iter().map(|(_, replaced)| replaced).chain([&self.unsaved]);
+        Some((undo.cloned().collect(), index))
+    }
+
+    pub fn to_opening(&self) -> Undo {
+        vec![self.since_opening.clone()]
+    }
+}
+
+/// The files as they were.
+pub(super) struct Earlier<'a> {
+    pub undo: &'a [Arc<Answers>],
+    pub now: &'a dyn Files,
+}
+
+impl Earlier<'_> {
+    /// Nothing had asked about a file that came later, but an earlier listing shows that it was not there.
+    fn came_later(&self, path: &Path) -> bool {
+        let listings = self.undo.iter().map(|answers| &answers.listings).filter(|listings| !listings.is_empty());
+        listings.clone().next().is_some()
+            && path.ancestors().zip(path.ancestors().skip(1)).any(|(inner, dir)| {
+                listings.clone().find_map(|listings| listings.get(dir.as_os_str())).is_some_and(|then| match then {
+                    Ok(then) => then.binary_search_by(|(name, _)| Some(&**name).cmp(&inner.file_name())).is_err(),
+                    Err(error) => *error == ReadError::Missing,
+                })
+            })
+    }
+}
+
+impl Files for Earlier<'_> {
+    fn entry(&self, path: &Path) -> Entry {
+        let then = self.undo.iter().find_map(|answers| answers.entries.get(path.as_os_str())).cloned();
+        then.unwrap_or_else(|| if self.came_later(path) { Entry::Missing } else { self.now.entry(path) })
+    }
+
+    fn read(&self, path: &Path) -> Result<File, ReadError> {
+        let then = self.undo.iter().find_map(|answers| answers.contents.get(path.as_os_str())).cloned();
+        then.unwrap_or_else(|| if self.came_later(path) { Err(ReadError::Missing) } else { self.now.read(path) })
+    }
+
+    fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
+        let then = self.undo.iter().find_map(|answers| answers.listings.get(dir.as_os_str())).cloned();
+        then.unwrap_or_else(|| if self.came_later(dir) { Err(ReadError::Missing) } else { self.now.list(dir) })
+    }
+}

@@ -1,0 +1,157 @@
+//! What is due, and the order in which it starts.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::comparison::{Against, Comparer, Subject};
+use super::coordinator::{Coordinator, Message};
+use super::lanes::{Task, Work};
+use super::slot::Slot;
+use super::{Baseline, Comparison, Event};
+use crate::render::{Render, Target};
+use crate::trace::Problem;
+use crate::workspace::discovery::Discovery;
+use crate::workspace::survey::{guarded, render_guarded};
+
+/// The work that is due and has not started. Of each list, the last goes first.
+#[derive(Default)]
+pub(super) struct Agenda {
+    pub discover: bool,
+    pub renders: IndexSet<Target>,
+    pub reaches: IndexSet<Target>,
+    pub across: bool,
+}
+
+impl Agenda {
+    pub fn is_empty(&self) -> bool {
+        !self.discover && !self.across && self.renders.is_empty() && self.reaches.is_empty()
+    }
+
+    pub fn extend(&mut self, work: Vec<Work>) {
+        for work in work {
+            match work {
+                Work::Discover => self.discover = true,
+                Work::Render(target) => drop(self.renders.insert(target)),
+                Work::Reach(target) => drop(self.reaches.insert(target)),
+                Work::Across => self.across = true,
+            }
+        }
+    }
+}
+
+pub(super) enum Done {
+    Discovered(Box<Discovery>),
+    Rendered(Arc<Render>),
+    Compared(Arc<Comparison>),
+    Failed(Problem),
+}
+
+type Job = Box<dyn FnOnce(&Task) -> Done + Send>;
+
+impl Coordinator {
+    pub fn start_due_work(&mut self) {
+        if self.discovery.is_none() && self.take_due_discovery() {
+            self.start(Work::Discover, true);
+        }
+        self.start_selected();
+        while self.lanes.has_room() {
+            let discover = self.take_due_discovery().then_some(Work::Discover);
+            let reach = || self.agenda.reaches.pop().map(Work::Reach);
+            let Some(work) = discover.or_else(reach).or_else(|| self.agenda.renders.pop().map(Work::Render)) else {
+                break;
+            };
+            self.start(work, false);
+        }
+    }
+
+    pub fn start_selected(&mut self) {
+        let is_across_due = std::mem::take(&mut self.agenda.across);
+        let Some(selected) = self.selected.clone() else { return };
+        if self.agenda.renders.swap_remove(&selected) {
+            self.start(Work::Render(selected.clone()), true);
+        }
+        if is_across_due {
+            self.start(Work::Across, true);
+        }
+        if self.agenda.reaches.swap_remove(&selected) {
+            self.start(Work::Reach(selected), self.baseline.is_in_time());
+        }
+    }
+
+    /// A discovery cannot be cut short, so the next waits for it.
+    fn take_due_discovery(&mut self) -> bool {
+        !self.lanes.work().any(|work| *work == Work::Discover) && std::mem::take(&mut self.agenda.discover)
+    }
+
+    fn start(&mut self, work: Work, is_urgent: bool) {
+        let job = match &work {
+            Work::Discover => Some(self.discovery_job()),
+            Work::Render(target) => Some(self.render_job(target.clone())),
+            Work::Reach(target) => self.against_past().and_then(|against| self.comparison_job(target, against)),
+            Work::Across => {
+                self.selected.as_ref().and_then(|target| self.comparison_job(target, self.against_others(target)?))
+            }
+        };
+        let Some(job) = job else { return };
+        self.lanes.cancel(|running, _| *running == work);
+        let messages = self.messages.clone();
+        let run = move |task: Arc<Task>| {
+            let done = guarded(|| job(&task)).unwrap_or_else(Done::Failed);
+            let _closed = messages.send(Message::Finished(task, done));
+        };
+        if let Err(problem) = self.lanes.start(work, is_urgent, run) {
+            self.board.lock().post(Event::Notice(problem));
+        }
+    }
+
+    fn discovery_job(&self) -> Job {
+        let (session, files, start) = (self.session.clone(), self.files.clone(), self.start.clone());
+        let (earlier, messages) = (self.discovery.clone(), self.messages.clone());
+        Box::new(move |_| {
+            let early = |graph: &dyn Fn() -> _| drop(messages.send(Message::EarlyGraph(graph())));
+            Done::Discovered(Box::new(Discovery::run(&session, &*files, Some(&start), earlier.as_deref(), &early)))
+        })
+    }
+
+    fn render_job(&self, target: Target) -> Job {
+        let (session, render) = (self.session.clone(), self.render.clone());
+        Box::new(move |task| {
+            Done::Rendered(Arc::new(render_guarded(&target, || render(&session, task, &target, &task.cancel))))
+        })
+    }
+
+    /// `None` while a render is on its way: its arrival asks again.
+    fn comparison_job(&self, target: &Target, against: Against) -> Option<Job> {
+        let current = self.slots.get(target).filter(|slot| !slot.state.pending)?.state.latest.clone()?;
+        let (session, render, subject) = (self.session.clone(), self.render.clone(), self.subject(target));
+        Some(Box::new(move |task| {
+            let comparer = Comparer { session: &session, render: &*render, now: task, cancel: &task.cancel };
+            Done::Compared(Arc::new(comparer.compare(&subject, current, &against)))
+        }))
+    }
+
+    fn subject(&self, target: &Target) -> Subject {
+        Subject { target: target.clone(), known: self.slots.get(target).map(Slot::known).unwrap_or_default() }
+    }
+
+    pub fn against_past(&self) -> Option<Against> {
+        match &self.baseline {
+            Baseline::Git(_) => self.git.clone().map(Against::Git),
+            Baseline::Opened => Some(Against::Past { undo: self.history.to_opening(), index: 0, is_until_now: true }),
+            other => {
+                let number = if let Baseline::Save(number) = other { Some(*number) } else { None };
+                let (undo, index) = self.history.around(number)?;
+                Some(Against::Past { undo, index, is_until_now: number.is_none() })
+            }
+        }
+    }
+
+    fn against_others(&self, target: &Target) -> Option<Against> {
+        match &self.baseline {
+            Baseline::Base => Some(Against::Others(self.graph.bases(target).map(|base| self.subject(base)).collect())),
+            Baseline::Target(other) => Some(Against::Others(vec![self.subject(other)])),
+            _ => None,
+        }
+    }
+}

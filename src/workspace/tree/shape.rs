@@ -1,0 +1,73 @@
+//! The graph as a forest: the roots, each target's children, and the one place where it is unfolded.
+
+use super::Direction;
+use crate::workspace::Graph;
+
+/// A longer list of siblings is grouped by folder.
+pub(super) const LONG_LIST: usize = 20;
+
+/// All by position in the graph.
+pub(super) struct Shape {
+    pub roots: Vec<usize>,
+    pub children: Vec<Vec<usize>>,
+    /// The parent under which each is first met; `None` for a root.
+    pub homes: Vec<Option<usize>>,
+}
+
+impl Shape {
+    pub fn new(graph: &Graph, direction: Direction) -> Self {
+        let count = graph.outlines().len();
+        let children: Vec<_> = (0..count).map(|node| children_of(graph, direction, node)).collect();
+        let mut is_child = vec![false; count];
+        children.iter().flatten().for_each(|child| is_child[*child] = true);
+
+        let (mut roots, mut homes, mut met) = (Vec::new(), vec![None; count], vec![false; count]);
+        // What no root leads to hangs from a cycle. One of that cycle's members then stands in as its root.
+        let in_cycles = (0..count).filter(|node| !children[*node].is_empty());
+        for root in (0..count).filter(|node| !is_child[*node]).chain(in_cycles) {
+            if met[root] {
+                continue;
+            }
+            roots.push(root);
+            let mut pending = vec![(root, None)];
+            while let Some((node, parent)) = pending.pop() {
+                if !std::mem::replace(&mut met[node], true) {
+                    homes[node] = parent;
+                    pending.extend(children[node].iter().rev().map(|child| (*child, Some(node))));
+                }
+            }
+        }
+        Self { roots, children, homes }
+    }
+}
+
+fn children_of(graph: &Graph, direction: Direction, node: usize) -> Vec<usize> {
+    let is_part = |node: &usize| graph.outlines()[*node].is_part;
+    let mut children = graph.sources[node].clone();
+    if direction == Direction::UsedBy {
+        children.retain(is_part);
+        if !is_part(&node) {
+            children.extend(users_through_parts(graph, node));
+        }
+    }
+    if children.len() > LONG_LIST {
+        children.sort_unstable();
+    }
+    children
+}
+
+/// A base that a component brings in is a base of that component's users.
+fn users_through_parts(graph: &Graph, node: usize) -> Vec<usize> {
+    let (mut users, mut parts, mut pending) = (Vec::new(), Vec::new(), graph.users[node].clone());
+    while let Some(user) = pending.pop() {
+        if !graph.outlines()[user].is_part {
+            users.push(user);
+        } else if !parts.contains(&user) {
+            parts.push(user);
+            pending.extend(&graph.users[user]);
+        }
+    }
+    users.sort_unstable();
+    users.dedup();
+    users
+}
