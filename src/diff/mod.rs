@@ -1,9 +1,10 @@
 //! What differs between two renders, by object and by field, and why.
 //!
-//! A [`Diff`] holds real values, secrets included: show it through `view`, which masks them.
+//! A [`Diff`] holds real values, secrets included: show it through [`view`], which masks them.
 
 mod blame;
 mod change;
+mod embedded;
 mod fields;
 mod followers;
 mod items;
@@ -11,8 +12,10 @@ mod masked;
 mod pairing;
 #[cfg(test)]
 mod tests;
+pub mod view;
 
 pub use change::{Change, Counts, Diff, FieldChange, Follower, MaskedEdit, ObjectChange, Origin};
+pub use embedded::inside;
 use fields::Walk;
 use pairing::Pair;
 use rayon::prelude::*;

@@ -8,6 +8,7 @@ use super::theme::Theme;
 use crate::objects::Id;
 use crate::render::Target;
 use crate::trace::Place;
+use crate::workspace::Workspace;
 use crate::yaml::FieldPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,7 @@ pub struct Selection {
 pub struct Context<'a> {
     pub theme: &'a Theme,
     pub keys: &'a Keymap,
+    pub workspace: &'a Workspace,
     pub selection: &'a Selection,
     /// Whether secret values may show.
     pub reveal: bool,

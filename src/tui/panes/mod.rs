@@ -1,1 +1,5 @@
 //! A file per pane.
+
+mod diff;
+
+pub use diff::DiffPane;

@@ -1,0 +1,97 @@
+//! Differences as JSON. Its keys are part of the public interface.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::report::{Compared, Report, Status};
+use crate::diff::view::shown;
+use crate::diff::{FieldChange, ObjectChange, Origin, inside};
+use crate::trace::Place;
+use crate::yaml::to_json;
+
+pub fn write(out: &mut impl Write, report: &Report, reveal: bool) -> io::Result<()> {
+    let mut elements = Vec::new();
+    for compared in &report.targets {
+        let start = |mut element: Value, rest: Value| {
+            if report.compared.is_some() {
+                element["targetChange"] = compared.word().into();
+            }
+            joined(element, rest)
+        };
+        let target = compared.target.to_string();
+        if compared.remark.is_some() || (compared.diff.is_empty() && compared.differs()) {
+            let head = json!({"target": target, "object": null, "change": whole_change(compared), "fields": []});
+            let at = compared.problem.as_ref().and_then(|(problem, _)| problem.place);
+            elements.push(start(head, joined(json!({"message": compared.remark}), place(at))));
+        }
+        for change in &compared.diff.objects {
+            let head = json!({"target": target, "object": change.object.id().label().as_str(), "change": change.change.name()});
+            elements.push(start(head, object(change, reveal)));
+        }
+    }
+    serde_json::to_writer_pretty(&mut *out, &elements)?;
+    writeln!(out)
+}
+
+fn whole_change(compared: &Compared) -> &'static str {
+    match compared.status {
+        Status::Added => "added",
+        Status::Deleted => "removed",
+        Status::Broken => "broken",
+        Status::Compared | Status::Repaired => "changed",
+    }
+}
+
+fn object(change: &ObjectChange, reveal: bool) -> Value {
+    let changed = change.fields.iter().map(|field| joined(values(change, field, reveal), origin(field.origin)));
+    // A masked field names the line that overrides it, since that is the one to edit.
+    let masked = change.masked.iter().map(|masked| {
+        let edit = json!({"masked": true, "edit": origin(masked.edit.origin)});
+        joined(joined(values(change, &masked.edit, reveal), place(masked.by)), edit)
+    });
+    let followers = change.followers.iter().map(|follower| {
+        let [before, after] = shown(change, &follower.field, reveal).map(|value| value.as_ref().map(to_json));
+        let (object, field) = (follower.object.id().label().to_string(), follower.field.path.to_string());
+        json!({"object": object, "field": field, "before": before, "after": after})
+    });
+    let namespace = Some(change.object.id().namespace.as_str()).filter(|namespace| !namespace.is_empty());
+    let lists = json!({"fields": changed.chain(masked).collect::<Value>(), "followers": followers.collect::<Value>()});
+    joined(joined(json!({"namespace": namespace}), origin(change.origin)), lists)
+}
+
+fn values(change: &ObjectChange, field: &FieldChange, reveal: bool) -> Value {
+    let [before, after] = shown(change, field, reveal);
+    let embedded = before.as_ref().zip(after.as_ref()).map(|(old, new)| inside(&change.object, old, new));
+    let plain = |field: &FieldChange| {
+        let [before, after] = [&field.before, &field.after].map(|value| value.as_ref().map(to_json));
+        json!({"field": field.path.to_string(), "before": before, "after": after})
+    };
+    let mut element = plain(&FieldChange { before, after, ..field.clone() });
+    if field.reordered {
+        element["reordered"] = true.into();
+    }
+    if let Some(embedded) = embedded.filter(|embedded| !embedded.is_empty()) {
+        element["inside"] = embedded.iter().map(plain).collect();
+    }
+    element
+}
+
+fn origin(origin: Origin) -> Value {
+    let mut element = place(origin.place());
+    if origin.gone.is_some() {
+        element["was"] = place(origin.gone);
+    }
+    element
+}
+
+fn place(place: Option<Place>) -> Value {
+    json!({"file": place.map(|place| place.file.to_string()), "line": place.and_then(Place::known_line)})
+}
+
+fn joined(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(first), Value::Object(second)) = (&mut first, second) {
+        first.extend(second);
+    }
+    first
+}

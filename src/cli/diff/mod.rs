@@ -1,0 +1,142 @@
+//! `overlens diff`.
+
+mod engine;
+mod json;
+mod markdown;
+mod report;
+mod revision;
+mod text;
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use clap::ValueEnum;
+use report::{Compared, Report, Status};
+
+use super::flags::RenderFlags;
+use super::report::{Exit, Failure, Outcome, output_of, write_problem};
+use crate::diff::view::{Options, View};
+use crate::diff::{Sides, compare};
+use crate::files::Disk;
+use crate::trace::{Cancel, escape_controls};
+
+/// The width of a side-by-side view that goes to a file or a pipe.
+const DEFAULT_WIDTH: usize = 160;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ViewName {
+    Fields,
+    Unified,
+    SideBySide,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(override_usage = "overlens diff [OPTIONS] A B
+       overlens diff [OPTIONS] --ref REF [DIR]
+       overlens diff [OPTIONS] --engine PATH [DIR]")]
+pub struct Args {
+    /// Two targets; with --ref or --engine, the folder whose targets are compared [default: .]
+    #[arg(value_name = "TARGET", num_args = 0..=2)]
+    targets: Vec<String>,
+    /// Compare the files on disk with this git branch, tag or commit
+    #[arg(long = "ref", value_name = "REF")]
+    reference: Option<String>,
+    /// markdown suits a pull request
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// How text and markdown show a change
+    #[arg(long, value_enum, default_value_t = ViewName::Fields)]
+    view: ViewName,
+    /// The columns of the side-by-side view [default: the terminal's]
+    #[arg(long, value_name = "COLUMNS", value_parser = clap::value_parser!(u16).range(20..))]
+    width: Option<u16>,
+    /// Exit with 3 if anything differs
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    flags: RenderFlags,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let dir = args.targets.first().map_or(".", String::as_str);
+    let report = match (args.targets.as_slice(), &args.reference, &args.flags.engine) {
+        ([before, after], None, _) => two_targets(&args.flags, before, after)?,
+        ([] | [_], Some(reference), _) => revision::report(&args.flags, reference, dir)?,
+        ([] | [_], None, Some(program)) => engine::report(&args.flags, program, dir)?,
+        (_, Some(_), _) => return Err(Failure::Usage("--ref takes one folder, not two targets".into())),
+        _ => {
+            let forms = "`overlens diff A B`, `overlens diff --ref REF [DIR]` or `overlens diff --engine PATH [DIR]`";
+            return Err(Failure::Usage(format!("say what to compare: {forms}")));
+        }
+    };
+    let exit = match () {
+        _ if report.failed() => Exit::Failed,
+        _ if args.exit_code && report.differs() => Exit::Differs,
+        _ => Exit::Fine,
+    };
+    match print(&args, &report) {
+        // A reader that has seen enough does not change the answer.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
+        _ => print_problems(&report, args.flags.reveal)?,
+    }
+    // Freeing large renders node by node takes longer than comparing them.
+    std::mem::forget(report);
+    Ok(exit)
+}
+
+fn two_targets(flags: &RenderFlags, before: &str, after: &str) -> Result<Report, Failure> {
+    let ((session, before), (other, after)) = (flags.open(before)?, flags.open(after)?);
+    if before.is_stdin() && after.is_stdin() {
+        return Err(Failure::Usage("standard input can be only one of the two targets".into()));
+    }
+    // One session builds a shared base once, and then it compares for free.
+    let other = if other.root == session.root && other.stdin.is_none() { &session } else { &other };
+    let cancel = Cancel::default();
+    let (old, new) = (session.render(&Disk, &before, &cancel), other.render(&Disk, &after, &cancel));
+    let diff = compare(output_of(&old, flags.reveal)?, output_of(&new, flags.reveal)?, Sides::Targets);
+    let compared = Compared { diff, ..Compared::new(&after, Status::Compared) };
+    Ok(Report::new(format!("{before} → {after}"), None, vec![compared]))
+}
+
+fn print(args: &Args, report: &Report) -> io::Result<()> {
+    let view = match args.view {
+        ViewName::Fields => View::Fields,
+        ViewName::Unified => View::Unified,
+        ViewName::SideBySide => View::SideBySide,
+    };
+    let options = Options { view, reveal: args.flags.reveal, stacked: args.format == Format::Markdown };
+    let terminal = || io::stdout().is_terminal().then(crossterm::terminal::size)?.ok().map(|(columns, _)| columns);
+    let width = args.width.or_else(terminal).filter(|columns| *columns > 0).map_or(DEFAULT_WIDTH, usize::from);
+    let mut out = BufWriter::with_capacity(1 << 16, anstream::stdout().lock());
+    match args.format {
+        Format::Text => text::write(&mut out, report, options, width)?,
+        Format::Markdown => markdown::write(&mut out, report, options, width)?,
+        Format::Json => json::write(&mut out, report, options.reveal)?,
+    }
+    out.flush()
+}
+
+fn print_problems(report: &Report, reveal: bool) -> io::Result<()> {
+    let mut stderr = anstream::stderr().lock();
+    let mut printed = Vec::new();
+    for compared in report.targets.iter().filter(|compared| compared.status == Status::Broken) {
+        // A broken base breaks every overlay above it in the same way.
+        if let Some((problem, reads)) = &compared.problem
+            && !printed.contains(&(problem.place, &problem.message))
+        {
+            printed.push((problem.place, &problem.message));
+            write_problem(&mut stderr, problem, Some(reads), reveal)?;
+        }
+    }
+    for (target, reason) in &report.skipped {
+        writeln!(stderr, "{}", escape_controls(&format!("note: skipped {target}: {reason}")))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! `overlens diff --ref`: the files on disk against a git revision.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::report::{Compared, Report, Status, skip_reason};
+use crate::cli::flags::RenderFlags;
+use crate::diff::{Sides, compare};
+use crate::files::{Cached, Disk, Entry, Files, Revision};
+use crate::render::{Output, Render, Session, Target, Via};
+use crate::trace::Result;
+use crate::workspace::{discover, render_all, survey};
+
+pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report> {
+    let (session, scope) = flags.open(dir)?;
+    let revision = Revision::open(&session.root, reference)?.with_disk_at(session.sources.trees_dir());
+    let renders = survey(&session, &Cached::new(Disk), &scope).renders;
+    let now: BTreeMap<&Target, &Render> = renders.iter().map(|render| (&render.target, render)).collect();
+    // A render that lost its reads proves nothing by them.
+    let untouched =
+        renders.par_iter().filter(|render| render.reads.any_path(|_| true) && render.reads.still_hold(&revision));
+    let untouched: BTreeMap<&Target, &Render> = untouched.map(|render| (&render.target, render)).collect();
+    let then = render_touched(&session, &revision, &scope, &untouched);
+
+    let all: BTreeSet<&Target> = now.keys().copied().chain(then.keys()).collect();
+    let sides = |target: &Target| [then.get(target), now.get(target).copied()];
+    // What is missing only on the old side does not hide that the target is broken now, or gone.
+    let reason = |target: &Target| match sides(target) {
+        [_, None] => None,
+        [old, Some(new)] => skip_reason(new).or_else(|| skip_reason(old.filter(|_| new.outcome.is_ok())?)),
+    };
+    let skipped: Vec<_> = all.iter().filter_map(|target| Some(((*target).clone(), reason(target)?))).collect();
+    let touched = all.par_iter().filter(|target| !untouched.contains_key(*target) && reason(target).is_none());
+    let targets = touched.filter_map(|target| judge(sides(target))).filter(Compared::has_news).collect();
+    let report = Report::new(format!("{reference} → working tree"), Some(all.len() - skipped.len()), targets);
+    Ok(Report { skipped, ..report })
+}
+
+/// The targets that the revision has, rendered there unless all that they read is the same on disk.
+fn render_touched(
+    session: &Session,
+    revision: &Revision,
+    scope: &Target,
+    untouched: &BTreeMap<&Target, &Render>,
+) -> BTreeMap<Target, Render> {
+    let mut wave: Vec<Target> = match (&scope.via, revision.entry(&scope.path)) {
+        (_, Entry::Missing) => Vec::new(),
+        (Via::Itself, Entry::Dir) => {
+            let graph = discover(session, revision);
+            graph.under(&scope.path).filter(|outline| !outline.is_part).map(|outline| outline.target.clone()).collect()
+        }
+        _ => vec![scope.clone()],
+    };
+    let (mut rendered, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    while !wave.is_empty() {
+        wave.retain(|target| seen.insert(target.clone()));
+        let (same, touched): (Vec<_>, Vec<_>) = wave.into_iter().partition(|target| untouched.contains_key(target));
+        let renders = render_all(session, revision, &touched);
+        let outputs = same.iter().map(|target| untouched[target]).chain(&renders).flat_map(|render| &render.outcome);
+        let revealed = outputs.flat_map(|output| &output.outlines).filter(|outline| !outline.is_part);
+        wave = revealed.map(|outline| outline.target.clone()).collect();
+        rendered.extend(renders.into_iter().map(|render| (render.target.clone(), render)));
+    }
+    rendered
+}
+
+fn judge([old, new]: [Option<&Render>; 2]) -> Option<Compared> {
+    let render = new.or(old)?;
+    let nothing = Output::default();
+    let (status, before, after) = match (old.map(|old| &old.outcome), new.map(|new| &new.outcome)) {
+        (_, Some(Err(problem))) => return Some(Compared::broken(render, problem)),
+        (Some(Ok(before)), Some(Ok(after))) => (Status::Compared, before, after),
+        (Some(Err(problem)), Some(Ok(after))) if problem.code != "unknown-target" => {
+            let remark = Some(format!("it did not render before: {problem}"));
+            let diff = compare(&nothing, after, Sides::Targets);
+            return Some(Compared { remark, diff, ..Compared::new(&render.target, Status::Repaired) });
+        }
+        (_, Some(Ok(after))) => (Status::Added, &nothing, after),
+        (before, None) => (Status::Deleted, before?.as_ref().unwrap_or(&nothing), &nothing),
+    };
+    Some(Compared { diff: compare(before, after, Sides::Versions), ..Compared::new(&render.target, status) })
+}

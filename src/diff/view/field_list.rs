@@ -1,0 +1,189 @@
+//! A change as a list of fields, each with its old value, its new one and its cause.
+
+use super::hunks::{Run, hunks, replaced};
+use super::{Body, Line, Options, Role, Text};
+use crate::diff::{Change, FieldChange, ObjectChange, Origin, inside};
+use crate::objects::Object;
+use crate::render::secrets::{MASK, MASK_CHANGED, is_secret_field, mask_all, mask_field};
+use crate::yaml::{FieldPath, Node, emit, inline};
+
+/// A field and its values share a line up to this many characters, which leaves room for the place in a narrow pane.
+const SHORT: usize = 44;
+const CONTEXT: usize = 2;
+/// The most lines that are shown of a value that only one side has.
+const EXCERPT: usize = 12;
+/// The most references that are listed under a renamed object.
+const FOLLOWERS: usize = 8;
+
+pub(super) fn changes(change: &ObjectChange, options: Options) -> Vec<Line> {
+    change.fields.iter().flat_map(|field| field_lines(change, field, options)).collect()
+}
+
+pub(super) fn masked(change: &ObjectChange, options: Options) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for masked in &change.masked {
+        let path = &masked.edit.path;
+        lines.extend(field_lines(change, &masked.edit, options));
+        let kept = masked.kept.as_ref().map(|kept| inline(&shown_value(&change.object, path, kept, options.reveal)));
+        let words = match kept {
+            None => "masked: dropped by".into(),
+            Some(kept) if kept.len() <= SHORT / 2 => format!("masked: set to {kept} by"),
+            Some(_) => "masked: overridden by".into(),
+        };
+        let words = if masked.by.is_some() { words } else { words + " a step with no known line" };
+        lines.push(Line::new(1, Text::of(words, Role::Masked), path, Origin::now(masked.by)).naming_origin());
+    }
+    lines
+}
+
+pub(super) fn followers(change: &ObjectChange) -> Vec<Line> {
+    let listed = if change.followers.len() > FOLLOWERS + 1 { FOLLOWERS } else { change.followers.len() };
+    let lines = change.followers[..listed].iter().map(|follower| {
+        let (id, field) = (follower.object.id(), &follower.field);
+        let text = Text::of("followed by ", Role::Muted).with(format!("{}  ", id.label()), Role::Plain);
+        let line = Line::new(0, text.with(field.path.to_string(), Role::Field), &field.path, field.origin);
+        Line { holder: Some(id.clone()), ..line }
+    });
+    let more = Some(change.followers.len() - listed).filter(|more| *more > 0);
+    let more = more.map(|more| Text::of(format!("and by {more} more references"), Role::Muted));
+    lines.chain(more.map(|text| Line::new(0, text, &FieldPath::default(), change.origin))).collect()
+}
+
+/// A field's old and new value as they may be shown. A secret that changed says so.
+pub fn shown(change: &ObjectChange, field: &FieldChange, reveal: bool) -> [Option<Node>; 2] {
+    let old_side = change.before.as_ref().unwrap_or(&change.object);
+    let before = field.before.as_ref().map(|value| shown_value(old_side, &field.path, value, reveal));
+    let mut after = field.after.as_ref().map(|value| shown_value(&change.object, &field.path, value, reveal));
+    if let (Some(old), Some(new)) = (&before, &after)
+        && !reveal
+        && old.same_value(new)
+    {
+        after = new.as_str().map(|text| Node::string(text.replace(MASK, MASK_CHANGED), new.at)).or(after.clone());
+    }
+    [before, after]
+}
+
+fn shown_value(object: &Object, path: &FieldPath, value: &Node, reveal: bool) -> Node {
+    if reveal {
+        return value.clone();
+    }
+    // What a later layer dropped is known for a secret only in the trees that still had it.
+    let was_secret = || object.stages().iter().any(|stage| is_secret_field(&stage.root, path));
+    if path.find(object.root()).is_none() && was_secret() {
+        mask_all(value)
+    } else {
+        mask_field(object.root(), path, value)
+    }
+}
+
+fn field_lines(change: &ObjectChange, field: &FieldChange, options: Options) -> Vec<Line> {
+    let [before, after] = shown(change, field, options.reveal);
+    let embedded = match (&before, &after) {
+        // A text of many lines reads best as lines.
+        (Some(old), Some(new)) if !is_multi_line(old) || !is_multi_line(new) => inside(&change.object, old, new),
+        _ => Vec::new(),
+    };
+    let line = |depth, text| Line::new(depth, text, &field.path, field.origin);
+    let name = Text::of(field.path.to_string(), Role::Field);
+    let name = if field.reordered { name.with("  new order", Role::Muted) } else { name };
+
+    let mut lines = Vec::new();
+    if embedded.is_empty() {
+        let (head, rest) = named_values(name, before.as_ref(), after.as_ref(), field.reordered, options);
+        lines.push(line(0, head));
+        lines.extend(rest.into_iter().map(|text| line(1, text)));
+    } else {
+        lines.push(line(0, name));
+        for inner in &embedded {
+            let name = Text::of("inside, ", Role::Muted).with(inner.path.to_string(), Role::Field);
+            let (head, rest) =
+                named_values(name, inner.before.as_ref(), inner.after.as_ref(), inner.reordered, options);
+            lines.push(line(1, head));
+            lines.extend(rest.into_iter().map(|text| line(2, text)));
+        }
+    }
+    lines[0].starts_change = true;
+    // The place goes where there is most room for it.
+    let length = |line: &Line| if let Body::Across(text) = &line.body { length_of(text) } else { 0 };
+    let roomier = usize::from(lines.len() == 2 && length(&lines[1]) < length(&lines[0]));
+    lines[roomier].names_origin = true;
+    if field.origin.now.is_some() && field.origin.gone.is_some() {
+        let text = Text::of("no longer set by", Role::Muted);
+        lines.push(Line::new(1, text, &field.path, Origin::now(field.origin.gone)).naming_origin());
+    }
+    lines
+}
+
+/// The line that names a field, with its values if they fit there, and else the lines for them.
+fn named_values(
+    name: Text,
+    old: Option<&Node>,
+    new: Option<&Node>,
+    as_one_line: bool,
+    options: Options,
+) -> (Text, Vec<Text>) {
+    let is_block = |node: &Node| !as_one_line && (is_multi_line(node) || !node.is_leaf() && inline(node).len() > SHORT);
+    if old.into_iter().chain(new).any(is_block) {
+        return (name, blocks(old, new));
+    }
+    let mut values = match (old.map(inline), new.map(inline)) {
+        (Some(old), Some(new)) => Vec::from(replaced(&old, &new)),
+        (Some(old), None) => vec![Text::signed(Change::Removed, &old)],
+        (None, new) => Vec::from_iter(new.map(|new| Text::signed(Change::Added, &new))),
+    };
+    if options.stacked {
+        return (name, values);
+    }
+    if let [old, new] = values.as_slice()
+        && length_of(old) + length_of(new) <= SHORT
+    {
+        let mut both = Text { sign: None, ..old.clone() }.with(" → ", Role::Muted);
+        both.pieces.extend(new.pieces.iter().cloned());
+        values = vec![both];
+    }
+    match values.as_slice() {
+        [only] if length_of(&name) + length_of(only) <= SHORT => {
+            let mut joined = name.with("  ", Role::Plain);
+            joined.pieces.extend(only.sign.map(|_| only.margin()).into_iter().chain(only.pieces.iter().cloned()));
+            (joined, Vec::new())
+        }
+        _ => (name, values),
+    }
+}
+
+fn blocks(old: Option<&Node>, new: Option<&Node>) -> Vec<Text> {
+    let text_of = |node: &Node| if is_multi_line(node) { node.text().to_owned() } else { emit(node) };
+    let (old, new) = (old.map(text_of), new.map(text_of));
+    let (Some(old), Some(new)) = (&old, &new) else {
+        let sign = if new.is_some() { Change::Added } else { Change::Removed };
+        let text = new.or(old).unwrap_or_default();
+        let more = text.lines().count().saturating_sub(EXCERPT);
+        let lines = text.lines().take(EXCERPT + usize::from(more == 1)).map(|line| Text::signed(sign, line));
+        return lines.chain((more > 1).then(|| Text::of(format!("… {more} more lines"), Role::Muted))).collect();
+    };
+    let mut texts = Vec::new();
+    for hunk in hunks(&split(old), &split(new), CONTEXT) {
+        texts.extend((!texts.is_empty()).then(|| Text::of("…", Role::Muted)));
+        texts.extend(hunk.into_iter().flat_map(Run::stacked).map(|(_, text)| text));
+    }
+    if old.ends_with('\n') != new.ends_with('\n') {
+        let verb = if new.ends_with('\n') { "gains" } else { "loses" };
+        texts.push(Text::of(format!("it {verb} its final newline"), Role::Muted));
+    } else if texts.is_empty() {
+        texts.push(Text::of("its type changes, or a secret inside it", Role::Muted));
+    }
+    texts
+}
+
+/// Unlike `lines`, this keeps a carriage return, which may be the whole difference.
+fn split(text: &str) -> Vec<&str> {
+    text.split_terminator('\n').collect()
+}
+
+fn is_multi_line(node: &Node) -> bool {
+    node.text().trim_end_matches('\n').contains('\n')
+}
+
+fn length_of(text: &Text) -> usize {
+    text.pieces.iter().map(|piece| piece.text.chars().count()).sum()
+}

@@ -1,0 +1,167 @@
+//! Changes as lines of text with roles, for the command line and the explorer to colour. Secrets are masked here.
+
+mod columns;
+mod field_list;
+mod hunks;
+mod whole;
+mod words;
+
+pub use columns::side_by_side;
+pub use field_list::shown;
+
+use super::{Change, ObjectChange, Origin};
+use crate::objects::Id;
+use crate::yaml::FieldPath;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum View {
+    #[default]
+    Fields,
+    Unified,
+    SideBySide,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub view: View,
+    pub reveal: bool,
+    /// Gives even short values a `-` line and a `+` line, for where only whole lines can be coloured.
+    pub stacked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Muted,
+    Object,
+    /// A field path, whose end says most.
+    Field,
+    Added,
+    Removed,
+    Changed,
+    Masked,
+    AddedWord,
+    RemovedWord,
+}
+
+/// Text as it stands in the files: whoever prints it escapes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub text: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    /// `Added` or `Removed` for a line that only one side has; for an object's heading, what became of it.
+    pub sign: Option<Change>,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Across(Text),
+    /// The old side and the new.
+    Split([Text; 2]),
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    /// In levels below the object's heading.
+    pub depth: usize,
+    pub body: Body,
+    pub origin: Origin,
+    /// Whether the origin is printed beside it. The other lines of a change only lead there.
+    pub names_origin: bool,
+    pub field: FieldPath,
+    /// The object that holds the field, if not the one in the heading.
+    pub holder: Option<Id>,
+    pub starts_change: bool,
+}
+
+impl Change {
+    pub fn sign(self) -> char {
+        match self {
+            Self::Added => '+',
+            Self::Removed => '-',
+            Self::Changed => '~',
+            Self::Masked => '=',
+        }
+    }
+
+    pub fn role(self) -> Role {
+        match self {
+            Self::Added => Role::Added,
+            Self::Removed => Role::Removed,
+            Self::Changed => Role::Changed,
+            Self::Masked => Role::Masked,
+        }
+    }
+}
+
+impl Piece {
+    pub fn new(text: impl Into<String>, role: Role) -> Self {
+        Self { text: text.into(), role }
+    }
+}
+
+impl Text {
+    fn of(text: impl Into<String>, role: Role) -> Self {
+        Self::default().with(text, role)
+    }
+
+    fn signed(sign: Change, text: &str) -> Self {
+        Self { sign: Some(sign), ..Self::of(text, sign.role()) }
+    }
+
+    fn with(mut self, text: impl Into<String>, role: Role) -> Self {
+        self.pieces.push(Piece::new(text, role));
+        self
+    }
+
+    /// Its sign and a space, or two spaces.
+    pub fn margin(&self) -> Piece {
+        self.sign.map_or(Piece::new("  ", Role::Plain), |sign| Piece::new(format!("{} ", sign.sign()), sign.role()))
+    }
+}
+
+impl Line {
+    fn new(depth: usize, text: Text, field: &FieldPath, origin: Origin) -> Self {
+        let (body, field) = (Body::Across(text), field.clone());
+        Self { depth, body, origin, names_origin: false, field, holder: None, starts_change: false }
+    }
+
+    fn naming_origin(self) -> Self {
+        Self { names_origin: true, ..self }
+    }
+
+    fn starting_change(self) -> Self {
+        Self { starts_change: true, ..self }
+    }
+
+    /// What to print before the place of its origin.
+    pub fn origin_prefix(&self) -> &'static str {
+        if self.origin.now.is_none() { "was " } else { "" }
+    }
+}
+
+/// The line that names an object.
+pub fn heading(change: &ObjectChange) -> Line {
+    let mut text = Text { sign: Some(change.change), ..Text::of(change.object.id().to_string(), Role::Object) };
+    if change.change == Change::Masked {
+        text = text.with("  masked", Role::Masked);
+    }
+    let is_whole = change.before.is_none();
+    Line { names_origin: is_whole, starts_change: is_whole, ..Line::new(0, text, &FieldPath::default(), change.origin) }
+}
+
+/// The lines under an object's heading.
+pub fn lines(change: &ObjectChange, options: Options) -> Vec<Line> {
+    let mut lines = match options.view {
+        View::Fields => field_list::changes(change, options),
+        View::Unified | View::SideBySide => whole::changes(change, options),
+    };
+    lines.extend(field_list::masked(change, options));
+    lines.extend(field_list::followers(change));
+    lines
+}
