@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use cached::Cached;
+pub use cached::*;
 pub use disk::Disk;
 pub use memory::Memory;
 pub use mounts::*;

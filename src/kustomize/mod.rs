@@ -1,18 +1,47 @@
-//! The kustomize engine and its layer cache.
+//! The kustomize engine and its layer cache. The order of a build is in [`build`].
 
+mod annotations;
+mod build;
+mod cache;
+mod diamonds;
+mod facts;
+mod fields;
+mod generate;
+mod include;
+mod kustomization;
+mod kyaml_path;
+mod layer;
+mod metadata;
+mod name_refs;
+mod near_miss;
 mod options;
+mod plugins;
+pub mod references;
+mod sort;
+mod specs;
+mod state;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod transform;
+pub mod vars;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cache::Cache;
+pub use facts::{Effect, EffectKind, Facts, Log};
+pub use kustomization::{FILE_NAMES, Kustomization};
+use layer::Context;
+pub use near_miss::NearMiss;
 pub use options::{HelmOptions, Host, LoadRestrictor, Options};
+pub use specs::{FieldSpec, Specs, Table};
 
-use crate::files::{File, Reader};
+use crate::files::{Entry, File, Reader, resolve_from};
 use crate::objects::{Object, RemovedObject};
-use crate::trace::{FileId, Place, Problem, Result};
+use crate::trace::{FileId, Place, Result};
 use crate::yaml::{Dialect, Node};
-
-pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// A finished build.
 pub struct Build {
@@ -21,11 +50,7 @@ pub struct Build {
     pub facts: Arc<Facts>,
 }
 
-/// What a build saw on its way, from which variables, references and findings are worked out on demand.
-#[derive(Debug)]
-pub struct Facts;
-
-/// What a kustomization includes, read without building it.
+/// The local folders that a kustomization includes, read without building it.
 #[derive(Default)]
 pub struct Includes {
     pub is_component: bool,
@@ -35,12 +60,14 @@ pub struct Includes {
 
 /// Builds kustomizations, remembering parsed files and finished layers for as long as what they read is unchanged.
 #[derive(Default)]
-pub struct Engine;
+pub struct Engine {
+    cache: Cache,
+}
 
 impl Engine {
     /// Builds the kustomization in `dir`, a resolved path.
-    pub fn build(&self, _files: &Reader, _dir: &Path, _options: &Options, _host: Host) -> Result<Build> {
-        Err(Problem::error("unsupported", "the engine is not here yet"))
+    pub fn build(&self, files: &Reader, dir: &Path, options: &Options, host: Host) -> Result<Build> {
+        build::root(&self.context(options, host), files, dir, None)
     }
 
     /// Builds `dir` as if `top` were its kustomization file. `layer` is the file that its writes are credited to.
@@ -48,23 +75,46 @@ impl Engine {
         &self,
         files: &Reader,
         dir: &Path,
-        _top: &Node,
-        _layer: FileId,
+        top: &Node,
+        layer: FileId,
         options: &Options,
         host: Host,
     ) -> Result<Build> {
-        self.build(files, dir, options, host)
+        let top = Kustomization::new(top.clone(), layer)?;
+        build::root(&self.context(options, host), files, dir, Some(Arc::new(top)))
     }
 
     /// A file's documents, parsed once for as long as its content is unchanged.
     pub fn documents(&self, file: &File, dialect: Dialect) -> Result<Arc<[Node]>> {
-        crate::yaml::load(file, dialect).map(Into::into)
+        self.cache.documents(file, dialect)
     }
 
-    pub fn includes(&self, _files: &Reader, _dir: &Path) -> Includes {
-        Includes::default()
+    /// As much as can be read: a kustomization with a misspelt field keeps its place in the tree.
+    pub fn includes(&self, files: &Reader, dir: &Path) -> Includes {
+        let documents = kustomization::find(files, dir).and_then(|file| self.documents(&file, Dialect::FirstDocument));
+        let Some(root) = documents.as_deref().ok().and_then(<[Node]>::first) else { return Includes::default() };
+        let folders = |keys: &[&str]| {
+            let entries = keys.iter().filter_map(|key| fields::lookup(root, key)).flat_map(Node::items);
+            let found =
+                entries.filter_map(|entry| Some((resolve_from(files, dir, entry.as_str()?.as_ref()).ok()?, entry.at)));
+            found
+                .filter(|(found, _)| found.entry == Entry::Dir && found.path != dir)
+                .map(|(found, at)| (found.path, at))
+                .collect()
+        };
+        Includes {
+            is_component: fields::lookup(root, "kind").is_some_and(|kind| kind.text() == "Component"),
+            bases: folders(&["resources", "bases", "generators", "transformers", "validators"]),
+            components: folders(&["components"]),
+        }
     }
 
     /// Drops every finished layer: for when sources were fetched again, which no read would show.
-    pub fn forget_layers(&self) {}
+    pub fn forget_layers(&self) {
+        self.cache.forget_layers();
+    }
+
+    fn context<'a>(&'a self, options: &Options, host: Host<'a>) -> Context<'a> {
+        Context { cache: &self.cache, options: Arc::new(options.clone()), host }
+    }
 }

@@ -32,6 +32,8 @@ pub struct Lineage {
     pub hash: Option<Arc<Cause>>,
     /// Whether a generator made it.
     pub generated: bool,
+    /// The vars that read from it.
+    pub var_names: Vec<SmolStr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,7 +163,8 @@ impl Object {
         state.root = root;
     }
 
-    fn commit(&mut self, root: Node, cause: &Arc<Cause>) {
+    /// Takes a tree that a pen of `cause` has already written to.
+    pub fn commit(&mut self, root: Node, cause: &Arc<Cause>) {
         self.respell(root.clone());
         let layer = cause.layer.unwrap_or(self.birth().layer);
         let finishes = matches!(cause.action, Action::NameHash | Action::NameReference | Action::Var);

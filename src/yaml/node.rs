@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use smol_str::SmolStr;
 
-use super::{Removal, Scalar, Tag, Write};
+use super::{Removal, Scalar, Style, Tag, Write};
 use crate::trace::Place;
 
 #[derive(Clone, Debug)]
@@ -28,6 +28,7 @@ pub enum Value {
 pub struct Key {
     pub text: SmolStr,
     pub tag: Tag,
+    quoted: bool,
     pub at: Option<Place>,
 }
 
@@ -66,7 +67,25 @@ impl Clone for Notes {
 
 impl Key {
     pub fn new(text: impl Into<SmolStr>, at: Option<Place>) -> Self {
-        Self { text: text.into(), tag: Tag::Str, at }
+        Self { text: text.into(), tag: Tag::Str, quoted: true, at }
+    }
+
+    /// A key as kustomize adds one: with no type, so that one which looks like a number is refused at the end.
+    pub fn untyped(text: impl Into<SmolStr>, at: Option<Place>) -> Self {
+        Self::of(Scalar::plain(text), at)
+    }
+
+    /// The key as kustomize reads it in its own settings, where a bare `y` is `true` and `0x10` is `16`.
+    pub fn as_setting(&self) -> SmolStr {
+        if self.quoted {
+            self.text.clone()
+        } else {
+            Scalar::plain(self.text.clone()).typed_as_setting().to_text().into()
+        }
+    }
+
+    pub(super) fn of(scalar: Scalar, at: Option<Place>) -> Self {
+        Self { text: scalar.text, tag: scalar.tag, quoted: scalar.style != Style::Plain, at }
     }
 }
 
@@ -214,6 +233,17 @@ impl Node {
             return self.items_mut().get_mut(index);
         }
         self.map_mut()?.entries.get_mut(index).map(|entry| &mut entry.value)
+    }
+
+    /// The node below a run of positions among [`Self::children`].
+    pub fn at_positions(&self, positions: &[usize]) -> Option<&Node> {
+        positions
+            .iter()
+            .try_fold(self, |node, at| node.items().get(*at).or_else(|| Some(&node.entries().get(*at)?.value)))
+    }
+
+    pub fn at_positions_mut(&mut self, positions: &[usize]) -> Option<&mut Node> {
+        positions.iter().try_fold(self, |node, at| node.child_mut(*at))
     }
 
     /// A map's values or a list's items.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::node::Notes;
-use super::{Entry, Key, Node, Removal, Segment, Source, Value, Write, item_segments};
+use super::{Entry, Key, Node, Removal, Scalar, Segment, Source, Style, Tag, Value, Write, item_segments};
 use crate::trace::{Cause, Place};
 
 /// Writes on behalf of one cause. A value handed to it carries, in `at`, the place where that value is written.
@@ -54,12 +54,35 @@ impl Pen {
 
     /// Replaces a node with a copy of another field, which may be a whole map or list.
     pub fn copy(&mut self, slot: &mut Node, source: &Source) {
-        *slot = self.write(Some(slot), source.node.clone(), Credit::CopyOf(source));
+        *slot = self.copy_over(Some(slot), source);
+    }
+
+    /// Like [`Self::over`], for a copy of another field.
+    pub fn copy_over(&mut self, old: Option<&Node>, source: &Source) -> Node {
+        self.write(old, source.node.clone(), Credit::CopyOf(source))
     }
 
     /// A new node, recorded as written by this cause.
     pub fn fresh(&mut self, value: Node) -> Node {
         self.write(None, value, Credit::Sources(&[]))
+    }
+
+    /// The node that takes the place of `old`, or of nothing. For code that builds the new parent itself.
+    pub fn over(&mut self, old: Option<&Node>, value: Node) -> Node {
+        self.write(old, value, Credit::Sources(&[]))
+    }
+
+    /// Like [`Self::over`], for new text in a scalar. The field keeps its quotes, as it does in kustomize.
+    pub fn text_over(
+        &mut self,
+        old: Option<&Node>,
+        text: &str,
+        tag: Tag,
+        at: Option<Place>,
+        sources: &[Source],
+    ) -> Node {
+        let style = old.and_then(Node::as_scalar).map_or(Style::Plain, |old| old.style);
+        self.write(old, Node::scalar(Scalar::new(text, tag, style), at), Credit::Sources(sources))
     }
 
     /// Sets a key of a map, adding it if need be. Anything but a map is left alone.

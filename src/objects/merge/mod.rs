@@ -55,10 +55,10 @@ impl Merger<'_> {
                 // The field keeps its quotes, so a number patched over a quoted string becomes a string.
                 let indent = if was.style == new.style { new.indent } else { 0 };
                 let value = Value::Scalar(Scalar { style: was.style, indent, ..new.clone() });
-                Ok(Merged::New(self.written(old, Node { value, ..patch.clone() })))
+                Ok(Merged::New(self.pen.over(Some(old), Node { value, ..patch.clone() })))
             }
             (Value::List(_), Value::List(_)) if self.schema.merge_keys(shape).is_none() => {
-                Ok(Merged::New(self.written(old, patch.clone())))
+                Ok(Merged::New(self.pen.over(Some(old), patch.clone())))
             }
             (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_)) => match Directive::take(patch)? {
                 (Directive::Delete(at), _) => Ok(Merged::Gone(at)),
@@ -86,16 +86,10 @@ impl Merger<'_> {
         }
     }
 
-    fn written(&mut self, old: &Node, new: Node) -> Node {
-        let mut slot = old.clone();
-        self.pen.set(&mut slot, new);
-        slot
-    }
-
     fn replace(&mut self, old: &Node, patch: &Node, shape: Option<ShapeId>) -> Result<Merged> {
         let shape = shape.or_else(|| self.schema.shape_of(old));
         Ok(match self.adopt(patch, shape, false)? {
-            Some(new) => Merged::Replaced(self.written(old, new)),
+            Some(new) => Merged::Replaced(self.pen.over(Some(old), new)),
             None => Merged::Gone(patch.at),
         })
     }

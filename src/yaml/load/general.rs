@@ -153,7 +153,7 @@ impl Composer<'_> {
             };
             if scalar.text != "<<" || scalar.style != Style::Plain {
                 place_under_key(&mut value, key.at);
-                entries.push(Entry { key: Key { text: scalar.text.clone(), tag: scalar.tag, at: key.at }, value });
+                entries.push(Entry { key: Key::of(scalar.clone(), key.at), value });
             } else if inherited.replace((value, key.at)).is_some() {
                 return Err(Problem::error("duplicate-key", "the merge key << appears twice in one map")
                     .at(key.at)

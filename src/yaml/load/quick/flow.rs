@@ -46,7 +46,7 @@ impl Reader<'_> {
         self.skip_gap()?;
         let mut value = self.flow(depth)?;
         place_under_key(&mut value, at);
-        Some(Entry { key: Key { text: key.text, tag: key.tag, at }, value })
+        Some(Entry { key: Key::of(key, at), value })
     }
 
     fn flow_scalar(&mut self) -> Option<Scalar> {

@@ -204,7 +204,7 @@ impl Reader<'_> {
         match scalar.filter(|_| closed && self.line == line && self.position - start < LONGEST_KEY) {
             Some(scalar) => {
                 self.position += 1;
-                Some(Key { text: scalar.text, tag: scalar.tag, at })
+                Some(Key::of(scalar, at))
             }
             None => {
                 (self.position, self.line, self.line_start) = (start, line, line_start);

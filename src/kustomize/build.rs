@@ -1,0 +1,56 @@
+//! The order of a build.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::layer::{Context, Inherited, Layer};
+use super::state::State;
+use super::{
+    Build, Facts, Kustomization, annotations, generate, include, metadata, name_refs, plugins, sort, transform, vars,
+};
+use crate::files::Reader;
+use crate::objects::ObjectSet;
+use crate::trace::Result;
+use crate::yaml::check_printable;
+
+/// One kustomization's steps. A base starts from an empty `state`; a component works on its user's.
+pub fn layer(layer: &Layer, state: &mut State) -> Result<()> {
+    layer.context.host.cancel.check()?;
+    include::resources(layer, &layer.kustomization.resources, state)?;
+    state.add_specs(&layer.own_specs()?)?;
+    generate::run(layer, state)?;
+    include::components(layer, state)?;
+    transform::run(layer, state)?;
+    plugins::validate(layer, state)?;
+    vars::declare(layer, state)
+}
+
+/// The top layer, and then the steps that run only once. `top` stands in for the folder's own kustomization.
+pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kustomization>>) -> Result<Build> {
+    let edited = top.is_some();
+    let kustomization = top.map_or_else(|| context.kustomization(files, dir), Ok)?;
+    let inherited = Inherited::for_root(&kustomization);
+    let root = Layer { context, files, dir, kustomization, inherited, parent: None };
+    let finished = if edited { Arc::new(include::finish(&root)?) } else { include::cached(&root)? };
+    let (kustomization, specs) = (&root.kustomization, &finished.specs);
+
+    context.host.cancel.check()?;
+    let mut objects = ObjectSet::from(finished.objects.clone());
+    generate::add_hashes(&mut objects)?;
+    name_refs::follow(&mut objects, specs)?;
+    let vars = vars::resolve(&root, &mut objects, &finished.vars, specs)?;
+    objects.check_unique()?;
+    let (mut objects, local) = annotations::split_off_local(objects.into_vec())?;
+    sort::apply(&mut objects, kustomization.sort.as_ref(), context.options.keep_order)?;
+    let first_error = objects.par_iter_mut().find_map_first(|object| {
+        annotations::finish(object, kustomization.metadata);
+        metadata::add_managed_by(object, kustomization).and_then(|()| check_printable(object.root())).err()
+    });
+    first_error.map_or(Ok(()), Err)?;
+
+    let facts = Facts { specs: specs.clone(), vars, top: finished.log.clone() };
+    let removed = facts.logs().into_iter().flat_map(|log| log.removed.iter().cloned()).chain(local).collect();
+    Ok(Build { objects, removed, facts: Arc::new(facts) })
+}

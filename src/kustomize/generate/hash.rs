@@ -1,0 +1,49 @@
+//! The content hash at the end of a generated name.
+
+use sha2::{Digest, Sha256};
+
+use crate::kustomize::annotations;
+use crate::objects::{Object, ObjectSet};
+use crate::trace::Result;
+use crate::yaml::{Node, Pen, Tag, go_json};
+
+/// Hexadecimal digits, with those that could spell words swapped for others.
+const DIGITS: &[u8; 16] = b"gh2k456789mbcdtf";
+
+pub fn add_hashes(objects: &mut ObjectSet) -> Result<()> {
+    objects.update_all(|object| {
+        let Some(cause) = object.lineage().hash.clone() else { return Ok(()) };
+        let name = format!("{}-{}", object.name(), hash(object));
+        annotations::remember_id(object);
+        object.edit(&mut Pen::new(cause), |root, pen| {
+            if let Some(slot) = root.dig_mut(&["metadata", "name"]) {
+                // The line to edit is still the one that gave the name.
+                *slot = pen.text_over(Some(slot), &name, Tag::Str, slot.at, &[]);
+            }
+            Ok(())
+        })
+    })
+}
+
+fn hash(object: &Object) -> String {
+    let root = object.root();
+    let part = |key| match root.get(key) {
+        Some(map) if map.is_map() => map.clone(),
+        other => Node::string(other.map_or("", Node::text), None),
+    };
+    let extra = if object.kind() == "Secret" { "stringData" } else { "binaryData" };
+    let hashed = [
+        Some(("kind", part("kind"))),
+        // Kustomize means to include the name, but looks it up in a way that never finds it.
+        Some(("name", Node::string("", None))),
+        Some(("data", part("data"))),
+        (object.kind() == "Secret").then(|| ("type", part("type"))),
+        Some((extra, part(extra))).filter(|(_, map)| map.is_map()),
+    ];
+    let digest = Sha256::digest(go_json(&Node::map_of(hashed.into_iter().flatten(), None), 0));
+    digest[..5]
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| char::from(DIGITS[usize::from(digit)]))
+        .collect()
+}

@@ -1,0 +1,222 @@
+//! `resources` and `components`: files, bases and their cache, and the rules against cycles.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::cache::LayerKey;
+use super::fields::Text;
+use super::layer::{Inherited, Layer};
+use super::metadata::{self, Origin};
+use super::state::{Finished, State};
+use super::{build, diamonds, vars};
+use crate::files::{Entry, File, Reader, read_following};
+use crate::objects::Object;
+use crate::sources::{Checkout, Located};
+use crate::trace::{OrAt, Problem, Result, display_path};
+
+const MAX_DEPTH: usize = 64;
+const MAX_OBJECTS: usize = 100_000;
+const MAX_COMPONENTS: usize = 10_000;
+
+enum Found {
+    File(File),
+    Folder(PathBuf, Option<Checkout>),
+}
+
+enum Loaded {
+    Objects(Vec<Object>),
+    Base(Arc<Finished>),
+}
+
+impl Loaded {
+    fn objects(&self) -> &[Object] {
+        match self {
+            Self::Objects(objects) => objects,
+            Self::Base(base) => &base.objects,
+        }
+    }
+}
+
+/// Loads the entries in parallel, and adds them in order.
+pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<()> {
+    let load = |entry: &Text| load(layer, entry).through(entry.at);
+    let loaded: Vec<Result<Loaded>> = match entries.len() {
+        ..2 => entries.iter().map(load).collect(),
+        _ => entries.par_iter().with_max_len(8).map(load).collect(),
+    };
+    for (index, (entry, result)) in entries.iter().zip(&loaded).enumerate() {
+        let own = result.as_ref().map_err(Problem::clone)?;
+        if state.objects.len() + own.objects().len() > MAX_OBJECTS {
+            return Err(over_limit(format!("a build holds at most {MAX_OBJECTS} objects")).at(entry.at));
+        }
+        for object in own.objects() {
+            if let Err(holder) = state.objects.push(object.clone()) {
+                let brings_it = |earlier: &Loaded| earlier.objects().iter().any(|other| other.id().is(object.id()));
+                let first = loaded[..=index].iter().flatten().position(brings_it).and_then(|at| entries[at].at);
+                diamonds::join(layer, state, holder, object, [first, entry.at])?;
+            }
+        }
+        if let Loaded::Base(base) = own {
+            state.add_specs(&base.specs).through(entry.at)?;
+            vars::inherit(layer, state, &base.vars).through(entry.at)?;
+            state.log.included.push(base.log.clone());
+        }
+    }
+    Ok(())
+}
+
+pub fn components(layer: &Layer, state: &mut State) -> Result<()> {
+    layer.kustomization.components.iter().try_for_each(|entry| component(layer, entry, state).through(entry.at))
+}
+
+fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
+    let Found::Folder(dir, checkout) = find(layer, entry)? else {
+        return Err(Problem::error("not-a-folder", format!("{entry} is a file, and a component is a folder"))
+            .hint("list the folder that holds the component's kustomization; manifests go under resources"));
+    };
+    let component = child(layer, entry, &dir, checkout.as_ref())?;
+    if !component.kustomization.is_component {
+        return Err(Problem::error("wrong-kind", format!("{entry} is not a Component"))
+            .related(component.kustomization.kind_place(), "its kustomization")
+            .hint(
+                "list it under resources, or give it `kind: Component` and apiVersion kustomize.config.k8s.io/v1alpha1",
+            ));
+    }
+    state.components_applied += 1;
+    if state.components_applied > MAX_COMPONENTS {
+        return Err(over_limit(format!("a layer applies at most {MAX_COMPONENTS} components")));
+    }
+    let outer = std::mem::replace(&mut state.log, component.new_log());
+    build::layer(&component, state)?;
+    let own = std::mem::replace(&mut state.log, outer);
+    state.log.included.push(Arc::new(own));
+    // Kustomize moves everything into a fresh layer here, which is when it notices duplicates and weeds its specs.
+    let specs = std::mem::take(&mut state.specs);
+    state.add_specs(&specs)?;
+    state.objects.check_unique()
+}
+
+fn load(layer: &Layer, entry: &Text) -> Result<Loaded> {
+    match find(layer, entry)? {
+        Found::File(file) => {
+            let documents = layer.context.cache.objects(&file)?;
+            let mut objects: Vec<_> =
+                documents.iter().map(|root| Object::new(root.clone(), layer.kustomization.file)).collect();
+            if let Some(origin) = &layer.inherited.origin {
+                metadata::set_origins(&mut objects, &origin.join(entry), layer, entry.at)?;
+            }
+            Ok(Loaded::Objects(objects))
+        }
+        Found::Folder(dir, checkout) => {
+            let base = child(layer, entry, &dir, checkout.as_ref())?;
+            if base.kustomization.is_component {
+                return Err(Problem::error("wrong-kind", format!("{entry} is a Component"))
+                    .related(base.kustomization.kind_place(), "its kustomization")
+                    .hint("list it under components"));
+            }
+            cached(&base).map(Loaded::Base)
+        }
+    }
+}
+
+fn find(layer: &Layer, entry: &Text) -> Result<Found> {
+    if entry.is_empty() {
+        return Err(
+            Problem::error("file-missing", "this entry is empty").hint("name a file or a folder, or remove the dash")
+        );
+    }
+    let found = match layer.resolve(entry) {
+        Ok(found) => found,
+        Err(missing) => {
+            return match layer.context.host.sources.locate(entry)?.ok_or(missing)? {
+                Located::File(path) => read_following(layer.files, &path).map(Found::File),
+                Located::Checkout(checkout) => Ok(Found::Folder(checkout.dir.clone(), Some(checkout))),
+            };
+        }
+    };
+    if found.entry != Entry::Dir {
+        return layer.read_resolved(&found, entry).map(Found::File);
+    }
+    if Path::new(entry.as_str()).is_absolute() {
+        return Err(Problem::error("outside-root", "a folder cannot be named by an absolute path")
+            .hint(format!("write {}", crate::trace::relative_path(&found.path, layer.dir).display())));
+    }
+    layer.check_confined(&found.path)?;
+    Ok(Found::Folder(found.path, None))
+}
+
+fn child<'a>(parent: &'a Layer<'a>, entry: &Text, dir: &'a Path, checkout: Option<&Checkout>) -> Result<Layer<'a>> {
+    if let Some(inner) = encloses(dir, parent) {
+        let (outer, inner) = (display_path(dir), display_path(inner));
+        let message = if outer == inner {
+            format!("{outer} includes itself")
+        } else {
+            format!("{outer} holds {inner}, which includes it")
+        };
+        return Err(Problem::error("cycle", message)
+            .hint("a base cannot be, or lie above, a folder that includes it: keep bases and overlays side by side"));
+    }
+    if parent.chain().count() >= MAX_DEPTH {
+        return Err(over_limit(format!("kustomizations nest at most {MAX_DEPTH} deep")));
+    }
+    let origin =
+        parent.inherited.origin.as_ref().map(|origin| checkout.map_or_else(|| origin.join(entry), Origin::of_checkout));
+    Ok(Layer {
+        context: parent.context,
+        files: parent.files,
+        dir,
+        kustomization: parent.context.kustomization(parent.files, dir)?,
+        inherited: Inherited { origin },
+        parent: Some(parent),
+    })
+}
+
+/// The folder of `layer`, or of one above it, that is `dir` or lies inside it.
+fn encloses<'a>(dir: &Path, layer: &'a Layer) -> Option<&'a Path> {
+    let outer = dir.as_os_str().as_encoded_bytes();
+    layer
+        .chain()
+        .map(|layer| layer.dir)
+        .find(|inner| inner.as_os_str().as_encoded_bytes().starts_with(outer) && inner.starts_with(dir))
+}
+
+/// A finished layer, built only if something that it read last time has changed.
+pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
+    let (cache, files) = (layer.context.cache, layer.files.unrecorded());
+    let key = LayerKey {
+        dir: layer.dir.into(),
+        file: layer.kustomization.file,
+        options: layer.context.options.clone(),
+        inherited: layer.inherited.clone(),
+    };
+    // A layer that was fine under one parent can close a cycle under another.
+    let fits_here = |finished: &Finished| {
+        finished.log.kustomization.root.shares(&layer.kustomization.root)
+            && layer.parent.is_none_or(|parent| {
+                finished.log.with_included().iter().all(|log| encloses(&log.dir, parent).is_none())
+            })
+    };
+    if let Some((reads, finished)) = cache.layer(&key, files, fits_here) {
+        layer.files.include(reads);
+        return Ok(finished);
+    }
+    let reader = Reader::new(files);
+    let finished = finish(&Layer { files: &reader, ..layer.clone() });
+    let reads = reader.finish();
+    layer.files.include(reads.clone());
+    let finished = Arc::new(finished?);
+    cache.add_layer(key, reads, finished.clone());
+    Ok(finished)
+}
+
+pub fn finish(layer: &Layer) -> Result<Finished> {
+    let mut state = State::new(layer);
+    build::layer(layer, &mut state)?;
+    Ok(state.finish())
+}
+
+fn over_limit(rule: String) -> Problem {
+    Problem::error("limit", rule).hint("look for a folder that is included many times over")
+}

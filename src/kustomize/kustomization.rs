@@ -1,0 +1,130 @@
+//! The kustomization file: finding it, and the fields that are checked as soon as it is read.
+
+use std::path::Path;
+
+use super::fields::{Fields, Rigour, Text};
+use super::metadata::BuildMetadata;
+use super::sort::Order;
+use crate::files::{Entry, File, Files, ReadError, resolve_from};
+use crate::sources::submodule_hint;
+use crate::trace::{FileId, Place, Problem, Result, display_path};
+use crate::yaml::Node;
+
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+#[rustfmt::skip]
+const FIELDS: &[&str] = &[
+    "apiVersion", "kind", "metadata", "resources", "bases", "components", "crds", "configurations", "openapi",
+    "configMapGenerator", "secretGenerator", "generatorOptions", "helmGlobals", "helmCharts",
+    "helmChartInflationGenerator", "generators", "patchesStrategicMerge", "patches", "namespace", "namePrefix",
+    "nameSuffix", "labels", "commonLabels", "commonAnnotations", "patchesJson6902", "replicas", "images", "imageTags",
+    "replacements", "transformers", "validators", "vars", "sortOptions", "buildMetadata",
+];
+
+#[derive(Debug)]
+pub struct Kustomization {
+    /// The file that its writes are credited to.
+    pub file: FileId,
+    /// As written. Each generator and transformer reads its own fields from it.
+    pub root: Node,
+    pub is_component: bool,
+    /// With `bases` after them.
+    pub(super) resources: Vec<Text>,
+    pub(super) components: Vec<Text>,
+    pub(super) sort: Option<Order>,
+    pub(super) metadata: BuildMetadata,
+}
+
+impl Kustomization {
+    /// Every field that a kustomization may have.
+    pub const FIELDS: &[&str] = FIELDS;
+
+    pub(super) fn new(root: Node, file: FileId) -> Result<Self> {
+        let fields = Fields::new(&root, "a kustomization", FIELDS, Rigour::Strict)?;
+        let is_component = check_kind(fields)?;
+        // `bases` and `imageTags` are emptied into their successors before kustomize looks.
+        let says_something = |key: &&str| {
+            let blank =
+                |node: &Node| node.as_str() == Some("") || (["bases", "imageTags"].contains(key) && node.is_empty());
+            fields.node(key).is_some_and(|node| !blank(node))
+        };
+        if !FIELDS[2..].iter().any(says_something) {
+            return Err(Problem::error("empty-kustomization", "this kustomization is empty")
+                .at(root.at.unwrap_or(Place::whole_file(file)))
+                .hint("list something under resources, or write `resources: []` if it is meant to be empty"));
+        }
+        if let Some(metadata) = fields.child("metadata", &["name", "namespace", "labels", "annotations"])? {
+            ["name", "namespace"].iter().try_for_each(|key| metadata.text(key).map(drop))?;
+            ["labels", "annotations"].iter().try_for_each(|key| metadata.pairs(key).map(drop))?;
+        }
+        let sort = fields.child("sortOptions", &["order", "legacySortOptions"])?;
+        Ok(Self {
+            file,
+            is_component,
+            resources: [fields.texts("resources")?, fields.texts("bases")?].concat(),
+            components: fields.texts("components")?,
+            sort: sort.map(Order::parse).transpose()?,
+            metadata: BuildMetadata::parse(&fields.texts("buildMetadata")?),
+            root,
+        })
+    }
+
+    pub(super) fn fields(&self) -> Fields<'_> {
+        Fields { node: &self.root, rigour: Rigour::Strict }
+    }
+
+    pub(super) fn kind_place(&self) -> Option<Place> {
+        self.fields().node("kind").unwrap_or(&self.root).at
+    }
+}
+
+/// Whether it is a component.
+fn check_kind(fields: Fields) -> Result<bool> {
+    let (kind, api_version) = (fields.text("kind")?, fields.text("apiVersion")?);
+    let is_component = kind.as_ref().is_some_and(|kind| kind.as_str() == "Component");
+    if let Some(kind) = kind.filter(|kind| !is_component && kind.as_str() != "Kustomization") {
+        return Err(Problem::error("wrong-kind", format!("a kustomization cannot be of kind {kind}"))
+            .at(kind.at)
+            .hint("write Kustomization or Component"));
+    }
+    let wanted = if is_component { "kustomize.config.k8s.io/v1alpha1" } else { "kustomize.config.k8s.io/v1beta1" };
+    match api_version.filter(|version| version.as_str() != wanted) {
+        Some(version) => Err(Problem::error("wrong-kind", format!("{version} is not the apiVersion of this kind"))
+            .at(version.at)
+            .hint(format!("write {wanted}"))),
+        None => Ok(is_component),
+    }
+}
+
+/// The one kustomization file of a resolved folder.
+pub(super) fn find(files: &dyn Files, dir: &Path) -> Result<File> {
+    let mut found: Option<File> = None;
+    for name in FILE_NAMES {
+        let Ok(resolved) = resolve_from(files, dir, Path::new(name)) else { continue };
+        if resolved.entry != Entry::File {
+            continue;
+        }
+        let file = files.read(&resolved.path).map_err(|error| error.problem(&resolved.path))?;
+        if let Some(first) = found.replace(file.clone()) {
+            return Err(Problem::error(
+                "several-kustomizations",
+                format!("{} has more than one kustomization file", display_path(dir)),
+            )
+            .at(Place::whole_file(file.id))
+            .related(Place::whole_file(first.id), "the other")
+            .hint("keep only one"));
+        }
+    }
+    found.ok_or_else(|| match files.entry(dir) {
+        Entry::Missing => ReadError::Missing.problem(dir),
+        _ => Problem::error("no-kustomization", format!("{} has no kustomization.yaml", display_path(dir))).hint(
+            submodule_hint(files, dir).unwrap_or_else(|| "add one, or list the folder's files one by one".into()),
+        ),
+    })
+}
+
+pub(super) fn unsupported(what: &str, at: Option<Place>) -> Problem {
+    Problem::error("unsupported", format!("{what} is not supported yet"))
+        .at(at)
+        .hint("render this target with --engine")
+}

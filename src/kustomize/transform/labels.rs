@@ -1,0 +1,85 @@
+//! `labels`, `commonLabels` and `commonAnnotations`.
+
+use super::Transformer;
+use crate::kustomize::fields::{Fields, Text};
+use crate::kustomize::layer::Layer;
+use crate::kustomize::specs::{Create, SpecList, extended};
+use crate::kustomize::state::State;
+use crate::kustomize::{FieldSpec, Specs, Table};
+use crate::objects::Gvk;
+use crate::trace::{Action, OrAt, Place, Problem, Result};
+use crate::yaml::{Key, Node, Pen, Tag};
+
+pub const FIELDS: &[&str] = &["pairs", "includeSelectors", "includeTemplates", "fields"];
+
+/// Keys and values to set in every map that the specs name.
+pub struct Pairs {
+    action: Action,
+    at: Option<Place>,
+    pairs: Vec<(Text, Text)>,
+    specs: SpecList,
+}
+
+impl Pairs {
+    pub fn new(action: Action, fields: Fields, key: &str, specs: SpecList) -> Result<Self> {
+        Ok(Self { action, at: fields.node(key).and_then(|node| node.at), pairs: fields.pairs(key)?, specs })
+    }
+
+    /// One entry of `labels`.
+    pub fn labels(entry: Fields, specs: &Specs) -> Result<Self> {
+        let metadata = [FieldSpec::new(Gvk::default(), "metadata/labels", true, None)];
+        let defaults: &[&[FieldSpec]] = match (entry.flag("includeSelectors")?, entry.flag("includeTemplates")?) {
+            (true, _) => &[specs.table(Table::CommonLabels)],
+            (_, true) => &[specs.table(Table::TemplateLabels), &metadata],
+            _ => &[&metadata],
+        };
+        let mut all = FieldSpec::list(entry, "fields")?;
+        for more in [specs.table(Table::Labels)].iter().chain(defaults) {
+            all = extended(&all, more).or_at(entry.at())?.unwrap_or(all);
+        }
+        Self::new(Action::Label, entry, "pairs", all.into())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pairs.is_empty()
+    }
+
+    fn set_in(&self, old: Option<&Node>, pen: &mut Pen) -> Result<Option<Node>> {
+        let mut map = match old {
+            None => pen.fresh(Node::map(Vec::new(), self.at)),
+            Some(map) if map.is_map() => map.clone(),
+            Some(null) if null.is_null() => return Ok(None),
+            Some(other) => {
+                return Err(Problem::error(
+                    "field-not-a-map",
+                    format!("{}s cannot be added to {}", self.action.name(), other.kind_name()),
+                )
+                .at(other.at)
+                .hint("make this field a map of `key: value` lines"));
+            }
+        };
+        for (key, value) in &self.pairs {
+            let new = pen.text_over(map.get(key), value, Tag::Str, value.at, &[]);
+            map.graft(Key::untyped(key.value.clone(), key.at), new);
+        }
+        Ok(Some(map))
+    }
+}
+
+impl Transformer for Pairs {
+    fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let cause = layer.cause(self.action, self.at);
+        state.objects.update_all(|object| {
+            let gvk = object.id().gvk.clone();
+            object.edit(&mut Pen::new(cause.clone()), |root, pen| {
+                let mut specs = self.specs.iter().filter(|spec| spec.gvk.selects(&gvk));
+                specs.try_for_each(|spec| {
+                    spec.rewrite(root, Create::At(self.at), pen, &mut |old, pen| self.set_in(old, pen))
+                })
+            })
+        })
+    }
+}

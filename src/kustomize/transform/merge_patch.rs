@@ -1,0 +1,96 @@
+//! One strategic merge patch on one object: the rules about identity that surround the merge itself.
+
+use crate::kustomize::annotations;
+use crate::objects::{Object, Schema, strategic_merge};
+use crate::trace::Result;
+use crate::yaml::{Key, Node, Pen};
+
+pub struct MergePatch {
+    pub root: Node,
+    /// `root` without the fields that only say which object is meant.
+    changes: Node,
+    renames: bool,
+    rekinds: bool,
+}
+
+impl MergePatch {
+    /// A patch that is `copied` for each of its objects has its labels and annotations turned into strings on the way,
+    /// so that a null there sets the text "null" instead of deleting the key.
+    pub fn new(root: Node, renames: bool, rekinds: bool, copied: bool) -> Self {
+        let mut changes = root.clone();
+        if copied {
+            annotations::stringify_at(&mut changes, &["metadata", "labels"]);
+        }
+        if copied || renames || rekinds {
+            annotations::stringify_at(&mut changes, &annotations::PATH);
+        }
+        changes.discard("apiVersion");
+        if !rekinds {
+            changes.discard("kind");
+        }
+        if let Some(metadata) = changes.get_mut("metadata") {
+            metadata.discard("namespace");
+            if !renames {
+                metadata.discard("name");
+            }
+        }
+        Self { root, changes, renames, rekinds }
+    }
+
+    pub fn changes_identity(&self) -> bool {
+        self.renames || self.rekinds
+    }
+
+    /// Tells whether the object is still there.
+    pub fn apply(&self, object: &mut Object, schema: &Schema, pen: &mut Pen) -> Result<bool> {
+        if self.changes_identity() {
+            annotations::remember_id(object);
+        }
+        let (old, writes) = (object.root().clone(), pen.writes());
+        let Some(mut new) = strategic_merge(&old, &self.changes_for(&old), schema, pen)? else { return Ok(false) };
+        // Kustomize puts the namespace back by name, and an empty one is not put back.
+        if new.dig(&["metadata", "namespace"]).is_some() && new.text_at(&["metadata", "namespace"]).is_empty() {
+            new.get_mut("metadata").and_then(|metadata| metadata.discard("namespace"));
+        }
+        if pen.writes() > writes {
+            object.commit(new, pen.cause());
+        } else if !new.shares(&old) {
+            object.respell(new);
+        }
+        if self.replaces_annotations() {
+            annotations::lose_bookkeeping(object);
+        }
+        Ok(true)
+    }
+
+    /// Where the patch replaces the object or its metadata whole, it must carry the identity along.
+    fn changes_for(&self, object: &Node) -> Node {
+        let mut changes = self.changes.clone();
+        let whole = replaces(&changes);
+        let carry = |into: &mut Node, from: Option<&Node>, keys: [&str; 2]| {
+            for entry in keys.into_iter().filter_map(|key| from?.entry(key)) {
+                if into.get(&entry.key.text).is_none() {
+                    into.graft(Key::new(entry.key.text.clone(), entry.key.at), entry.value.clone());
+                }
+            }
+        };
+        if whole {
+            carry(&mut changes, Some(object), ["apiVersion", "kind"]);
+        }
+        if (whole || changes.get("metadata").is_some_and(replaces))
+            && let Some(metadata) = changes.get_mut("metadata")
+        {
+            carry(metadata, object.get("metadata"), ["name", "namespace"]);
+        }
+        changes
+    }
+
+    fn replaces_annotations(&self) -> bool {
+        let wipes = |node: &Node| node.is_null() || matches!(node.text_at(&["$patch"]), "replace" | "delete");
+        (0..=2).filter_map(|depth| self.changes.dig(&annotations::PATH[..depth])).any(wipes)
+    }
+}
+
+fn replaces(map: &Node) -> bool {
+    map.text_at(&["$patch"]) == "replace"
+}

@@ -1,0 +1,358 @@
+//! `replacements`: copying one field's value into others.
+
+mod embedded;
+mod matcher;
+
+use matcher::Matcher;
+use smol_str::SmolStr;
+
+use super::Transformer;
+use crate::kustomize::fields::{Fields, Rigour, SELECTOR, Text};
+use crate::kustomize::layer::Layer;
+use crate::kustomize::state::State;
+use crate::kustomize::{Effect, EffectKind, NearMiss, annotations, kyaml_path};
+use crate::objects::{Criterion, Object, Selector, SelectorField};
+use crate::trace::{Action, OrAt, Place, Problem, Result};
+use crate::vars::{Kind, Status, Use, Variable};
+use crate::yaml::{Dialect, FieldPath, Node, Pen, Source, Tag};
+
+const FIELDS: &[&str] = &["path", "source", "sourceValue", "targets"];
+const SOURCE: &[&str] = &["group", "version", "kind", "name", "namespace", "fieldPath", "options"];
+
+pub struct Replacements(Vec<Replacement>);
+
+struct Replacement {
+    at: Option<Place>,
+    from: From,
+    targets: Vec<Target>,
+}
+
+enum From {
+    Field { selector: Selector, path: Text, options: Options },
+    Value(Text),
+}
+
+struct Target {
+    at: Option<Place>,
+    select: Selector,
+    /// An entry's identity and its labels each reject on their own, so each is a selector here.
+    reject: Vec<Selector>,
+    paths: Vec<Text>,
+    options: Options,
+}
+
+#[derive(Default)]
+struct Options {
+    delimiter: SmolStr,
+    index: i64,
+    create: bool,
+    at: Option<Place>,
+}
+
+/// The value to copy, and the field that it was read from.
+struct Value {
+    node: Node,
+    source: Option<Source>,
+}
+
+impl Replacements {
+    pub fn parse(layer: &Layer, parent: Fields) -> Result<Self> {
+        let mut all = Vec::new();
+        for entry in parent.children("replacements", FIELDS)? {
+            let Some(path) = entry.text("path")? else {
+                all.push(Replacement::parse(entry)?);
+                continue;
+            };
+            if entry.node("source").is_some() || !entry.list("targets")?.is_empty() {
+                return Err(invalid(
+                    "a replacement has either a path or a source and targets",
+                    "a missing dash may have joined two entries",
+                )
+                .at(entry.at()));
+            }
+            let documents =
+                layer.context.cache.documents(&layer.read(&path)?, Dialect::FirstDocument).through(path.at)?;
+            let Some(root) = documents.first() else {
+                return Err(
+                    invalid(&format!("{path} is empty"), "it must hold a replacement or a list of them").at(path.at)
+                );
+            };
+            for node in if root.is_list() { root.items() } else { std::slice::from_ref(root) } {
+                all.push(
+                    Fields::new(node, "a replacement", FIELDS, Rigour::Lax)
+                        .and_then(Replacement::parse)
+                        .through(path.at)?,
+                );
+            }
+        }
+        Ok(Self(all))
+    }
+}
+
+fn invalid(message: &str, hint: &str) -> Problem {
+    Problem::error("replacement", message).hint(hint)
+}
+
+fn default_path(at: Option<Place>) -> Text {
+    Text { value: "metadata.name".into(), at }
+}
+
+impl Options {
+    fn parse(parent: Fields) -> Result<Self> {
+        let Some(fields) = parent.child("options", &["delimiter", "index", "encoding", "create"])? else {
+            return Ok(Self::default());
+        };
+        Ok(Self {
+            delimiter: fields.string("delimiter")?,
+            index: fields.integer("index")?,
+            create: fields.flag("create")?,
+            at: fields.at(),
+        })
+    }
+
+    fn parts<'a>(&self, node: &'a Node) -> Result<Vec<&'a str>> {
+        if node.as_scalar().is_none() {
+            return Err(invalid(&format!("a delimiter cannot divide {}", node.kind_name()), "remove the delimiter")
+                .at(self.at)
+                .related(node.at, "the field"));
+        }
+        Ok(node.text().split(self.delimiter.as_str()).collect())
+    }
+}
+
+impl Replacement {
+    fn parse(fields: Fields) -> Result<Self> {
+        let value = fields.node("sourceValue").map(|node| fields.as_text(node, "sourceValue")).transpose()?;
+        let from = match (fields.child("source", SOURCE)?, value) {
+            (Some(source), None) => {
+                let mut criteria = Vec::new();
+                for field in &SelectorField::ALL[..5] {
+                    criteria.extend(source.text(field.key())?.map(|text| Criterion::exact(*field, &text, text.at)));
+                }
+                let path = source.text("fieldPath")?.unwrap_or_else(|| default_path(source.at()));
+                From::Field { selector: Selector { criteria, at: source.at() }, path, options: Options::parse(source)? }
+            }
+            (None, Some(value)) => From::Value(value),
+            _ => {
+                return Err(invalid("a replacement needs either a source or a sourceValue", "give it exactly one")
+                    .at(fields.at()));
+            }
+        };
+        if fields.node("targets").is_none() {
+            return Err(
+                invalid("this replacement has no targets", "add `targets:`, level with `source:`").at(fields.at())
+            );
+        }
+        let targets = fields.children("targets", &["select", "reject", "fieldPaths", "options"])?;
+        Ok(Self { at: fields.at(), from, targets: targets.into_iter().map(Target::parse).collect::<Result<_>>()? })
+    }
+
+    fn value(&self, objects: &[Object]) -> Result<Value> {
+        let (selector, path, options) = match &self.from {
+            From::Value(text) => return Ok(Value { node: text.node(), source: None }),
+            From::Field { selector, path, options } => (selector, path, options),
+        };
+        let object = only_source(selector, objects)?;
+        let parts = kyaml_path::split(path);
+        let positions = kyaml_path::lookup(object.root(), &parts).or_at(path.at)?;
+        let source = positions.and_then(|positions| object.source(FieldPath::of_positions(object.root(), &positions)));
+        let Some(source) = source.filter(|source| !source.node.is_empty()) else {
+            return Err(invalid(
+                &format!("{} has no value at {path}", object.id()),
+                &kyaml_path::missing_hint(object.root(), &parts),
+            )
+            .at(path.at)
+            .related(object.place(), "the object"));
+        };
+        let mut node = source.node.clone();
+        if !options.delimiter.is_empty() {
+            let parts = options.parts(&source.node)?;
+            let part = usize::try_from(options.index).ok().and_then(|at| parts.get(at)).ok_or_else(|| {
+                invalid(
+                    &format!("the source has {} parts, so no part {}", parts.len(), options.index),
+                    "parts are counted from 0",
+                )
+                .at(options.at)
+            })?;
+            node = Node::string(*part, node.at);
+        }
+        Ok(Value { node, source: Some(source) })
+    }
+
+    fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
+        let value = self.value(&state.objects)?;
+        let mut uses = Vec::new();
+        for target in &self.targets {
+            let chosen: Vec<usize> =
+                (0..state.objects.len()).filter(|at| target.chooses(&state.objects[*at])).collect();
+            let mut changes = 0;
+            for path in &target.paths {
+                let (mut pen, matcher) =
+                    (layer.pen(Action::Replacement, path.at), Matcher::new(path, target.options.create, &value.node));
+                for at in &chosen {
+                    let fields = state
+                        .objects
+                        .update(*at, |object| target.write(object, &matcher, &value, &mut pen))
+                        .through(path.at)?;
+                    uses.extend(
+                        fields.into_iter().map(|field| Use::new(state.objects[*at].id().clone(), field, path.at)),
+                    );
+                }
+                changes += pen.changes();
+            }
+            let near_miss = chosen.is_empty().then(|| target.near_miss(&state.objects));
+            let (entry, part, matched) = (self.at, target.at, chosen.len());
+            state.log.effects.push(Effect {
+                kind: EffectKind::Replacement,
+                entry,
+                part,
+                subject: SmolStr::default(),
+                matched,
+                changes,
+                near_miss,
+            });
+        }
+        let name =
+            value.source.as_ref().map_or("sourceValue".into(), |source| format!("{} {}", source.object, source.field));
+        let variable =
+            Variable::new(name, Kind::Replacement, if uses.is_empty() { Status::Unused } else { Status::Resolved });
+        state.log.replacements.push(Variable {
+            value: Some(value.node),
+            declared: self.at,
+            source: value.source,
+            uses,
+            ..variable
+        });
+        Ok(())
+    }
+}
+
+fn only_source<'a>(selector: &Selector, objects: &'a [Object]) -> Result<&'a Object> {
+    let mut found = objects.iter().filter(|object| selector.selects_any_id(object));
+    match (found.next(), found.next()) {
+        (Some(only), None) => Ok(only),
+        (Some(first), Some(second)) => {
+            Err(invalid("the source matches more than one object", "narrow it with name, namespace or kind")
+                .at(selector.at)
+                .related(first.place(), first.id().to_string())
+                .related(second.place(), second.id().to_string()))
+        }
+        (None, _) => {
+            let problem = invalid(
+                "the source matches no object",
+                "a source sees only the objects of this layer and those below it",
+            );
+            Err(NearMiss::of(selector, objects).explain(problem.at(selector.at)))
+        }
+    }
+}
+
+impl Target {
+    fn parse(fields: Fields) -> Result<Self> {
+        let Some(select) = fields.child("select", SELECTOR)? else {
+            return Err(invalid("this target selects nothing", "add `select:` with a kind or a name").at(fields.at()));
+        };
+        let mut reject = Vec::new();
+        for entry in fields.children("reject", SELECTOR)? {
+            let (identity, labels): (Vec<_>, Vec<_>) =
+                entry.selector()?.criteria.into_iter().partition(Criterion::tests_identity);
+            reject.extend(
+                [identity, labels]
+                    .into_iter()
+                    .filter(|criteria| !criteria.is_empty())
+                    .map(|criteria| Selector { criteria, at: entry.at() }),
+            );
+        }
+        let mut paths = fields.texts("fieldPaths")?;
+        if paths.is_empty() {
+            paths.push(default_path(fields.at()));
+        }
+        Ok(Self { at: fields.at(), select: select.selector()?, reject, paths, options: Options::parse(fields)? })
+    }
+
+    fn chooses(&self, object: &Object) -> bool {
+        self.select.selects_any_id(object) && !self.reject.iter().any(|reject| reject.selects_any_id(object))
+    }
+
+    fn near_miss(&self, objects: &[Object]) -> NearMiss {
+        let selected: Vec<&Object> = objects.iter().filter(|object| self.select.selects_any_id(object)).collect();
+        let Some(first) = selected.first() else { return NearMiss::of(&self.select, objects) };
+        let failures = self.reject.iter().filter_map(|reject| {
+            let rejected = selected.iter().find(|object| reject.selects_any_id(object))?;
+            let keys: Vec<_> = reject.criteria.iter().map(|criterion| criterion.field.key()).collect();
+            Some((
+                reject.criteria.first()?.at,
+                format!("{} is rejected by {} alone", rejected.id(), keys.join(" and ")),
+            ))
+        });
+        NearMiss { nearest: Some((first.id().to_string(), first.place())), failures: failures.collect() }
+    }
+
+    /// Gives the fields that it wrote.
+    fn write(&self, object: &mut Object, matcher: &Matcher, value: &Value, pen: &mut Pen) -> Result<Vec<FieldPath>> {
+        let (id, place) = (object.id().clone(), object.place());
+        let written = object.edit(pen, |root, pen| {
+            if let Some(way) = embedded::replace(root, matcher, value, pen)? {
+                return Ok(vec![way]);
+            }
+            let before = root.clone();
+            let found = matcher.find(root, pen).or_at(matcher.path.at)?;
+            if found.is_empty() {
+                let hint = kyaml_path::missing_hint(&before, &matcher.parts);
+                let problem = invalid(&format!("{id} has no field {}", matcher.path), &hint)
+                    .at(matcher.path.at)
+                    .related(place, "the object");
+                return Err(if self.options.create {
+                    problem
+                } else {
+                    problem.hint("`create: true` in the target's options adds a missing field")
+                });
+            }
+            let ways: Vec<_> = found.into_iter().flatten().collect();
+            for way in &ways {
+                if let Some(slot) = root.at_positions_mut(way) {
+                    *slot = self.replaced(slot, value, pen)?;
+                }
+            }
+            Ok(ways)
+        })?;
+        if matcher.parts == annotations::PATH {
+            annotations::lose_bookkeeping(object);
+        }
+        Ok(written.iter().map(|way| FieldPath::of_positions(object.root(), way)).collect())
+    }
+
+    /// A scalar takes only the text, and keeps its type. A map or list takes the whole value.
+    fn replaced(&self, old: &Node, value: &Value, pen: &mut Pen) -> Result<Node> {
+        let mut text = value.node.text().to_owned();
+        if !self.options.delimiter.is_empty() {
+            let mut parts = self.options.parts(old)?;
+            match usize::try_from(self.options.index) {
+                Err(_) => parts.insert(0, &text),
+                Ok(at) if at >= parts.len() => parts.push(&text),
+                Ok(at) => parts[at] = &text,
+            }
+            text = parts.join(&self.options.delimiter);
+        }
+        Ok(match (old.as_scalar(), &value.source) {
+            (Some(scalar), _) => {
+                let was_made = scalar.tag == Tag::Unset && scalar.text.is_empty() && old.write.is_none();
+                pen.text_over(
+                    Some(old).filter(|_| !was_made),
+                    &text,
+                    scalar.tag,
+                    value.node.at,
+                    value.source.as_slice(),
+                )
+            }
+            (None, Some(source)) => pen.copy_over(Some(old), &Source { node: value.node.clone(), ..source.clone() }),
+            (None, None) => pen.text_over(Some(old), &text, Tag::Unset, value.node.at, &[]),
+        })
+    }
+}
+
+impl Transformer for Replacements {
+    fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
+        self.0.iter().try_for_each(|replacement| replacement.apply(layer, state).or_at(replacement.at))
+    }
+}
