@@ -14,11 +14,13 @@ use super::registry::Registry;
 use super::store::{Job, failed, no_such_ref};
 use super::versions::highest;
 use super::{OciRef, logins};
-use crate::trace::Result;
+use crate::files::File;
+use crate::settings;
+use crate::trace::{FileId, Result};
 
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Index {
     entries: HashMap<String, Vec<Release>>,
 }
@@ -56,8 +58,9 @@ pub(super) fn download(job: &Job, mut address: Address, chart: &str, version: &s
     address.login = address.login.take().or_else(|| logins::for_helm_repository(&address));
     let client = Client::new(job, &address.url);
     let index = client.download(&beside(&address, "index.yaml")?)?;
-    let index: Index = serde_yaml::from_slice(&fs::read(index.path).map_err(cannot_write)?)
-        .map_err(|_| failed("its index.yaml is not that of a Helm repository"))?;
+    let index = File::new(FileId::new("<index.yaml>"), fs::read(index.path).map_err(cannot_write)?);
+    let index: Index =
+        settings::parse(&index).map_err(|_| failed("its index.yaml is not that of a Helm repository"))?;
     let charts = index.entries.keys().map(String::as_str);
     let releases = index.entries.get(chart).ok_or_else(|| no_such_ref("chart", chart, charts))?;
     let versions = || releases.iter().map(|release| release.version.as_str());

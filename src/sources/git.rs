@@ -12,21 +12,11 @@ use super::request::{is_full_hash, is_hash};
 use super::store::{Job, failed, no_such_ref, stalled};
 use super::versions::highest;
 use crate::exec::Command;
+use crate::files::REPOSITORY_VARIABLES;
 use crate::trace::{Problem, Result};
 
 /// A slow download may take this long in all, as long as it keeps moving.
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
-
-/// These are set while a git hook runs, and would point our commands at the user's own repository.
-const REPOSITORY_VARIABLES: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-];
 
 /// Hands git the credentials of a URL from the environment, so that they reach no command line or file.
 const LOGIN_HELPER: &str =

@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use super::address::{Address, Login};
 use crate::exec::Command;
+use crate::files::{Disk, Files};
+use crate::settings;
 
 /// The user name that marks a password as an OAuth refresh token, in Docker's helper protocol.
 pub(super) const TOKEN_USER: &str = "<token>";
@@ -53,7 +55,7 @@ fn ask_helper(helper: &str, server: &str) -> Option<Login> {
 
 /// What `helm repo add --username` stored for a chart repository.
 pub(super) fn for_helm_repository(address: &Address) -> Option<Login> {
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
     struct Config {
         repositories: Vec<Repository>,
     }
@@ -64,8 +66,8 @@ pub(super) fn for_helm_repository(address: &Address) -> Option<Login> {
         username: String,
         password: String,
     }
-    let text = fs::read(helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")?).ok()?;
-    let mut known = serde_yaml::from_slice::<Config>(&text).ok()?.repositories.into_iter();
+    let file = Disk.read(&helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")?).ok()?;
+    let mut known = settings::parse::<Config>(&file).ok()?.repositories.into_iter();
     known
         .find(|known| {
             known.url.trim_end_matches('/') == address.url.trim_end_matches('/') && !known.username.is_empty()

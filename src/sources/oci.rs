@@ -45,7 +45,7 @@ pub(super) fn download(
     let name = format!("{}@{revision}", address.name());
     let tree = key(&format!("oci\0{name}\0{digest}\0{}", layer.identity()));
     job.place.make_tree(&tree, |dir| fill(&mut registry, &manifest, layer, dir))?;
-    Ok(Record { name, revision, tree, file: None })
+    Ok(Record { name, revision: if *layer == Layer::None { digest } else { revision }, tree, file: None })
 }
 
 /// The tag or digest to ask the registry for.
@@ -64,6 +64,7 @@ pub(super) fn resolve(registry: &mut Registry, reference: &OciRef) -> Result<Str
 
 fn fill(registry: &mut Registry, manifest: &Manifest, layer: &Layer, dir: &Path) -> Result<()> {
     match layer {
+        Layer::None => Ok(()),
         Layer::Extract(media_type) => {
             unpack(&registry.blob(manifest.layer(media_type.as_deref())?)?.path, dir, Layout::AsIs)
         }

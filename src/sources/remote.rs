@@ -101,6 +101,11 @@ impl Remote {
     }
 }
 
+/// Whether kustomize would download this entry, unless it names a local file.
+pub fn is_remote(entry: &str) -> bool {
+    is_web_url(entry) || parse(entry).is_some()
+}
+
 fn is_web_url(entry: &str) -> bool {
     ["https://", "http://"].iter().any(|scheme| strip_start(entry, scheme).is_some())
 }
@@ -191,21 +196,20 @@ fn parse_duration(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds.min(86_400.0)).ok().filter(|duration| !duration.is_zero())
 }
 
+/// The folders that the `.gitmodules` in `top` lists.
+pub fn submodule_paths(files: &dyn Files, top: &Path) -> Vec<PathBuf> {
+    let Ok(modules) = files.read(&top.join(".gitmodules")) else { return Vec::new() };
+    let text = String::from_utf8_lossy(&modules.bytes);
+    let paths = text.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
+    paths.map(|(_, dir)| top.join(dir.trim().trim_matches('"'))).collect()
+}
+
 /// A hint for a path that is missing or empty because it lies in a submodule that is not checked out.
 pub fn submodule_hint(files: &dyn Files, path: &Path) -> Option<String> {
-    path.ancestors().skip(1).find_map(|top| {
-        let modules = files.read(&top.join(".gitmodules")).ok()?;
-        let text = String::from_utf8_lossy(&modules.bytes);
-        let settings = text.lines().filter_map(|line| line.split_once('='));
-        let mut dirs =
-            settings.filter(|(key, _)| key.trim() == "path").map(|(_, dir)| top.join(dir.trim().trim_matches('"')));
-        let dir =
-            dirs.find(|dir| path.starts_with(dir) && !files.list(dir).is_ok_and(|listing| !listing.is_empty()))?;
-        Some(format!(
-            "{} is a submodule that is not checked out: run `git submodule update --init --recursive`",
-            display_path(&dir)
-        ))
-    })
+    let mut dirs = path.ancestors().skip(1).flat_map(|top| submodule_paths(files, top));
+    let dir = dirs.find(|dir| path.starts_with(dir) && !files.list(dir).is_ok_and(|listing| !listing.is_empty()))?;
+    let dir = display_path(&dir);
+    Some(format!("{dir} is a submodule that is not checked out: run `git submodule update --init --recursive`"))
 }
 
 #[cfg(test)]

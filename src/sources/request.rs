@@ -53,11 +53,17 @@ pub enum Layer {
     Copy(Option<String>),
     /// Every layer in turn: the files of an image or an imgpkg bundle.
     All,
+    /// Only the digest is wanted.
+    None,
 }
 
 impl Request {
     /// The files of `host/repository[:tag][@digest]`, with Docker's defaults. `range` picks the tag instead.
     pub fn image(image: &str, range: Option<&str>) -> Self {
+        Self::image_layers(image, range, Layer::All)
+    }
+
+    pub(super) fn image_layers(image: &str, range: Option<&str>, layer: Layer) -> Self {
         let last = image.rfind('/').map_or(0, |slash| slash + 1);
         let (name, digest) = image[last..].split_once('@').map_or((&image[last..], None), |(a, b)| (a, Some(b)));
         let (name, tag) = name.split_once(':').unwrap_or((name, "latest"));
@@ -66,7 +72,7 @@ impl Request {
             (None, Some(range)) => OciRef::Semver { range: range.into(), filter: None },
             (None, None) => OciRef::Tag(tag.into()),
         };
-        Self::Oci { url: format!("{}{name}", &image[..last]), reference, layer: Layer::All, insecure: false }
+        Self::Oci { url: format!("{}{name}", &image[..last]), reference, layer, insecure: false }
     }
 
     pub(super) fn address(&self) -> Address {
@@ -132,6 +138,7 @@ impl Layer {
             Self::Extract(media_type) => format!("extract {}", media_type.as_deref().unwrap_or("")),
             Self::Copy(media_type) => format!("copy {}", media_type.as_deref().unwrap_or("")),
             Self::All => "all".into(),
+            Self::None => "none".into(),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use super::cache::{self, Cache, Record, Workplace};
-use super::{Request, archive, chart, git, oci};
+use super::{Layer, Request, archive, chart, git, oci};
 use crate::trace::{Need, Problem, Result, escape_controls, name_tree};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
@@ -52,6 +53,7 @@ pub struct Fetched {
     pub path: PathBuf,
     /// `repository@revision`, as places show it.
     pub name: String,
+    revision: String,
 }
 
 type Listener = Arc<dyn Fn(Progress) + Send + Sync>;
@@ -64,6 +66,7 @@ pub struct Sources {
     /// What was downloaded or failed since downloads were last turned on, by key.
     attempts: Mutex<FxHashMap<String, Result<()>>>,
     listener: RwLock<Option<Listener>>,
+    generation: AtomicU64,
 }
 
 /// What a downloader works with.
@@ -84,8 +87,23 @@ impl Sources {
     pub fn set_policy(&self, policy: Policy) {
         if policy != Policy::Offline {
             self.attempts.lock().clear();
+            self.generation.fetch_add(1, Ordering::Relaxed);
         }
         *self.policy.write() = policy;
+    }
+
+    pub fn may_download(&self) -> bool {
+        *self.policy.read() != Policy::Offline
+    }
+
+    /// Counts the rounds of downloads: an answer from an earlier one may be out of date.
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Relaxed)
+    }
+
+    /// The `sha256:...` that an image's tag names. No layer is downloaded.
+    pub fn image_digest(&self, image: &str) -> Result<String> {
+        Ok(self.get(&Request::image_layers(image, None, Layer::None))?.revision)
     }
 
     /// `listener` is called on the threads that download.
@@ -152,7 +170,7 @@ impl Sources {
         let tree = cache.tree(&record.tree);
         let path = record.file.map_or(tree.clone(), |file| tree.join(file));
         name_tree(&path, &record.name);
-        Ok(Fetched { path, name: record.name })
+        Ok(Fetched { path, name: record.name, revision: record.revision })
     }
 
     fn download(&self, request: &Request, source: &str, job: &Job, old: Option<Record>) -> Result<Record> {
