@@ -1,0 +1,5 @@
+resources:
+  - ../shop
+  - cache.yaml
+patches:
+  - path: payments.yaml

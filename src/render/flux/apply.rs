@@ -1,0 +1,106 @@
+//! One Flux Kustomization, in kustomize-controller's order of steps.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::key::{self, KUSTOMIZE_GROUP, Key};
+use super::scope::Scope;
+use super::source::{Artifact, Composer, Unwatched};
+use super::{finish, substitute, top};
+use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader};
+use crate::kustomize::{FILE_NAMES, LoadRestrictor, Options};
+use crate::objects::{Object, read_objects};
+use crate::render::{Outline, Output, Target};
+use crate::trace::{FileId, OrAt, Result};
+use crate::yaml::{Dialect, Node};
+
+/// The parts of the spec that reach the output as they are.
+const SHAPING_FIELDS: [&str; 8] =
+    ["path", "targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components", "commonMetadata"];
+
+/// The entry folder or file, as a Kustomization with an empty spec would apply it.
+pub fn entry<'a>(scope: &'a Scope<'a>) -> Result<Output> {
+    let (job, path) = (&scope.job, &scope.job.target.path);
+    let mut output = if job.files.entry(path) == Entry::File {
+        let file = job.files.read(path).map_err(|error| error.problem(path))?;
+        let roots = read_objects(job.session.engine.documents(&file, Dialect::Resources)?.to_vec())?;
+        roots.into_iter().map(|root| Object::new(root, file.id)).collect::<Vec<_>>().into()
+    } else {
+        build(scope, &Artifact::of_folder(scope, &scope.tree.root), path, &Node::null(None), FileId::new(path))?
+    };
+    finish::drop_kustomize_files(&mut output.objects);
+    Ok(output)
+}
+
+pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output> {
+    let spec = key::spec(object);
+    let reference = key::section(spec, "sourceRef");
+    [reference, key::section(spec, "path")].into_iter().try_for_each(substitute::require_known)?;
+    let at = key::place(reference, "name").or(object.place());
+    let artifact = Composer::new(scope).artifact(&Key::referred(reference, object), at)?;
+    let dir = key::clamp(&artifact.root, spec.text_at(&["path"]));
+    let mut output = build(scope, &artifact, &dir, spec, key::layer(object)).through(key::place(spec, "path"))?;
+
+    let unknown = SHAPING_FIELDS.iter().filter_map(|field| substitute::require_known(spec.get(field)?).err());
+    output.findings.extend(unknown);
+    substitute::run(scope, object, &mut output)?;
+    finish::drop_kustomize_files(&mut output.objects);
+    finish::check_decryption(scope, object, &output.objects);
+    finish::label_owner(&mut output.objects, object, KUSTOMIZE_GROUP)?;
+    finish::normalize(&mut output.objects, object)?;
+    finish::set_common_metadata(&mut output.objects, object)?;
+    Ok(output)
+}
+
+/// How Flux runs kustomize: no reads outside `root`, no plugins, and no sorting.
+pub fn options(root: &Path) -> Options {
+    let load_restrictor = LoadRestrictor::Within(root.into());
+    Options { load_restrictor, keep_order: true, builtins_only: true, ..Options::default() }
+}
+
+fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &Node, layer: FileId) -> Result<Output> {
+    let job = &scope.job;
+    let mut mounts = Mounts::default();
+    if let Some(remote_bases) = job.session.sources.trees_dir() {
+        mounts.mount(&remote_bases, Arc::new(Unwatched(Disk, job.files)), &remote_bases);
+    }
+    mounts.mount(&artifact.root, artifact.files.clone(), &artifact.root);
+    // Every read passes through the mounts to the job's own reader, which is the one that gets watched.
+    let files = Reader::new(&mounts);
+
+    let mut levels = dir.ancestors().take_while(|level| level.starts_with(&artifact.root));
+    if levels.any(|level| files.entry(level) == Entry::Missing) {
+        return Err(ReadError::Missing.problem(dir).hints(scope.submodule_hint(dir)));
+    }
+    let own_file = top::own_file(&files, dir).transpose()?;
+    let mut top = match &own_file {
+        Some(file) => top::read(scope, file)?,
+        None => top::generate(scope, &files, dir, key::place(spec, "path"))?,
+    };
+    top::edit(&mut top, spec, &files, dir)?;
+    if own_file.is_none() && ["resources", "components"].iter().all(|field| key::items(&top, field).is_empty()) {
+        let uninitialised = scope.submodule_hint(dir).map(|hint| ReadError::Missing.problem(dir).hint(hint));
+        return uninitialised.map_or(Ok(Output::default()), Err);
+    }
+    let layer = own_file.map_or(layer, |file| file.id);
+    let built = job.session.engine.build_with(&files, dir, &top, layer, &options(&artifact.root), job.host());
+    let outlines = if artifact.composed { incomplete_folders(scope, files) } else { Vec::new() };
+    Ok(Output { outlines, ..built?.into() })
+}
+
+/// The repository's kustomizations that lack a file by themselves, and get it from the composed source.
+fn incomplete_folders(scope: &Scope, files: Reader) -> Vec<Outline> {
+    let (job, reads) = (&scope.job, files.finish());
+    let paths = reads.files().into_iter().map(|file| file.id.path());
+    let own =
+        paths.filter(|path| path.starts_with(&job.session.root) && FILE_NAMES.iter().any(|name| path.ends_with(name)));
+    let mut dirs: Vec<_> = own.filter_map(Path::parent).collect();
+    dirs.sort_unstable();
+    dirs.dedup();
+    dirs.retain(|dir| {
+        let alone = job.session.engine.build(job.files, dir, &options(&job.session.root), job.host());
+        alone.is_err_and(|problem| problem.code == "file-missing")
+    });
+    let outline = |dir| Outline::new(Target::at(dir), "kustomize");
+    dirs.into_iter().map(|dir| Outline { is_part: true, note: "completed by Flux".into(), ..outline(dir) }).collect()
+}

@@ -1,0 +1,92 @@
+//! Finding the folders at which clusters start.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem::Finder;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::key::{self, KUSTOMIZE_GROUP, SYSTEM};
+use super::working_tree::paths_in_source;
+use crate::files::Files;
+use crate::kustomize::FILE_NAMES;
+use crate::objects::Object;
+use crate::render::Job;
+use crate::yaml::Dialect;
+
+/// Those that `flux bootstrap` has marked, and those with Flux Kustomizations that nothing else deploys.
+pub fn entries(job: &Job, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let marked = paths.iter().filter(|path| path.ends_with("flux-system/gotk-sync.yaml"));
+    let mut entries: BTreeSet<PathBuf> = marked.filter_map(|path| Some(path.parent()?.parent()?.into())).collect();
+
+    let objects = flux_objects(job, paths);
+    // Only the end of a path is compared, since the top of the source is not known yet.
+    let deployed: Vec<(&Path, PathBuf)> =
+        objects.iter().flat_map(|(dir, object)| paths_in_source(object).into_iter().map(|path| (*dir, path))).collect();
+    let is_deployed = |dir: &Path| {
+        let by_other =
+            |top: &Path| deployed.iter().any(|(holder, path)| top.ends_with(path) && !holder.starts_with(top));
+        dir.ancestors().any(by_other)
+    };
+    let kustomizations = objects.iter().filter(|(_, object)| key::is_kustomization(object));
+    let mut holders: BTreeSet<&Path> = kustomizations.map(|(dir, _)| *dir).collect();
+    holders.retain(|dir| !is_deployed(dir) && !entries.iter().any(|entry| dir.starts_with(entry)));
+    if holders.is_empty() {
+        return entries;
+    }
+
+    let users = users_of_folders(job, paths);
+    let mut seen = BTreeSet::new();
+    let mut pending: Vec<&Path> = holders.into_iter().collect();
+    while let Some(dir) = pending.pop() {
+        if !seen.insert(dir) || is_deployed(dir) {
+            continue;
+        }
+        let deploys_itself = |top: &&Path| deployed.iter().any(|(holder, path)| *holder == dir && top.ends_with(path));
+        match (dir.ancestors().find(deploys_itself), users.get(dir)) {
+            (Some(top), _) => drop(entries.insert(top.into())),
+            (None, Some(users)) => pending.extend(users),
+            (None, None) => drop(entries.insert(dir.parent().filter(|_| dir.ends_with(SYSTEM)).unwrap_or(dir).into())),
+        }
+    }
+    let outer = entries.clone();
+    entries.retain(|dir| {
+        dir.starts_with(&job.session.root) && !dir.ancestors().skip(1).any(|above| outer.contains(above))
+    });
+    entries
+}
+
+/// The Kustomizations and ArtifactGenerators as they are written, each with its folder.
+fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> {
+    let mark = Finder::new(".fluxcd.io/v");
+    let is_manifest = |path: &&PathBuf| {
+        path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+            && !["gotk-components.yaml", FILE_NAMES[0], FILE_NAMES[1]].iter().any(|name| path.ends_with(name))
+    };
+    let objects_in = |path: &'p PathBuf| {
+        let file = job.files.read(path).ok().filter(|file| mark.find(&file.bytes).is_some())?;
+        let documents = job.session.engine.documents(&file, Dialect::Resources).ok()?;
+        let objects = documents.iter().map(|root| Object::new(root.clone(), file.id)).filter(|object| {
+            let has_source = object.id().gvk.group == KUSTOMIZE_GROUP && key::spec(object).get("sourceRef").is_some();
+            has_source || object.kind() == "ArtifactGenerator"
+        });
+        objects.map(|object| Some((path.parent()?, object))).collect::<Option<Vec<_>>>()
+    };
+    paths.par_iter().filter(is_manifest).filter_map(objects_in).flatten().collect()
+}
+
+/// For each folder, the kustomizations that include it.
+fn users_of_folders<'p>(job: &Job, paths: &'p [PathBuf]) -> FxHashMap<PathBuf, Vec<&'p Path>> {
+    let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    let kustomizations = paths.iter().filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name)));
+    for dir in kustomizations.filter_map(|path| path.parent()) {
+        let includes = job.session.engine.includes(job.files, dir);
+        includes
+            .bases
+            .into_iter()
+            .chain(includes.components)
+            .for_each(|(used, _)| users.entry(used).or_default().push(dir));
+    }
+    users
+}

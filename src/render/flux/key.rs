@@ -1,0 +1,108 @@
+//! How Flux objects name one another, and small readers for their specs.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use smol_str::SmolStr;
+
+use crate::files::normalize;
+use crate::objects::Object;
+use crate::trace::{FileId, Place};
+use crate::yaml::Node;
+
+/// The namespace of Flux itself, and the name of the source and Kustomization that bootstrap makes.
+pub const SYSTEM: &str = "flux-system";
+pub const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
+pub const HELM_GROUP: &str = "helm.toolkit.fluxcd.io";
+
+/// An object in the cluster. An empty name stands for all of a kind in the namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub kind: SmolStr,
+    pub namespace: SmolStr,
+    pub name: SmolStr,
+}
+
+impl Key {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(object: &Object) -> Self {
+        Self::new(object.kind(), object.id().scope(), object.name())
+    }
+
+    /// What a `{kind, name, namespace}` inside `holder` refers to.
+    pub fn referred(reference: &Node, holder: &Object) -> Self {
+        let namespace = text(reference, "namespace").unwrap_or(holder.id().scope());
+        Self::new(reference.text_at(&["kind"]), namespace, reference.text_at(&["name"]))
+    }
+
+    /// The NAME of `ENTRY:NAME`. It depends on no other object, so that adding one renames nothing.
+    pub fn member_name(&self) -> String {
+        match (self.kind.as_str(), self.namespace.as_str()) {
+            ("Kustomization", SYSTEM) => self.name.to_string(),
+            ("Kustomization", namespace) => format!("{namespace}/{}", self.name),
+            _ => self.to_string(),
+        }
+    }
+
+    /// Every way to type it, the most exact first.
+    pub fn spellings(&self) -> [String; 4] {
+        let Self { kind, namespace, name } = self;
+        [self.to_string(), format!("{namespace}/{name}"), format!("{kind}/{name}"), name.to_string()]
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+pub fn is_kustomization(object: &Object) -> bool {
+    object.kind() == "Kustomization" && object.id().gvk.group == KUSTOMIZE_GROUP
+}
+
+pub fn is_release(object: &Object) -> bool {
+    object.kind() == "HelmRelease" && object.id().gvk.group == HELM_GROUP
+}
+
+pub fn spec(object: &Object) -> &Node {
+    section(object.root(), "spec")
+}
+
+/// The node under `key`, or a null.
+pub fn section<'a>(node: &'a Node, key: &str) -> &'a Node {
+    static NOTHING: LazyLock<Node> = LazyLock::new(|| Node::null(None));
+    node.get(key).unwrap_or(&NOTHING)
+}
+
+/// The text under `key`, unless it is missing or empty.
+pub fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.as_str().filter(|text| !text.is_empty())
+}
+
+pub fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
+    section(node, key).items()
+}
+
+pub fn is_true(node: &Node, key: &str) -> bool {
+    text(node, key).is_some_and(|text| text.eq_ignore_ascii_case("true"))
+}
+
+/// The place of `key`, or else of the node that lacks it.
+pub fn place(node: &Node, key: &str) -> Option<Place> {
+    section(node, key).at.or(node.at)
+}
+
+/// The file that a Flux object's writes are credited to.
+pub fn layer(object: &Object) -> FileId {
+    object.place().map_or(object.birth().layer, |place| place.file)
+}
+
+/// `path` below `root`. As in Flux, neither `..` nor a leading `/` leads out.
+pub fn clamp(root: &Path, path: &str) -> PathBuf {
+    root.iter().chain(normalize(&Path::new("/").join(path)).iter().skip(1)).collect()
+}
