@@ -1,1 +1,187 @@
-//! Findings over renders and the list of files.
+//! Errors, and configuration that does nothing.
+//!
+//! An instruction is judged by all its uses together: a component's patch that finds its object in one overlay is
+//! not dead, and a base's output is judged only once an overlay has finished it.
+
+pub mod codes;
+mod directives;
+mod effects;
+mod kustomization;
+mod references;
+mod scene;
+#[cfg(test)]
+mod tests;
+mod unincluded;
+mod versions;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use scene::{Library, Scene};
+use versions::Comparison;
+pub use versions::Version;
+
+use crate::files::{Files, Memory};
+use crate::render::{Output, Render, Target, variables};
+use crate::trace::{Need, Problem, Severity};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The codes of warnings that are not reported. Errors always are.
+    pub ignore: Vec<String>,
+    pub kustomize_version: Option<Version>,
+}
+
+/// What there is beside the renders.
+#[derive(Clone, Copy)]
+pub struct Repository<'a> {
+    pub files: &'a dyn Files,
+    /// Every file, as sorted absolute paths.
+    pub paths: &'a [PathBuf],
+    /// Only what concerns a target or a file under this path is reported.
+    pub scope: &'a Path,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub problem: Problem,
+    /// The targets that it shows in, sorted. Empty for a file that no target reads.
+    pub targets: Vec<Target>,
+}
+
+/// The findings of one render taken alone, its error included.
+pub fn findings(render: &Render, options: &Options) -> Vec<Problem> {
+    let nothing = Memory::default();
+    let repository = Repository { files: &nothing, paths: &[], scope: &render.target.path };
+    across(&[render], &repository, options).into_iter().map(|finding| finding.problem).collect()
+}
+
+/// Every finding once, however many renders share it: errors first, then by place.
+pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -> Vec<Finding> {
+    let scene = Scene::new(renders, repository);
+    let of_renders = renders.par_iter().flat_map_iter(|render| {
+        of_render(render, &scene, options).into_iter().map(|problem| (problem, Some(&render.target)))
+    });
+    let mut all: Vec<(Problem, Option<&Target>)> = of_renders.collect();
+    drop_vars_used_elsewhere(&mut all, &scene);
+    for problem in of_files(&scene, repository, options) {
+        let readers = problem.place.map(|place| scene.readers(place.file)).unwrap_or_default();
+        all.extend(readers.iter().map(|render| (problem.clone(), Some(&render.target))));
+        all.push((problem, None));
+    }
+
+    let is_silenced = |problem: &Problem| {
+        problem.severity == Severity::Warning && options.ignore.iter().any(|code| code == problem.code)
+    };
+    let concerns_scope = |Finding { problem, targets }: &Finding| {
+        let paths = targets.iter().map(|target| target.path.as_path());
+        paths.chain(problem.place.map(|place| place.file.path())).any(|path| path.starts_with(repository.scope))
+    };
+    all.retain(|(problem, _)| !is_silenced(problem));
+    let mut findings: Vec<_> = merged(all).filter(concerns_scope).collect();
+    findings.sort_by_cached_key(|Finding { problem, .. }| {
+        (problem.severity, problem.place, problem.code, problem.message.clone())
+    });
+    findings
+}
+
+fn of_render(render: &Render, scene: &Scene, options: &Options) -> Vec<Problem> {
+    let output = match &render.outcome {
+        Ok(output) => output,
+        Err(error) if scene.builds_inside_another(render) => return vec![incomplete_base(error)],
+        Err(error) => return vec![softened(error.clone())],
+    };
+    let mut found: Vec<_> = output.findings.iter().cloned().map(softened).collect();
+    found.extend(effects::ignored_sort_options(output));
+    if !scene.is_base(render) {
+        found.extend(of_finished(output, options));
+    }
+    found
+}
+
+/// For an output that nothing else builds on.
+fn of_finished(output: &Output, options: &Options) -> Vec<Problem> {
+    let mut found = variables::findings(output);
+    found.extend(output.objects.iter().flat_map(directives::leaked));
+    found.extend(references::missed(output));
+    found.extend(output.objects.iter().flat_map(|object| references::subjects_left_behind(object, output)));
+    if let Some(mut comparison) = options.kustomize_version.filter(|_| !output.facts.is_empty()).map(Comparison::new) {
+        output.objects.iter().for_each(|object| comparison.object(object));
+        found.extend(comparison.found);
+    }
+    found
+}
+
+/// What is found once for a file, and not again for each render that reads it.
+fn of_files(scene: &Scene, repository: &Repository, options: &Options) -> Vec<Problem> {
+    let own = scene.kustomizations.par_iter().filter(|own| scene.is_ours(own.file.id)).flat_map_iter(|own| {
+        let mut found = own.findings(&scene.library, options.kustomize_version);
+        found.extend(directives::ignored(own, scene));
+        if let Some(mut comparison) = options.kustomize_version.map(Comparison::new) {
+            comparison.kustomization(own, &scene.library);
+            found.extend(comparison.found);
+        }
+        found
+    });
+    let mut found: Vec<_> = own.collect();
+    found.extend(effects::dead(scene));
+    found.extend(scene.unreadable.iter().cloned());
+    found.extend(unincluded::findings(repository, &scene.kustomizations, &scene.library));
+    found
+}
+
+/// A render that only waits for the user's leave has nothing wrong with it.
+fn softened(mut problem: Problem) -> Problem {
+    match problem.need {
+        Some(Need::Consent(_)) => problem.code = codes::NOT_RUN,
+        Some(Need::Fetch(_)) if problem.code == codes::NOT_FETCHED => {}
+        _ => return problem,
+    }
+    problem.severity = Severity::Warning;
+    problem
+}
+
+fn incomplete_base(error: &Problem) -> Problem {
+    let mut problem = error.clone().hint("it builds as a part of its overlays, but not on its own");
+    (problem.severity, problem.code) = (Severity::Warning, codes::INCOMPLETE_BASE);
+    problem
+}
+
+/// A base's var is unused only if no target that includes the base uses it.
+fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, scene: &Scene) {
+    let is_unused = |problem: &Problem| problem.code == "unused-var";
+    let reports: FxHashSet<_> = all
+        .iter()
+        .filter(|(problem, _)| is_unused(problem))
+        .map(|(problem, target)| (problem.place, *target))
+        .collect();
+    all.retain(|(problem, _)| {
+        problem.place.filter(|_| is_unused(problem)).is_none_or(|place| {
+            let mut finished = scene.readers(place.file).iter().filter(|render| !scene.is_base(render));
+            !scene.has_unseen_users(place.file.dir())
+                && finished.all(|render| reports.contains(&(Some(place), Some(&render.target))))
+        })
+    });
+}
+
+/// Of the ways in which one problem was reached, the shortest is kept.
+fn merged(all: Vec<(Problem, Option<&Target>)>) -> impl Iterator<Item = Finding> {
+    let mut findings: IndexMap<_, Finding> = IndexMap::new();
+    for (problem, target) in all {
+        let words = (!codes::NAMING_AN_OBJECT.contains(&problem.code)).then(|| problem.message.clone());
+        let finding = findings
+            .entry((problem.code, problem.place, words))
+            .or_insert_with(|| Finding { problem: problem.clone(), targets: Vec::new() });
+        if problem.included_from.len() < finding.problem.included_from.len() {
+            finding.problem = problem;
+        }
+        finding.targets.extend(target.cloned());
+    }
+    findings.into_values().map(|mut finding| {
+        finding.targets.sort_unstable();
+        finding.targets.dedup();
+        finding
+    })
+}

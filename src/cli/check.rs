@@ -1,15 +1,175 @@
 //! `overlens check`.
 
-use super::flags::RenderFlags;
-use super::report::{Failure, Outcome};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anstream::AutoStream;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value, json};
+
+use super::flags::{Format, RenderFlags};
+use super::report::{BOLD, DIM, Exit, Outcome, escaped, write_problem_with};
+use crate::check::{self, Finding, Options, Repository, Version, codes};
+use crate::files::{Cached, Disk, Files, Reader};
+use crate::render::explain::Excerpts;
+use crate::render::{Relation, Render, Target};
+use crate::trace::{Place, Severity};
+use crate::workspace::{Graph, Survey, render_all, survey};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
+    /// Check every target in this folder, or this one target
+    #[arg(default_value = ".")]
+    dir: String,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Do not report the warnings that have this code; check.ignore in .overlens.yaml does the same
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// Also report what this release of kustomize lacks or treats differently
+    #[arg(long, value_name = "VERSION")]
+    kustomize_version: Option<Version>,
+    /// json prints one array of findings
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
     #[command(flatten)]
     flags: RenderFlags,
 }
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Failure::Usage("this command is not here yet".into()))
+pub fn run(args: Args) -> Outcome {
+    let (session, scope) = args.flags.open(&args.dir)?;
+    let files = Cached::new(Disk);
+    let Survey { graph, mut renders } = survey(&session, &files, &scope);
+    renders.extend(render_all(&session, &files, &outside_users(&graph, &scope.path, &renders)));
+
+    // Broken settings are an error of every render, and are reported as such.
+    let ignore = [args.ignore, session.settings(&files).unwrap_or_default().check.ignore].concat();
+    let mut stderr = anstream::stderr();
+    for code in &ignore {
+        if let Some(meant) = codes::meant_by(code) {
+            writeln!(stderr, "note: no warning has the code {}; did you mean {meant}?", escaped(code))?;
+        }
+    }
+    let repository = Repository { files: &files, paths: graph.files(), scope: &scope.path };
+    let options = Options { ignore, kustomize_version: args.kustomize_version };
+    let findings = check::across(&Vec::from_iter(&renders), &repository, &options);
+
+    let colors = AutoStream::choice(&io::stdout());
+    let mut out: Box<dyn Write> = Box::new(BufWriter::new(io::stdout().lock()));
+    let written = match args.format {
+        Format::Json => {
+            writeln!(out, "{:#}", Value::from_iter(findings.iter().map(to_json))).and_then(|()| out.flush())
+        }
+        Format::Text => write_text(AutoStream::new(out, colors), &findings, &renders, &files, args.flags.reveal),
+    };
+    // The exit code must tell of an error even when the reader has stopped listening.
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+    writeln!(stderr, "{}", summary(&findings, renders.len()))?;
+
+    let fails = findings.iter().any(|finding| args.strict || finding.problem.severity == Severity::Error);
+    // Freeing every render node by node takes a good part of the time that rendering took.
+    std::mem::forget((renders, session));
+    Ok(if fails { Exit::Failed } else { Exit::Fine })
+}
+
+/// The targets outside the scope without which those inside cannot be judged: all that build on them, and all that
+/// share a component with them.
+fn outside_users(graph: &Graph, scope: &Path, rendered: &[Render]) -> Vec<Target> {
+    let mut pending: Vec<&Target> = graph.under(scope).map(|outline| &outline.target).collect();
+    let (mut below, mut seen) = (pending.clone(), FxHashSet::default());
+    while let Some(target) = below.pop() {
+        for edge in
+            graph.get(target).iter().flat_map(|outline| &outline.built_from).filter(|edge| seen.insert(&edge.target))
+        {
+            below.push(&edge.target);
+            pending.extend((edge.relation == Relation::Component).then_some(&edge.target));
+        }
+    }
+    let mut seen: FxHashSet<_> = rendered.iter().map(|render| &render.target).collect();
+    let mut users = Vec::new();
+    while let Some(target) = pending.pop() {
+        for user in graph.users(target).filter(|user| user.tool == "kustomize" && seen.insert(&user.target)) {
+            pending.push(&user.target);
+            users.extend((!user.is_part).then(|| user.target.clone()));
+        }
+    }
+    users
+}
+
+fn write_text(
+    mut out: impl Write,
+    findings: &[Finding],
+    renders: &[Render],
+    files: &dyn Files,
+    reveal: bool,
+) -> io::Result<()> {
+    let by_target: FxHashMap<_, _> = renders.iter().map(|render| (&render.target, render)).collect();
+    let mut excerpts: FxHashMap<&Target, Excerpts> = FxHashMap::default();
+    for Finding { problem, targets } in findings {
+        let read_all = |target: &&Target| {
+            let places = problem.place.iter().chain(problem.related.iter().map(|(place, _)| place));
+            places.into_iter().all(|place| by_target[target].reads.file(place.file).is_some())
+        };
+        match targets.iter().find(read_all).or(targets.first()) {
+            Some(target) => {
+                let excerpts = excerpts.entry(target).or_insert_with(|| Excerpts::new(by_target[target], reveal));
+                write_problem_with(&mut out, problem, excerpts)?;
+            }
+            None => {
+                let reader = Reader::new(files);
+                // A file that cannot be read now is shown without its line.
+                let _read = problem.place.map(|place| reader.read(place.file.path()));
+                write_problem_with(&mut out, problem, &Excerpts::of_reads(&reader.finish(), reveal))?;
+            }
+        }
+        if let Some(first) = targets.first().filter(|_| problem.severity == Severity::Error || problem.need.is_some()) {
+            let others = if targets.len() > 1 {
+                format!(" and {}", counted(targets.len() - 1, "other target"))
+            } else {
+                String::new()
+            };
+            writeln!(out, "   {DIM}in {}{others}{DIM:#}", escaped(first))?;
+        }
+        writeln!(out)?;
+    }
+    out.flush()
+}
+
+fn to_json(Finding { problem, targets }: &Finding) -> Value {
+    let related = problem.related.iter().map(|(place, role)| format!("{place}: {role}"));
+    let includes = problem.included_from.iter().map(|place| format!("included from {place}"));
+    json!({
+        "severity": problem.severity.name(),
+        "code": problem.code,
+        "message": problem.message,
+        "file": problem.place.map(|place| place.file.to_string()),
+        "line": problem.place.and_then(Place::known_line),
+        "column": problem.place.and_then(Place::known_column),
+        "hints": Value::from_iter(related.chain(includes).chain(problem.hints.iter().cloned())),
+        "targets": Value::from_iter(targets.iter().map(Target::to_string)),
+    })
+}
+
+fn summary(findings: &[Finding], targets: usize) -> String {
+    let errors = findings.iter().filter(|finding| finding.problem.severity == Severity::Error).count();
+    let targets = counted(targets, "target");
+    if findings.is_empty() {
+        return format!("{BOLD}no problems{BOLD:#} in {targets}");
+    }
+    let mut by_code: indexmap::IndexMap<&str, usize> = indexmap::IndexMap::new();
+    findings[errors..].iter().for_each(|finding| *by_code.entry(finding.problem.code).or_default() += 1);
+    by_code.sort_by(|code, count, other_code, other_count| (other_count, code).cmp(&(count, other_code)));
+    let table: String =
+        by_code.iter().filter(|_| findings.len() > 5).map(|(code, count)| format!("\n{count:>6} {code}")).collect();
+    format!(
+        "{BOLD}{}, {}{BOLD:#} in {targets}{table}",
+        counted(errors, "error"),
+        counted(findings.len() - errors, "warning")
+    )
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::lookup::holds_source;
 use super::{Explainer, Link, Step, container};
+use crate::kustomize::Specs;
+use crate::kustomize::references::References;
 use crate::objects::{Id, Object, Phase};
 use crate::render::secrets;
 use crate::trace::{Action, FileId, Place};
@@ -60,17 +62,33 @@ impl Explainer<'_> {
         Some(chapter)
     }
 
-    /// It looks at what layers wrote in every other object, so ask once for each object and keep the answer.
+    /// It looks at every other object, so ask once for each object and keep the answer.
     pub fn referrers(&self, object: &Object) -> Vec<Referrer> {
         let labels: Vec<_> = object.all_ids().map(Id::label).collect();
         let mut referrers = Vec::new();
+        let mut references = References::new(self.output.facts.first().map_or(Specs::builtin(), |facts| &facts.specs));
+        for other in self.output.objects.iter().filter(|other| !other.shares(object)) {
+            let by_name = references.of(other).into_iter().filter(|reference| reference.means(object.id()));
+            referrers.extend(by_name.map(|reference| {
+                Referrer {
+                    object: other.id().clone(),
+                    field: reference.field(),
+                    action: Action::NameReference,
+                    place: reference
+                        .name
+                        .versions()
+                        .find(|name| name.last_step().action() != Action::NameReference)
+                        .and_then(|name| name.at),
+                }
+            }));
+        }
         for other in self.output.objects.iter().filter(|other| !other.shares(object) && copies_values(other)) {
             walk_leaves(other.root(), |field, leaf| {
                 let copy = leaf.versions().map(Node::last_step).find(|step| {
                     let mut sources = step.sources.iter().filter(|source| labels.contains(&source.object));
                     sources.any(|source| holds_source(object, &Link::from(source.clone())))
                 });
-                referrers.extend(copy.map(|step| Referrer {
+                referrers.extend(copy.filter(|step| step.action() != Action::NameReference).map(|step| Referrer {
                     object: other.id().clone(),
                     field: field.clone(),
                     action: step.action(),
@@ -87,9 +105,7 @@ impl Explainer<'_> {
 
 fn copies_values(object: &Object) -> bool {
     let mut causes = object.stages().iter().flat_map(|stage| &stage.causes).map(Arc::as_ref);
-    causes.any(|cause| {
-        matches!(cause.action, Action::Replacement | Action::Var | Action::NameReference | Action::Substitution)
-    })
+    causes.any(|cause| matches!(cause.action, Action::Replacement | Action::Var | Action::Substitution))
 }
 
 impl Chapter {

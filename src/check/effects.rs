@@ -1,0 +1,107 @@
+//! Patches, images entries and replacements that did nothing in any of their uses.
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::Scene;
+use super::codes::{
+    IGNORED_SORT_OPTIONS, IMAGE_CHANGES_NOTHING, IMAGE_MATCHES_NOTHING, PATCH_CHANGES_NOTHING, PATCH_MATCHES_NOTHING,
+    REPLACEMENT_MATCHES_NOTHING,
+};
+use crate::kustomize::{Effect, EffectKind, NearMiss};
+use crate::render::Output;
+use crate::trace::Problem;
+
+pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
+    let mut uses: IndexMap<_, Vec<&Effect>> = IndexMap::new();
+    for log in &scene.logs {
+        let file = log.kustomization.file;
+        if scene.is_ours(file) && !scene.is_component_with_unseen_users(file.dir()) {
+            for effect in &log.effects {
+                uses.entry((effect.kind, effect.entry, effect.part)).or_default().push(effect);
+            }
+        }
+    }
+    let idle = uses.iter().filter(|(_, uses)| uses.iter().all(|effect| effect.changes == 0));
+    let mut parts: FxHashMap<_, usize> = FxHashMap::default();
+    uses.keys().for_each(|(_, entry, _)| *parts.entry(entry).or_default() += 1);
+    idle.filter_map(|((_, entry, _), uses)| judge(uses, parts[entry] > 1)).collect()
+}
+
+/// An effect `has_siblings` if its entry has other parts, such as the other documents of a patch.
+fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
+    let nearness =
+        |effect: &&&Effect| effect.near_miss.as_ref().map(|miss| (miss.nearest.is_none(), miss.failures.len()));
+    let effect = uses.iter().min_by_key(nearness)?;
+    let patch = if effect.subject.is_empty() { "this patch".into() } else { format!("the patch {}", effect.subject) };
+    let image = format!("the images entry for {}", effect.subject);
+    let problem = match (effect.kind, &effect.near_miss) {
+        (EffectKind::Patch, Some(miss)) => matches_nothing(PATCH_MATCHES_NOTHING, &patch, effect, miss)
+            .hint("a target must hold on every line, for an object as it is when the patch runs; correct it, or remove the patch"),
+        (EffectKind::Replacement, Some(miss)) => matches_nothing(REPLACEMENT_MATCHES_NOTHING, "this replacement target", effect, miss)
+            .hint("a replacement sees only the objects of its layer and those below; correct the target, or remove it"),
+        (EffectKind::Image, Some(miss)) => {
+            let problem = Problem::warning(IMAGE_MATCHES_NOTHING, format!("{image} matches nothing")).at(effect.part.or(effect.entry));
+            match &miss.nearest {
+                Some((name, at)) => problem
+                    .related(*at, format!("the nearest is {name}"))
+                    .hint("the name must be the whole image but for its tag, as the layers below left it"),
+                None => problem.hint("remove it; for an image outside a container, add a field spec under `configurations`"),
+            }
+        }
+        (EffectKind::Patch, None) => {
+            let subject = if has_siblings { format!("this document of {patch}") } else { patch };
+            let (at, other) = if has_siblings { (effect.part, effect.entry) } else { (effect.entry, None) };
+            Problem::warning(PATCH_CHANGES_NOTHING, format!("{subject} changes nothing"))
+                .at(at)
+                .related(other, "listed here")
+                .hint("what it matches has these values already; remove it, unless it is there to pin them")
+        }
+        (EffectKind::Image, None) => Problem::warning(IMAGE_CHANGES_NOTHING, format!("{image} changes nothing"))
+            .at(effect.part.or(effect.entry))
+            .hint("the image is already as it says; remove the entry, unless it is there to pin the image"),
+        // Copying an equal value keeps two fields in step, which is what a replacement is for.
+        (EffectKind::Replacement, None) => return None,
+    };
+    Some(match uses.len() {
+        1 => problem,
+        count => problem.hint(format!("that is so in each of the {count} places where it is used")),
+    })
+}
+
+/// It stands at the line that fails, or at the entry where several do.
+fn matches_nothing(code: &'static str, subject: &str, effect: &Effect, miss: &NearMiss) -> Problem {
+    let entry = if effect.kind == EffectKind::Patch { effect.entry } else { effect.part };
+    let mut miss = miss.clone();
+    miss.failures.sort_by_key(|(at, _)| *at);
+    let one_line = miss
+        .first_place()
+        .filter(|first| miss.failures.iter().all(|(at, _)| at.is_some_and(|at| at.line == first.line)));
+    let reasons = match miss.failures.len() {
+        0 | 1 => String::new(),
+        count => format!(", for {count} reasons"),
+    };
+    let problem = Problem::warning(code, format!("{subject} matches nothing{reasons}"));
+    miss.explain(problem.at(one_line.or(entry)))
+}
+
+/// Only the top kustomization's `sortOptions` count.
+pub(super) fn ignored_sort_options(output: &Output) -> Vec<Problem> {
+    let mut found = Vec::new();
+    for facts in &output.facts {
+        let top = &facts.top.kustomization;
+        // A controller that wraps a kustomization decides the order itself.
+        if top.file.dir() != facts.top.dir {
+            continue;
+        }
+        let own = top.root.get("sortOptions");
+        let options = facts.logs().into_iter().filter_map(|log| log.kustomization.root.get("sortOptions"));
+        found.extend(options.filter(|options| !own.is_some_and(|own| own.same_value(options))).map(|options| {
+            Problem::warning(IGNORED_SORT_OPTIONS, format!("these sortOptions do not count in a build of {}", top.file))
+                .at(options.entry("order").map_or(options.at, |order| order.key.at))
+                .related(own.and_then(|own| own.at), "these do")
+                .hint("only the kustomization that is built decides the order, so set them there")
+        }));
+    }
+    found
+}
