@@ -4,84 +4,141 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Entry, File, Files, Listing, ReadError};
 
 /// Keyed by the path's bytes, which hash several times faster than its components.
-struct Answers<T>(RwLock<FxHashMap<OsString, T>>);
+type ByPath<T> = FxHashMap<OsString, T>;
 
-impl<T: Clone + PartialEq> Answers<T> {
-    fn new() -> Self {
-        Self(RwLock::default())
+/// What some files answered, for some paths.
+#[derive(Clone, Debug, Default)]
+pub struct Answers {
+    pub entries: ByPath<Entry>,
+    pub contents: ByPath<Result<File, ReadError>>,
+    pub listings: ByPath<Result<Listing, ReadError>>,
+}
+
+impl Answers {
+    pub fn is_empty(&self) -> bool {
+        self.paths().next().is_none()
     }
 
-    fn get(&self, path: &Path, ask: impl FnOnce() -> T) -> T {
-        if let Some(answer) = self.0.read().get(path.as_os_str()) {
-            return answer.clone();
-        }
-        let answer = ask();
-        self.0.write().entry(path.into()).or_insert(answer).clone()
+    /// A path comes once for each kind of answer.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.entries.keys().chain(self.contents.keys()).chain(self.listings.keys()).map(Path::new)
     }
 
-    /// Asks again about `paths`, and adds to `changed` those whose answer differs.
-    fn refresh(&self, paths: &[PathBuf], ask: impl Fn(&Path) -> T, changed: &mut FxHashSet<PathBuf>) {
-        for path in paths {
-            let Some(old) = self.0.read().get(path.as_os_str()).cloned() else { continue };
-            let new = ask(path);
-            if new != old {
-                self.0.write().insert(path.into(), new);
-                changed.insert(path.clone());
+    pub fn covers(&self, path: &Path) -> bool {
+        let path = path.as_os_str();
+        self.entries.contains_key(path) || self.contents.contains_key(path) || self.listings.contains_key(path)
+    }
+
+    /// Takes those of `other`'s answers that it has none of its own for.
+    pub fn fill_from(&mut self, other: &Self) {
+        fn fill<T: Clone>(own: &mut ByPath<T>, other: &ByPath<T>) {
+            for (path, answer) in other {
+                own.entry(path.clone()).or_insert_with(|| answer.clone());
             }
         }
-    }
-
-    fn paths(&self) -> Vec<PathBuf> {
-        self.0.read().keys().map(PathBuf::from).collect()
+        fill(&mut self.entries, &other.entries);
+        fill(&mut self.contents, &other.contents);
+        fill(&mut self.listings, &other.listings);
     }
 }
 
-/// A steady view of changing files: every render between two refreshes sees the same tree.
+/// The answers that are no longer true, and those that are true now.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub before: Answers,
+    pub after: Answers,
+}
+
+type Listener = Box<dyn Fn(&Path) + Send + Sync>;
+
+/// A steady view of changing files: every render between two calls of [`Self::apply`] sees the same tree.
 pub struct Cached<F> {
     inner: F,
-    entries: Answers<Entry>,
-    contents: Answers<Result<File, ReadError>>,
-    listings: Answers<Result<Listing, ReadError>>,
+    answers: RwLock<Answers>,
+    on_question: Option<Listener>,
 }
 
 impl<F: Files> Cached<F> {
     pub fn new(inner: F) -> Self {
-        Self { inner, entries: Answers::new(), contents: Answers::new(), listings: Answers::new() }
+        Self { inner, answers: RwLock::default(), on_question: None }
     }
 
-    /// Looks again at exactly these paths, and returns those that changed.
-    pub fn refresh(&self, paths: &[PathBuf]) -> FxHashSet<PathBuf> {
-        let mut changed = FxHashSet::default();
-        self.entries.refresh(paths, |path| self.inner.entry(path), &mut changed);
-        self.contents.refresh(paths, |path| self.inner.read(path), &mut changed);
-        self.listings.refresh(paths, |path| self.inner.list(path), &mut changed);
-        changed
+    /// `on_question` hears of each new question, once its answer is stored.
+    pub fn reporting(inner: F, on_question: impl Fn(&Path) + Send + Sync + 'static) -> Self {
+        Self { on_question: Some(Box::new(on_question)), ..Self::new(inner) }
     }
 
-    /// Every path that was asked about.
-    pub fn known_paths(&self) -> Vec<PathBuf> {
-        let mut paths = [self.entries.paths(), self.contents.paths(), self.listings.paths()].concat();
-        paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        paths.dedup();
-        paths
+    /// Asks again all that was asked about exactly these paths. The view stays as it is.
+    pub fn look_again<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Changes {
+        let mut changes = Changes::default();
+        let Changes { before, after } = &mut changes;
+        for path in paths {
+            let key = path.as_os_str();
+            let (entry, content, listing) = {
+                let known = self.answers.read();
+                (known.entries.get(key).cloned(), known.contents.get(key).cloned(), known.listings.get(key).cloned())
+            };
+            note(path, entry, || self.inner.entry(path), &mut before.entries, &mut after.entries);
+            note(path, content, || self.inner.read(path), &mut before.contents, &mut after.contents);
+            note(path, listing, || self.inner.list(path), &mut before.listings, &mut after.listings);
+        }
+        changes
+    }
+
+    /// Changes the view, all at once.
+    pub fn apply(&self, changes: &Changes) {
+        let Answers { entries, contents, listings } = changes.after.clone();
+        let mut answers = self.answers.write();
+        answers.entries.extend(entries);
+        answers.contents.extend(contents);
+        answers.listings.extend(listings);
+    }
+
+    pub fn has_listed(&self, dir: &Path) -> bool {
+        self.answers.read().listings.contains_key(dir.as_os_str())
+    }
+
+    fn answer<T: Clone>(
+        &self,
+        path: &Path,
+        table: impl Fn(&Answers) -> &ByPath<T>,
+        table_mut: impl Fn(&mut Answers) -> &mut ByPath<T>,
+        ask: impl FnOnce() -> T,
+    ) -> T {
+        if let Some(answer) = table(&self.answers.read()).get(path.as_os_str()) {
+            return answer.clone();
+        }
+        let answer = ask();
+        let answer = table_mut(&mut self.answers.write()).entry(path.into()).or_insert(answer).clone();
+        if let Some(listener) = &self.on_question {
+            listener(path);
+        }
+        answer
+    }
+}
+
+fn note<T: PartialEq>(path: &Path, old: Option<T>, ask: impl Fn() -> T, before: &mut ByPath<T>, after: &mut ByPath<T>) {
+    if let Some((old, new)) = old.map(|old| (old, ask())).filter(|(old, new)| old != new) {
+        before.insert(path.into(), old);
+        after.insert(path.into(), new);
     }
 }
 
 impl<F: Files> Files for Cached<F> {
     fn entry(&self, path: &Path) -> Entry {
-        self.entries.get(path, || self.inner.entry(path))
+        self.answer(path, |all| &all.entries, |all| &mut all.entries, || self.inner.entry(path))
     }
 
     fn read(&self, path: &Path) -> Result<File, ReadError> {
-        self.contents.get(path, || self.inner.read(path))
+        self.answer(path, |all| &all.contents, |all| &mut all.contents, || self.inner.read(path))
     }
 
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
-        self.listings.get(dir, || self.inner.list(dir))
+        self.answer(dir, |all| &all.listings, |all| &mut all.listings, || self.inner.list(dir))
     }
 }

@@ -70,6 +70,10 @@ impl Graph {
             for outline in revealed_by(&outlines[next].target) {
                 match positions.get(&outline.target) {
                     Some(&own) if own == next => outlines[own] = outline.clone(),
+                    // A render may show that a folder builds only as a part of it.
+                    Some(&other) if outline.is_part && !outlines[other].is_part => {
+                        (outlines[other].is_part, outlines[other].note) = (true, outline.note.clone());
+                    }
                     Some(_) => {}
                     None => {
                         positions.insert(outline.target.clone(), outlines.len());

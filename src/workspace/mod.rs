@@ -2,7 +2,6 @@
 //!
 //! The functions here are synchronous and take any [`crate::files::Files`]. [`Workspace`] is their live counterpart.
 
-mod cached;
 mod discovery;
 mod graph;
 mod listing;

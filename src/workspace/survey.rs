@@ -56,7 +56,9 @@ fn survey_where(session: &Session, files: &dyn Files, scope: &Target, is_wanted:
     }
     let lone_member = matches!(scope.via, Via::Member(_)).then_some(scope);
     let graph = discovered.with_revealed(lone_member, |target| rendered.get(target).map_or(&[], revealed));
+    let is_whole = |target: &Target| graph.get(target).is_none_or(|outline| !outline.is_part);
     let mut renders: Vec<_> = rendered.into_values().collect();
+    renders.retain(|render| is_whole(&render.target) || (render.target == *scope && !is_folder(files, scope)));
     renders.sort_unstable_by(|a, b| a.target.cmp(&b.target));
     Survey { graph, renders }
 }

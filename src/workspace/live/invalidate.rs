@@ -11,11 +11,10 @@ use super::git_baseline::GitBaseline;
 use super::lanes::Work;
 use super::slot::{Slot, knows_its_reads};
 use super::{Baseline, Event, TargetState};
-use crate::files::{Listing, ReadError};
+use crate::files::{Changes, Listing, ReadError};
 use crate::render::Target;
 use crate::sources::Policy;
 use crate::trace::Need;
-use crate::workspace::cached::Changes;
 use crate::workspace::listing::is_editor_scratch;
 use crate::workspace::watch::Cue;
 

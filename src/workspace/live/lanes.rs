@@ -9,10 +9,9 @@ use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::files::{Disk, Entry, File, Files, Listing, ReadError};
+use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError};
 use crate::render::Target;
 use crate::trace::{Cancel, Problem, Result};
-use crate::workspace::cached::{Answers, Cached};
 use crate::workspace::survey::RENDER_THREAD;
 
 /// A task that has run for this long no longer keeps others from starting.

@@ -12,6 +12,8 @@ mod lanes;
 mod saves;
 mod schedule;
 mod slot;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::files::{Entry, File, Files, Listing, ReadError};
-use crate::workspace::cached::Answers;
+use crate::files::{Answers, Entry, File, Files, Listing, ReadError};
 
 pub(super) const MAX_SAVES: usize = 20;
 

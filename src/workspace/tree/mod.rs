@@ -127,6 +127,13 @@ impl Tree {
         }
     }
 
+    /// Closes every row, or opens one more level: every closed row that shows, repeats aside.
+    pub fn set_all_open(&mut self, open: bool) {
+        let foldable = self.rows.iter().filter(|row| row.fold != Fold::Leaf && !(open && row.is_repeat));
+        self.opened.extend(foldable.map(|row| (row.key, open)));
+        self.lay_out();
+    }
+
     pub fn position(&self, key: RowKey) -> Option<usize> {
         self.rows.iter().position(|row| row.key == key)
     }

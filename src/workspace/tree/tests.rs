@@ -44,6 +44,15 @@ fn flipped_it_leads_from_overlays_to_their_sources() {
 }
 
 #[test]
+fn all_rows_close_at_once_and_open_a_level_at_a_time() {
+    let mut tree = Tree::new(graph(SHOP), Direction::UsedBy);
+    tree.set_all_open(false);
+    assert_eq!(drawn(tree.rows()), ["base …", "cache …", "parts/unused"]);
+    tree.set_all_open(true);
+    assert_eq!(drawn(tree.rows())[..3], ["base", "├ env/dev", "└ env/prod …"]);
+}
+
+#[test]
 fn a_cycle_is_shown_and_ends() {
     let rows = Tree::unfolded(&graph("a: b\nb: c\nc: b\nself: self"), Direction::UsedBy);
     assert_eq!(drawn(&rows), ["b", "├ a", "└ c", "  └ b cycle", "self", "└ self cycle"]);

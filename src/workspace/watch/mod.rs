@@ -19,8 +19,7 @@ use rustc_hash::FxHashSet;
 
 use super::Graph;
 use super::listing::is_editor_scratch;
-use crate::files::{Disk, ReadError};
-use crate::workspace::cached::{Cached, Changes};
+use crate::files::{Cached, Changes, Disk, ReadError};
 
 /// The silence that ends a save.
 const QUIET: Duration = Duration::from_millis(2);

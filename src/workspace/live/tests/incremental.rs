@@ -1,0 +1,137 @@
+//! After any edits, renames and deletions, the live workspace equals a fresh start.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::files::Disk;
+use crate::workspace::survey;
+use crate::yaml::Node;
+
+/// Each may build on those before it.
+const FOLDERS: [&str; 6] = ["base", "db", "parts/ha", "envs/dev", "envs/prod", "all"];
+const FILES: [&str; 4] = ["kustomization.yaml", "app.yaml", "patch.yaml", "app.env"];
+
+fn kustomization(rng: &mut Rng, index: usize) -> String {
+    let (number, up) = (rng.u8(1..5), "../".repeat(FOLDERS[index].split('/').count()));
+    let resources = match index {
+        0 | 1 => "app.yaml".into(),
+        2 => String::new(),
+        3 | 4 => rng.choice(["../../base", "../../base, ../../db", "../../db, ../../base"]).unwrap().into(),
+        _ if rng.u8(..8) == 0 => "../all".into(),
+        _ => format!("{up}envs/dev, {up}envs/prod"),
+    };
+    let mut text = "\n".repeat(rng.usize(..3)) + &format!("resources: [{resources}]\n");
+    let name = FOLDERS[index].rsplit('/').next().unwrap();
+    let options = [
+        (index == 2, "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component".into()),
+        (index < 2, format!("configMapGenerator: [{{name: {name}, envs: [app.env]}}]")),
+        (index > 2, format!("namePrefix: {name}{number}-")),
+        (matches!(index, 3 | 4) && rng.bool(), format!("components: [{up}parts/ha]")),
+        (rng.bool(), "patches: [{path: patch.yaml, target: {kind: Deployment}}]".into()),
+        (rng.bool(), format!("images: [{{name: web, newTag: v{number}}}]")),
+        (rng.bool(), format!("labels: [{{pairs: {{tier: t{number}}}}}]")),
+        (rng.u8(..4) == 0, format!("namespace: n{number}")),
+    ];
+    options.iter().filter(|(is_chosen, _)| *is_chosen).for_each(|(_, line)| writeln!(text, "{line}").unwrap());
+    text
+}
+
+fn content(rng: &mut Rng, index: usize, file: &str) -> String {
+    let (name, number) = (FOLDERS[index].replace('/', "-"), rng.u8(1..5));
+    let head =
+        format!("{}apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {name}}}\n", "#\n".repeat(rng.usize(..3)));
+    let container = format!("{{name: web, image: web, envFrom: [{{configMapRef: {{name: {name}}}}}]}}");
+    match file {
+        "kustomization.yaml" => kustomization(rng, index),
+        "app.yaml" => {
+            format!("{head}spec:\n  replicas: {number}\n  template: {{spec: {{containers: [{container}]}}}}\n")
+        }
+        "patch.yaml" if number == 1 => format!("{head}spec: {{replicas: null}}\n"),
+        "patch.yaml" => format!("{head}spec: {{replicas: {number}}}\n"),
+        _ => format!("LEVEL={number}\n"),
+    }
+}
+
+fn fill(scratch: &Scratch, rng: &mut Rng, index: usize) {
+    FILES.iter().for_each(|file| scratch.write(Path::new(FOLDERS[index]).join(file), content(rng, index, file)));
+}
+
+/// A step that names something which is gone fails, and is then no step.
+fn disturb(scratch: &Scratch, rng: &mut Rng) {
+    let (index, file) = (rng.usize(..FOLDERS.len()), rng.choice(FILES).unwrap());
+    let (folder, other) = (scratch.root.join(FOLDERS[index]), scratch.root.join(rng.choice(FOLDERS).unwrap()));
+    let (path, aside) = (folder.join(file), scratch.root.join(format!("moved{}", rng.u8(..2))));
+    match rng.u8(..20) {
+        0 => drop(fs::remove_file(path)),
+        1 => drop(fs::remove_dir_all(folder)),
+        2 => drop(fs::rename(folder, aside)),
+        3 => drop(fs::rename(aside, folder)),
+        4 => drop(fs::rename(path, other.join(file))),
+        5 => drop(fs::rename(folder.join(FILES[0]), folder.join("kustomization.yml"))),
+        6 => scratch.write(path, rng.choice(["", "half: [typed"]).unwrap()),
+        7 => scratch.write(".gitignore", rng.choice(["", "db", "moved*"]).unwrap()),
+        8 => scratch.write(".overlens.yaml", format!("targets: {{all: {{mergeDiamonds: {}}}}}", rng.bool())),
+        9..14 => {
+            let _never_there = fs::remove_file(folder.join("kustomization.yml"));
+            fill(scratch, rng, index);
+        }
+        _ => scratch.write(path, content(rng, index, file)),
+    }
+}
+
+fn describe_node(node: &Node, text: &mut String) {
+    for step in node.steps() {
+        let sources: Vec<_> = step.sources.iter().map(|source| (&source.object, source.node.at)).collect();
+        writeln!(text, "{:?} {:?} {:?} {sources:?}", step.after.text(), step.after.at, step.cause).unwrap();
+    }
+    for removal in node.removals() {
+        writeln!(text, "removed {:?} {:?} {:?}", removal.segment, removal.at, removal.cause).unwrap();
+    }
+    node.children().for_each(|child| describe_node(child, text));
+}
+
+/// Its objects, every history in them, and its problems.
+fn describe(render: &Render) -> String {
+    let output = match &render.outcome {
+        Ok(output) => output,
+        Err(problem) => return format!("{}: {problem:?}", render.target),
+    };
+    let mut text = format!("{}: {:?}\n", render.target, output.findings);
+    for object in output.objects.iter().chain(output.removed.iter().map(|removed| &removed.object)) {
+        let stages: Vec<_> = object.stages().iter().map(|stage| (stage.phase, stage.layer, &stage.causes)).collect();
+        writeln!(text, "{}{stages:?}", emit(object.root())).unwrap();
+        describe_node(object.root(), &mut text);
+    }
+    text
+}
+
+#[test]
+fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
+    let (mut good, mut broken) = (0, 0);
+    for seed in 0..6 {
+        let (scratch, mut rng) = (Scratch::new(""), Rng::with_seed(seed));
+        (0..FOLDERS.len()).for_each(|index| fill(&scratch, &mut rng, index));
+        let live = scratch.open_with(".", false, Machinery { patience: Duration::ZERO, ..Machinery::default() });
+        for step in 0..30 {
+            (0..rng.usize(1..4)).for_each(|_| disturb(&scratch, &mut rng));
+            live.select(scratch.target(rng.choice(FOLDERS).unwrap()));
+            live.set_baseline(rng.choice([Baseline::LastSave, Baseline::Opened, Baseline::Base]).unwrap());
+
+            let fresh = survey(&Session::new(&scratch.root), &Disk, &scratch.target("."));
+            let expected: Vec<_> = fresh.renders.iter().map(describe).collect();
+            let latest =
+                |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
+            let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
+            if !live.comes_to(|| live.status().is_idle() && *live.graph() == fresh.graph && actual() == expected) {
+                assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "seed {seed}, step {step}");
+                assert_eq!(actual(), expected, "seed {seed}, step {step}");
+                panic!("seed {seed}, step {step}: no event told of the end, at {:?}", live.status());
+            }
+            good += fresh.renders.iter().filter(|render| render.outcome.is_ok()).count();
+            broken += fresh.renders.iter().filter(|render| render.outcome.is_err()).count();
+        }
+    }
+    assert!(good > 200 && broken > 50, "the sequences must reach both outcomes: {good} good, {broken} broken");
+}
