@@ -1,6 +1,6 @@
 //! Finding the few fields that matter among many, without building a path for the rest.
 
-use crate::trace::Place;
+use crate::trace::{Action, Place};
 use crate::yaml::{Node, Value};
 
 /// Whether a node is a text that may hold a reference or an escape.
@@ -32,14 +32,15 @@ pub fn scan<'a>(root: &'a Node, skipped: Option<&str>, visit: &mut impl FnMut(&[
     go(root, &mut Vec::new(), skipped, visit);
 }
 
-/// Where a part of a text is written: its own line in a literal block, else the start of the text.
+/// Where a part of a text is written: its own line in a literal block or a generator's file, else the text's start.
 pub fn place_in(node: &Node, part: &str) -> Option<Place> {
-    let at = node.at?;
-    let block = node.as_scalar().filter(|scalar| scalar.indent > 0 && at.line > 0);
-    let exact = block.and_then(|scalar| {
-        let before = &scalar.text[..scalar.text.find(part)?];
-        let (lines, columns) = (before.matches('\n').count(), before.rsplit('\n').next()?.chars().count());
-        Some(Place::new(at.file, at.line + 1 + lines as u32, u32::from(scalar.indent) + 1 + columns as u32))
-    });
-    exact.or(Some(at))
+    let (at, scalar) = (node.at?, node.as_scalar()?);
+    let step = node.last_step();
+    let is_file = step.action() == Action::Generated && (at.line, at.column) == (1, 1);
+    let is_block = scalar.indent > 0 && at.line > 0 && step.action() != Action::Replacement;
+    let Some(offset) = scalar.text.find(part).filter(|_| is_file || is_block) else { return Some(at) };
+    let before = &scalar.text[..offset];
+    let (lines, columns) = (before.matches('\n').count(), before.rsplit('\n').next()?.chars().count());
+    let (line, column) = if is_file { (1, 1) } else { (at.line + 1, u32::from(scalar.indent) + 1) };
+    Some(Place::new(at.file, line + lines as u32, column + columns as u32))
 }

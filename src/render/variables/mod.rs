@@ -1,8 +1,16 @@
 //! Every variable of a render, worked out on demand from its objects, their histories and the builds' facts.
 
+mod automatic;
+mod declared;
+mod emit;
 mod field;
+mod masking;
+mod replacements;
+mod survey;
+mod undeclared;
 
-pub use field::{Expansion, Part};
+pub use emit::{Form, emit_sections};
+pub use field::Expansion;
 
 use super::Output;
 use crate::objects::Object;
@@ -20,8 +28,14 @@ pub struct Variables {
 
 impl Variables {
     pub fn of(output: &Output, reveal: bool) -> Self {
-        let mut list = output.variables.clone();
+        let mut list = survey::survey(output).variables;
+        list.extend(output.facts.iter().filter_map(|facts| facts.vars.automatic.as_ref()).flat_map(automatic::variables));
+        list.extend(replacements::variables(output));
+        list.extend_from_slice(&output.variables);
         list.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
+        if !reveal {
+            masking::mask(&mut list, &output.objects);
+        }
         Self { list, reveal }
     }
 
@@ -31,7 +45,8 @@ impl Variables {
     }
 }
 
-/// Unused, undefined and uncovered variables. Those of [`Output::variables`] are their renderer's to report.
-pub fn findings(_output: &Output) -> Vec<Problem> {
-    Vec::new()
+/// Unused, undefined and uncovered variables. A renderer's own, and what `--auto-vars` could not resolve, are among
+/// [`Output::findings`].
+pub fn findings(output: &Output) -> Vec<Problem> {
+    survey::survey(output).findings
 }

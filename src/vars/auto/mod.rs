@@ -10,15 +10,15 @@ mod values;
 
 pub use lookup::{Miss, unhashed_name};
 pub use resolver::resolve;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
-pub use syntax::{Reference, descend};
+pub use syntax::{Reference, descend, locate};
 pub use values::{PARENT_INLINE, push_text};
 
 use super::Cover;
 use crate::objects::Object;
 use crate::trace::{FileId, Place, Problem};
-use crate::yaml::{FieldPath, Node, Source};
+use crate::yaml::{FieldPath, Node, Source, item_segments};
 
 /// What references may read.
 pub struct Scope<'a> {
@@ -42,7 +42,7 @@ pub struct Resolution {
     pub before: Vec<Object>,
     /// In the same order.
     pub after: Vec<Object>,
-    /// In the order of objects and fields.
+    /// Each comes after those that its value depends on.
     pub mentions: Vec<Mention>,
 }
 
@@ -60,20 +60,22 @@ pub enum Outcome {
     Declared(Source),
     Found { object: usize, source: Source },
     Missed(Miss),
+    /// Written `$$(name)`.
+    Escaped,
 }
 
 impl Outcome {
     pub fn source(&self) -> Option<&Source> {
         match self {
             Self::Declared(source) | Self::Found { source, .. } => Some(source),
-            Self::Missed(_) => None,
+            Self::Missed(_) | Self::Escaped => None,
         }
     }
 
     fn source_mut(&mut self) -> Option<&mut Source> {
         match self {
             Self::Declared(source) | Self::Found { source, .. } => Some(source),
-            Self::Missed(_) => None,
+            Self::Missed(_) | Self::Escaped => None,
         }
     }
 }
@@ -85,13 +87,27 @@ impl Resolution {
         mention.positions.iter().fold(root, |node, at| node.children().nth(*at).unwrap_or(node))
     }
 
+    /// The field that a mention fills, as it is spelled after substitution: for `parent-inline`, the map.
+    pub fn field_of(&self, mention: &Mention) -> FieldPath {
+        let mut field = FieldPath::of_positions(self.before[mention.object].root(), &mention.positions);
+        let mut after = Some(self.after[mention.object].root());
+        for (depth, position) in mention.positions.iter().enumerate() {
+            if let Some(segment) = after.and_then(|list| item_segments(list.items()).into_iter().nth(*position)) {
+                field.0[depth] = segment;
+            }
+            after = after.and_then(|node| field.0[depth].find(node));
+        }
+        field.0.truncate(field.0.len() - usize::from(after.is_none()));
+        field
+    }
+
     pub fn place_of(&self, mention: &Mention) -> Option<Place> {
         super::place_in(self.text_of(mention), &format!("$({})", mention.name))
     }
 
     /// A warning for each reference that stays as written.
     pub fn warnings(&self) -> Vec<Problem> {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let warnings = self.mentions.iter().filter_map(|mention| {
             let Outcome::Missed(miss) = &mention.outcome else { return None };
             let code = if miss.ambiguous { "ambiguous-auto-var" } else { "unresolved-auto-var" };

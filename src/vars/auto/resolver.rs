@@ -10,7 +10,7 @@ use super::syntax::{Reference, descend, step};
 use super::values::{PARENT_INLINE, lay_over, measure, push_text, without_history};
 use super::{Mention, Outcome, Resolution, Scope};
 use crate::trace::{Action, Cause, Problem, Result};
-use crate::vars::{Piece, pieces, references};
+use crate::vars::{Piece, escaped_references, pieces, references};
 use crate::yaml::{FieldPath, MAX_DEPTH, Node, Pen, Segment, Source};
 
 /// What all expansions of one build may add up to.
@@ -77,9 +77,7 @@ pub fn resolve(scope: &Scope) -> Result<Resolution> {
             Ok(())
         })?;
     }
-    let mut mentions = resolver.mentions;
-    mentions.sort_by(|a, b| (a.object, &a.positions).cmp(&(b.object, &b.positions)));
-    Ok(Resolution { before: scope.objects.to_vec(), after, mentions })
+    Ok(Resolution { before: scope.objects.to_vec(), after, mentions: resolver.mentions })
 }
 
 impl<'a> Resolver<'a> {
@@ -129,9 +127,10 @@ impl<'a> Resolver<'a> {
             }
         }
         let node = self.write(site, &names, &|name| outcomes.get(name)?.as_ref()?.source())?;
-        self.mentions.extend(names.into_iter().filter_map(|name| {
-            let outcome = outcomes.remove(name)??;
-            Some(Mention { object: site.object, positions: site.positions.clone(), name: name.into(), outcome })
+        let escaped = escaped_references(site.node.text()).filter(|name| self.lookup.reference(name).is_some());
+        let found = names.into_iter().filter_map(|name| Some((name, outcomes.remove(name)??)));
+        self.mentions.extend(found.chain(escaped.map(|name| (name, Outcome::Escaped))).map(|(name, outcome)| {
+            Mention { object: site.object, positions: site.positions.clone(), name: name.into(), outcome }
         }));
         Ok(Some(node))
     }

@@ -63,6 +63,22 @@ pub fn descend<'a>(node: &'a Node, segments: &[Segment]) -> Option<&'a Node> {
     segments.iter().try_fold(node, |node, segment| step(node, segment).map(|(_, child)| child))
 }
 
+/// The path to a field that is there, with digits spelled as the index or the key that they turn out to be.
+pub fn locate(root: &Node, field: &FieldPath) -> Option<FieldPath> {
+    let mut node = root;
+    let segments = field.0.iter().map(|segment| {
+        let (position, child) = step(node, segment)?;
+        let found = match (node.entries().get(position), segment) {
+            (Some(entry), _) => Segment::Key(entry.key.text.clone()),
+            (None, Segment::Key(_)) => Segment::Index(position),
+            (None, _) => segment.clone(),
+        };
+        node = child;
+        Some(found)
+    });
+    segments.collect::<Option<_>>().map(FieldPath)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
