@@ -143,9 +143,13 @@ fn element(variable: &Variable, history: &History) -> Json {
         let (object, field) = (usage.object.label().to_string(), usage.field.to_string());
         let namespace = Some(usage.object.namespace.as_str()).filter(|namespace| !namespace.is_empty());
         let (via, literal) = (place(usage.via), &usage.left_literal);
-        placed(json!({"object": object, "namespace": namespace, "field": field, "via": via, "literal": literal}), usage.at)
+        placed(
+            json!({"object": object, "namespace": namespace, "field": field, "via": via, "literal": literal}),
+            usage.at,
+        )
     };
-    let hides = variable.hidden.iter().map(|(at, from)| json!({"declared": place(*at), "source": from.as_ref().map(source)}));
+    let hides =
+        variable.hidden.iter().map(|(at, from)| json!({"declared": place(*at), "source": from.as_ref().map(source)}));
     json!({
         "name": variable.name,
         "kind": variable.kind.name(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::vars::BoundVar;
+use super::vars::Substitution;
 use super::{Kustomization, NearMiss, Specs};
 use crate::objects::RemovedObject;
 use crate::trace::Place;
@@ -16,7 +16,7 @@ use crate::vars::Variable;
 pub struct Facts {
     /// The field specs in force at the top.
     pub specs: Specs,
-    pub vars: Vec<BoundVar>,
+    pub vars: Substitution,
     pub top: Arc<Log>,
 }
 

@@ -10,6 +10,7 @@ mod pattern;
 mod schema;
 mod selector;
 mod set;
+mod three_way;
 
 pub use id::{Gvk, Id};
 pub use labels::LabelSelector;
@@ -20,3 +21,4 @@ pub use pattern::Pattern;
 pub use schema::{Schema, Shape, ShapeId};
 pub use selector::{Criterion, Selector, SelectorField};
 pub use set::{ObjectSet, duplicate};
+pub use three_way::{merge_three_ways, shared_ancestor};

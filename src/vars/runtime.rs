@@ -83,7 +83,7 @@ impl<'a> ContainerField<'a> {
             return self.imports().rev().find_map(|(entry, kind, store)| {
                 let key = name.strip_prefix(entry.text_at(&["prefix"]))?;
                 read(&mut variable, stores.find(kind, store.text(), self.object)?, key)?;
-                Some(Variable { declared: store.at, note: Some("through envFrom".into()), ..variable.clone() })
+                Some(Variable { declared: entry.at, note: Some("through envFrom".into()), ..variable.clone() })
             });
         };
         variable.declared = entry.get("name").and_then(|name| name.at);
@@ -116,10 +116,13 @@ impl<'a> ContainerField<'a> {
         let absent = self.imports().find(|(entry, kind, store)| {
             name.starts_with(entry.text_at(&["prefix"])) && stores.find(kind, store.text(), self.object).is_none()
         });
-        let of_service = ["_SERVICE_HOST", "_SERVICE_PORT", "_TCP_ADDR", "_TCP_PORT"].iter().any(|it| name.contains(it));
+        let of_service =
+            ["_SERVICE_HOST", "_SERVICE_PORT", "_TCP_ADDR", "_TCP_PORT"].iter().any(|it| name.contains(it));
         let built_in = WORKLOADS.contains(&self.object.kind()) && !self.object.id().gvk.group.contains('.');
         match absent {
-            Some((_, kind, store)) => Some(format!("it may come from {kind}/{}, which is not in this render", store.text())),
+            Some((_, kind, store)) => {
+                Some(format!("it may come from {kind}/{}, which is not in this render", store.text()))
+            }
             None if of_service => Some("Kubernetes sets it for a Service in the pod's namespace".into()),
             None if !built_in => Some(format!("the controller of {} may set it", self.object.kind())),
             None => None,

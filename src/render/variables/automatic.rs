@@ -9,7 +9,8 @@ use crate::trace::Problem;
 use crate::vars::auto::{Mention, Outcome, Resolution, Scope, resolve};
 use crate::vars::{Kind, Status, Use, Variable};
 
-const FLAG_IS_OFF: &str = "it expands only with --auto-vars; `overlens vars --emit` prints what kustomize needs instead";
+const FLAG_IS_OFF: &str =
+    "it expands only with --auto-vars; `overlens vars --emit` prints what kustomize needs instead";
 
 pub fn use_of(resolution: &Resolution, mention: &Mention) -> Use {
     let object = resolution.after[mention.object].id().clone();

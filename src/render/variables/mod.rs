@@ -29,7 +29,9 @@ pub struct Variables {
 impl Variables {
     pub fn of(output: &Output, reveal: bool) -> Self {
         let mut list = survey::survey(output).variables;
-        list.extend(output.facts.iter().filter_map(|facts| facts.vars.automatic.as_ref()).flat_map(automatic::variables));
+        list.extend(
+            output.facts.iter().filter_map(|facts| facts.vars.automatic.as_ref()).flat_map(automatic::variables),
+        );
         list.extend(replacements::variables(output));
         list.extend_from_slice(&output.variables);
         list.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));

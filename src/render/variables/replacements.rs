@@ -20,7 +20,11 @@ pub fn variables(output: &Output) -> Vec<Variable> {
     });
     let mut bearers: FxHashMap<&Id, Vec<&Object>> = FxHashMap::default();
     for object in &output.objects {
-        object.all_ids().collect::<FxHashSet<_>>().into_iter().for_each(|id| bearers.entry(id).or_default().push(object));
+        object
+            .all_ids()
+            .collect::<FxHashSet<_>>()
+            .into_iter()
+            .for_each(|id| bearers.entry(id).or_default().push(object));
     }
     for variable in &mut variables {
         variable.uses = variable.uses.iter().flat_map(|usage| renamed(usage, bearers.get(&usage.object))).collect();

@@ -41,11 +41,12 @@ impl<'a> Undeclared<'a> {
         let (container, text) = (ContainerField::at(spot.object, &spot.positions), spot.node.text());
         let keys = KeyPath::new(spot.object.root(), &spot.positions).spelled().to_lowercase();
         let passed_on = PASSED_ON.iter().any(|word| keys.contains(word));
-        let in_script = text.contains(char::is_whitespace)
-            || container.as_ref().map_or(passed_on, ContainerField::may_be_script);
+        let in_script =
+            text.contains(char::is_whitespace) || container.as_ref().map_or(passed_on, ContainerField::may_be_script);
         let is_slip = self.declared.iter().any(|declared| is_slip_for(name, declared));
         // Commands are lower case, or for PowerShell a verb, a dash and a noun.
-        let is_command = name.contains(char::is_lowercase) && (name.contains('-') || !name.contains(char::is_uppercase));
+        let is_command =
+            name.contains(char::is_lowercase) && (name.contains('-') || !name.contains(char::is_uppercase));
         if in_script && is_command && !is_slip {
             return;
         }
@@ -57,7 +58,8 @@ impl<'a> Undeclared<'a> {
         };
         let (kind, usage) = (if container.is_some() { Kind::Runtime } else { Kind::Var }, spot.use_of(name));
         if let Some(note) = outside.filter(|_| !is_slip) {
-            return self.add(Variable { note: Some(note), ..Variable::new(name, Kind::Runtime, Status::Unknown) }, usage);
+            return self
+                .add(Variable { note: Some(note), ..Variable::new(name, Kind::Runtime, Status::Unknown) }, usage);
         }
         // In a Secret, what looks like a reference may be a piece of a password.
         if !is_slip && secrets::is_secret_field(spot.object.root(), &usage.field) {

@@ -8,12 +8,13 @@ mod syntax;
 mod tests;
 mod values;
 
-pub use lookup::{Miss, unhashed_name};
+use lookup::Miss;
+pub use lookup::unhashed_name;
 pub use resolver::resolve;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
-pub use syntax::{Reference, descend, locate};
-pub use values::{PARENT_INLINE, push_text};
+pub use syntax::{Reference, descend, locate, parse_field};
+pub use values::push_text;
 
 use super::Cover;
 use crate::objects::Object;
@@ -58,7 +59,10 @@ pub struct Mention {
 #[derive(Debug)]
 pub enum Outcome {
     Declared(Source),
-    Found { object: usize, source: Source },
+    Found {
+        object: usize,
+        source: Source,
+    },
     Missed(Miss),
     /// Written `$$(name)`.
     Escaped,

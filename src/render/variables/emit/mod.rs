@@ -56,8 +56,11 @@ pub fn emit_sections(
 ) -> Result<Sections> {
     let facts = output.facts.first().filter(|_| target.via == Via::Itself);
     let Some((facts, resolution)) = facts.and_then(|facts| Some((&**facts, facts.vars.automatic.as_ref()?))) else {
-        return Err(Problem::error("unsupported", format!("--emit needs a kustomization that overlens builds, and {target} is none"))
-            .hint("name the folder that holds kustomization.yaml, and leave --engine out"));
+        return Err(Problem::error(
+            "unsupported",
+            format!("--emit needs a kustomization that overlens builds, and {target} is none"),
+        )
+        .hint("name the folder that holds kustomization.yaml, and leave --engine out"));
     };
     let mut left_out: LeftOut = vec![None; resolution.mentions.len()];
     let trial = trial::Trial { session, files, target, output, facts, resolution, form };

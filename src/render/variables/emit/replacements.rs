@@ -49,7 +49,12 @@ pub(super) fn plan(resolution: &Resolution, left_out: &mut LeftOut) -> Plan {
 }
 
 /// A target for each time that the reference stands in `text`, which is brought up to date.
-fn targets_of(resolution: &Resolution, mention: &Mention, value: &Node, text: &mut String) -> Result<Vec<Json>, &'static str> {
+fn targets_of(
+    resolution: &Resolution,
+    mention: &Mention,
+    value: &Node,
+    text: &mut String,
+) -> Result<Vec<Json>, &'static str> {
     let (object, reference) = (&resolution.before[mention.object], format!("$({})", mention.name));
     let field = target_field(object.root(), &mention.positions);
     let target = json!({"select": selector(object), "fieldPaths": [dotted(&field).ok_or(ODD_KEY)?]});

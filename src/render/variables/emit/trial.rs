@@ -34,7 +34,9 @@ impl Trial<'_> {
             Ok(build) => build,
             Err(problem) => {
                 let message = format!("kustomize would refuse the result: {}", problem.message);
-                return vec![Problem::warning("not-expressible", message).at(problem.place).hints(problem.hints.clone())];
+                return vec![
+                    Problem::warning("not-expressible", message).at(problem.place).hints(problem.hints.clone()),
+                ];
             }
         };
         let mut mentions: FxHashMap<(&Id, FieldPath), Vec<usize>> = FxHashMap::default();
@@ -116,7 +118,8 @@ fn children(node: &Node) -> Vec<(FieldPath, &Node)> {
 }
 
 fn side_effect(object: &Object, field: &FieldPath, wanted: &Node) -> Problem {
-    let warning = Problem::warning("not-expressible", format!("kustomize would give {field} of {} another value", object.id()));
+    let warning =
+        Problem::warning("not-expressible", format!("kustomize would give {field} of {} another value", object.id()));
     let hint = match wanted.last_step().action() {
         Action::NameHash | Action::NameReference => {
             "replacements run before content hashes are taken, so only the hash differs"
