@@ -64,6 +64,9 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    if let Some(code) = crate::render::serve_jsonnet() {
+        return code;
+    }
     let cli = Cli::parse();
     report::finish(match cli.command {
         None => explore::run(cli.explore),

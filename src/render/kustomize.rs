@@ -1,13 +1,16 @@
 //! A folder with a kustomization, as a target.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
+use super::engine::Engine;
+use super::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via, command, jsonnet, package, plain};
 use crate::files::{Entry, Files, Reader};
-use crate::kustomize::FILE_NAMES;
-use crate::trace::Result;
+use crate::kustomize::{FILE_NAMES, Options};
+use crate::trace::{Problem, Result};
+
+const MAX_SPELLINGS: usize = 3;
 
 pub struct Kustomize;
 
@@ -41,9 +44,40 @@ impl Renderer for Kustomize {
         let is_folder =
             || !job.target.is_stdin() && matches!(job.files.entry(&job.target.path), Entry::Dir | Entry::Missing);
         (job.target.via == Via::Itself && is_folder()).then(|| {
-            let (options, settings_used) = job.kustomize_options();
-            let build = job.session.engine.build(job.files, &job.target.path, &options, job.host())?;
-            Ok(Output { settings_used, ..build.into() })
+            let (options, mut settings_used) = job.kustomize_options();
+            let engine = Engine::of_target(job, &mut settings_used);
+            let output = build(job, &job.target.path, &options, engine.as_ref());
+            Ok(Output { settings_used, ..output.map_err(|problem| with_other_spellings(job, problem))? })
         })
     }
+}
+
+/// Builds the kustomization in `dir`, with an outside binary if one is given.
+pub(super) fn build(job: &Job, dir: &Path, options: &Options, engine: Option<&Engine>) -> Result<Output> {
+    match engine {
+        Some(engine) => engine.build(job, dir, options),
+        None => job.session.engine.build(job.files, dir, options, job.host()).map(Output::from),
+    }
+}
+
+/// The kustomization file in `dir`.
+pub(super) fn kustomization_in(files: &dyn Files, dir: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| dir.join(name)).find(|path| files.entry(path) != Entry::Missing)
+}
+
+/// Where the target itself has no kustomization, says how else the folder can be rendered.
+fn with_other_spellings(job: &Job, mut problem: Problem) -> Problem {
+    let dir = &job.target.path;
+    if problem.code == "no-kustomization" && kustomization_in(job.files, dir).is_none() {
+        let mut targets: Vec<_> = [command::targets_of, package::targets_of, jsonnet::targets_of]
+            .iter()
+            .flat_map(|targets_of| targets_of(job, dir))
+            .collect();
+        if targets.is_empty() {
+            targets = plain::targets_of(job, dir);
+        }
+        let hints = targets.iter().take(MAX_SPELLINGS).map(|target| format!("to render what is there, write {target}"));
+        problem.hints.splice(..0, hints);
+    }
+    problem
 }

@@ -1,12 +1,16 @@
 //! What a target is, and a renderer per tool.
 
 mod command;
+mod engine;
+mod fields;
 pub mod explain;
-mod flux;
+pub mod flux;
 mod jsonnet;
 mod kustomize;
+mod manifests;
 mod outline;
 mod output;
+mod outside;
 mod package;
 pub mod pipeline;
 mod plain;
@@ -17,6 +21,7 @@ pub mod variables;
 
 use std::path::PathBuf;
 
+pub use jsonnet::serve_jsonnet;
 pub use outline::{Edge, Outline, Relation};
 pub use output::{Output, Render};
 pub use session::{Flags, Job, JsonnetFlags, Session};

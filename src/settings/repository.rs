@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
+use super::{JsonnetSettings, PackageSettings, RendererSettings};
 use crate::files::{Entry, Files, read_following};
 use crate::trace::{FileId, Place, Problem, Result};
+use crate::yaml::{Dialect, Node, load};
 
 pub const FILE_NAME: &str = ".overlens.yaml";
 const VERSION: u32 = 1;
@@ -20,9 +23,15 @@ pub struct Settings {
     pub targets: IndexMap<String, TargetSettings>,
     /// Local folders that stand for sources, by name. One outside the repository needs consent.
     pub sources: BTreeMap<String, PathBuf>,
+    /// Commands that render a folder, by the name that follows `DIR:@`.
+    pub renderers: IndexMap<String, RendererSettings>,
+    /// Their steps are spelled as an App's are, so they are read as an App's are: from [`Self::node`].
+    pub pipelines: IndexMap<String, IgnoredAny>,
     pub check: CheckSettings,
     #[serde(skip)]
     pub file: Option<FileId>,
+    #[serde(skip)]
+    document: Option<Node>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -36,6 +45,8 @@ pub struct TargetSettings {
     pub engine: Option<PathBuf>,
     /// Values for Flux variables.
     pub vars: BTreeMap<String, String>,
+    pub jsonnet: JsonnetSettings,
+    pub package: PackageSettings,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -53,7 +64,8 @@ impl Settings {
             return Ok(Self::default());
         }
         let file = read_following(files, &path)?;
-        let settings = Self { file: Some(file.id), ..super::parse(&file)? };
+        let document = load(&file, Dialect::Standard)?.into_iter().next();
+        let settings = Self { file: Some(file.id), document, ..super::parse(&file)? };
         if settings.version.is_some_and(|version| version > VERSION) {
             return Err(Problem::error("settings", format!("this overlens reads settings up to version {VERSION}"))
                 .at(Place::whole_file(file.id))
@@ -64,12 +76,7 @@ impl Settings {
 
     /// Everything that is set for a target, spelled from the top of the repository.
     pub fn for_target(&self, spelling: &str) -> TargetSettings {
-        let matches = |pattern: &str| {
-            let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-            let glob = || globset::GlobBuilder::new(pattern).literal_separator(true).build();
-            pattern == spelling || glob().is_ok_and(|glob| glob.compile_matcher().is_match(spelling))
-        };
-        let applying = self.targets.iter().filter(|(pattern, _)| matches(pattern));
+        let applying = self.targets.iter().filter(|(pattern, _)| glob_matches(pattern, spelling));
         applying.fold(TargetSettings::default(), |mut all, (_, later)| {
             all.vars.extend(later.vars.clone());
             TargetSettings {
@@ -78,7 +85,29 @@ impl Settings {
                 load_anywhere: later.load_anywhere.or(all.load_anywhere),
                 engine: later.engine.clone().or(all.engine),
                 vars: all.vars,
+                jsonnet: all.jsonnet.then(&later.jsonnet),
+                package: all.package.then(&later.package),
             }
         })
     }
+
+    /// A setting as it is written, with its place.
+    pub fn node(&self, keys: &[&str]) -> Option<&Node> {
+        self.document.as_ref()?.dig(keys)
+    }
+
+    /// Like [`Self::node`], in the last entry of `targets` that sets `keys` for a target.
+    pub fn target_node(&self, spelling: &str, keys: &[&str]) -> Option<&Node> {
+        let entries = self.node(&["targets"])?.entries().iter().rev();
+        entries.filter(|entry| glob_matches(&entry.key.text, spelling)).find_map(|entry| entry.value.dig(keys))
+    }
+}
+
+/// Whether a path or target is the one that `pattern` names, or matches it as a glob in which `*` stops at a slash.
+pub fn glob_matches(pattern: &str, spelling: &str) -> bool {
+    let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+    let glob = || globset::GlobBuilder::new(pattern).literal_separator(true).build();
+    pattern == spelling
+        || (pattern.contains(['*', '?', '[', '{'])
+            && glob().is_ok_and(|glob| glob.compile_matcher().is_match(spelling)))
 }

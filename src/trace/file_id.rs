@@ -5,8 +5,14 @@ use std::num::NonZeroU32;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
+
+use super::Place;
+
+/// Set in the id of a text that lies inside another file.
+const EMBEDDED: u32 = 1 << 31;
 
 /// A file, small enough to sit on every node. Equal paths give equal ids for the life of the process.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,6 +24,14 @@ struct Interner {
     paths: Vec<&'static Path>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Embedding {
+    name: FileId,
+    pub host: Place,
+    pub indent: Option<u32>,
+}
+
+static EMBEDDINGS: LazyLock<RwLock<IndexSet<Embedding>>> = LazyLock::new(RwLock::default);
 static INTERNER: LazyLock<RwLock<Interner>> = LazyLock::new(RwLock::default);
 static NAMED_TREES: RwLock<Vec<(PathBuf, String)>> = RwLock::new(Vec::new());
 static CURRENT_DIR: LazyLock<PathBuf> =
@@ -43,8 +57,22 @@ impl FileId {
         id
     }
 
+    /// The id of a text that acts as the file `path` and is written at `host`, so that its places lie in that file.
+    /// With an `indent` it is a block that starts on the next line; without, every place in it is `host` itself.
+    pub fn embedded(path: impl AsRef<Path>, host: Place, indent: Option<u32>) -> Self {
+        let embedding = Embedding { name: Self::new(path), host, indent };
+        let index = EMBEDDINGS.write().insert_full(embedding).0;
+        Self(NonZeroU32::MIN.saturating_add(index as u32) | EMBEDDED)
+    }
+
+    pub(super) fn embedding(self) -> Option<Embedding> {
+        let number = self.0.get().checked_sub(EMBEDDED)?;
+        Some(EMBEDDINGS.read()[number as usize - 1])
+    }
+
     pub fn path(self) -> &'static Path {
-        INTERNER.read().paths[self.0.get() as usize - 1]
+        let named = self.embedding().map_or(self, |embedding| embedding.name);
+        INTERNER.read().paths[named.0.get() as usize - 1]
     }
 
     /// The folder that holds the file.
@@ -55,7 +83,7 @@ impl FileId {
 
 impl Ord for FileId {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.path().cmp(other.path())
+        self.path().cmp(other.path()).then(self.0.cmp(&other.0))
     }
 }
 
@@ -122,6 +150,17 @@ mod tests {
         assert_eq!(from("/repo/a"), Path::new("."));
         assert_eq!(from("/other/x.yaml"), Path::new("/other/x.yaml"));
         assert_eq!(from("<stdin>"), Path::new("<stdin>"));
+    }
+
+    #[test]
+    fn places_in_an_embedded_text_lie_in_its_host() {
+        let host = Place::new(FileId::new("app.yaml"), 10, 5);
+        let place = |indent, line| Place::new(FileId::embedded("/a/k.yaml", host, indent), line, 3).to_string();
+        assert_eq!(
+            [place(Some(6), 2), place(Some(6), 0), place(None, 2)],
+            ["app.yaml:12:9", "app.yaml:10:5", "app.yaml:10:5"]
+        );
+        assert_eq!(FileId::embedded("/a/k.yaml", host, None).dir(), Path::new("/a"));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::FileId;
+use super::file_id::Embedding;
 
 /// A line and column, both counted from 1 and from the top of the file. Line 0 means the file as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -14,7 +15,11 @@ pub struct Place {
 
 impl Place {
     pub fn new(file: FileId, line: u32, column: u32) -> Self {
-        Self { file, line, column }
+        let Some(Embedding { host, indent, .. }) = file.embedding() else { return Self { file, line, column } };
+        match indent.filter(|_| line > 0) {
+            Some(indent) => Self { line: host.line + line, column: column + indent, ..host },
+            None => host,
+        }
     }
 
     /// For when the file is known and the line is not: a guessed line is worse than none.

@@ -1,0 +1,5 @@
+targets:
+  environments/prod/main.jsonnet:
+    jsonnet:
+      tlaStr:
+        tag: 2.4.1

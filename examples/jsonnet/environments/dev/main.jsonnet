@@ -1,0 +1,3 @@
+local bakery = import 'bakery.libsonnet';
+
+bakery('dev', 'latest')

@@ -1,0 +1,2 @@
+breads: [rye, sourdough]
+opens: "06:30"

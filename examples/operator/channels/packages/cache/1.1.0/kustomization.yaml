@@ -1,0 +1,6 @@
+resources:
+  - manifest.yaml
+configMapGenerator:
+  - name: cache
+    files:
+      - cache.conf

@@ -1,0 +1,3 @@
+namespace: books
+resources:
+  - chart.yaml

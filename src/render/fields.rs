@@ -1,0 +1,84 @@
+//! Reading a tool's configuration from nodes, so that each value keeps its line.
+
+use std::time::Duration;
+
+use crate::trace::{Problem, Result, nearest};
+use crate::yaml::Node;
+
+const CODE: &str = "invalid-config";
+
+pub fn invalid(node: &Node, message: impl Into<String>) -> Problem {
+    Problem::error(CODE, message).at(node.at)
+}
+
+/// Refuses anything but a map, or a null, whose keys are all `known`.
+pub fn only_keys(node: &Node, known: &[&str]) -> Result<()> {
+    if !node.is_map() && !node.is_null() {
+        return Err(invalid(node, format!("this is {}, and a map is needed", node.kind_name())).hint(valid(known)));
+    }
+    let Some(entry) = node.entries().iter().find(|entry| !known.contains(&entry.key.text.as_str())) else {
+        return Ok(());
+    };
+    let near = nearest(&entry.key.text, known).first().map(|near| format!("did you mean `{near}`?"));
+    let problem = Problem::error(CODE, format!("`{}` is not a known key", entry.key.text));
+    Err(problem.at(entry.key.at).hint(near.unwrap_or_else(|| valid(known))))
+}
+
+fn valid(known: &[&str]) -> String {
+    if known.is_empty() { "no key is valid here".into() } else { format!("valid here: {}", known.join(", ")) }
+}
+
+/// The scalar under `key`, unless it is missing, null or empty.
+pub fn scalar<'a>(node: &'a Node, key: &str) -> Result<Option<&'a Node>> {
+    match node.get(key) {
+        Some(value) if value.as_scalar().is_none() => {
+            Err(invalid(value, format!("{key} is {}, and a string is needed", value.kind_name())))
+        }
+        value => Ok(value.filter(|value| value.as_str().is_some_and(|text| !text.is_empty()))),
+    }
+}
+
+pub fn required<'a>(node: &'a Node, key: &str) -> Result<&'a Node> {
+    scalar(node, key)?.ok_or_else(|| invalid(node, format!("{key} is missing here")))
+}
+
+/// The items under `key`: none if it is missing or null.
+pub fn list<'a>(node: &'a Node, key: &str) -> Result<&'a [Node]> {
+    match node.get(key) {
+        Some(value) if !value.is_list() && !value.is_null() => {
+            Err(invalid(value, format!("{key} is {}, and a list is needed", value.kind_name()))
+                .hint("start each item with a dash"))
+        }
+        value => Ok(value.map(Node::items).unwrap_or_default()),
+    }
+}
+
+/// A duration as Go spells it, such as `90s` or `1m30s`.
+pub fn duration(node: &Node) -> Result<Duration> {
+    const UNITS: [(&str, f64); 7] =
+        [("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+    let parse = |mut rest: &str| {
+        let mut seconds = 0.0;
+        while !rest.is_empty() {
+            let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+            let (tail, unit) = UNITS.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit)))?;
+            seconds += number.parse::<f64>().ok()? * unit;
+            rest = tail;
+        }
+        Duration::try_from_secs_f64(seconds).ok()
+    };
+    let parsed = if node.text() == "0" { Some(Duration::ZERO) } else { parse(node.text()) };
+    parsed.ok_or_else(|| invalid(node, format!("{} is not a duration", node.text())).hint("write it as 40s or 1m30s"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_need_their_units() {
+        let millis = |text| duration(&Node::string(text, None)).map(|time| time.as_millis()).ok();
+        assert_eq!(["1m30s", "1.5h", "250ms", "0"].map(millis), [90_000, 5_400_000, 250, 0].map(Some));
+        assert_eq!(["40", "s", "-1s", "1d", "1e99h"].map(millis), [None; 5]);
+    }
+}

@@ -1,0 +1,108 @@
+//! What the evaluator and its host say to each other. The evaluator reads no file: it asks.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+/// A document's number, and a line and column in it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spot(pub usize, pub u32, pub u32);
+
+#[derive(Serialize, Deserialize)]
+pub enum ToHost {
+    Import {
+        site: Spot,
+        path: String,
+    },
+    /// The text of the input with this number.
+    Input(usize),
+    Entry,
+    /// A native function that needs a program or a registry.
+    Native {
+        name: String,
+        arguments: Vec<Json>,
+    },
+    /// A `std.trace`, which gets no answer.
+    Trace(String),
+    Done(Result<Evaluated, Failure>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ToWorker {
+    Start(Vec<InputName>),
+    Document {
+        number: usize,
+        name: String,
+        content: Content,
+    },
+    Value(Json),
+    /// The host keeps the problem, under this number.
+    Refused(usize),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+    /// It was sent before.
+    Known,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct InputName {
+    pub name: String,
+    pub is_argument: bool,
+    pub is_code: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Evaluated {
+    /// The result, parents first. It is flat, so that no decoder has to recurse.
+    pub fields: Vec<Field>,
+    /// If the file is a function, its parameters.
+    pub parameters: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Field {
+    /// Empty for an item of a list.
+    pub key: String,
+    pub value: Value,
+    pub at: Option<Spot>,
+    /// The literals that it overrides, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overridden: Vec<(Value, Spot)>,
+    /// The external variables that its definition reads.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<(String, Spot)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    /// The bits of the float, which decimal text might not give back exactly.
+    Number(u64),
+    Text(String),
+    /// With the number of children, which follow it.
+    List(usize),
+    Map(usize),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: Reason,
+    /// Innermost first.
+    pub trace: Vec<(Spot, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reason {
+    Refused(usize),
+    Syntax(String),
+    Recursion,
+    TooLarge(String),
+    UndefinedVariable(String),
+    MissingArgument(String),
+    NoSuchField { name: String, similar: Vec<String> },
+    Other(String),
+}

@@ -1,0 +1,135 @@
+//! The functions behind `std.native`: kubecfg's, and those of Tanka that need no program.
+
+use std::any::Any;
+
+use jrsonnet_evaluator::error::Result;
+use jrsonnet_evaluator::function::builtin::Builtin;
+use jrsonnet_evaluator::function::{CallLocation, FunctionSignature, ParamDefault, ParamName, ParamParse};
+use jrsonnet_evaluator::{Thunk, Val};
+use jrsonnet_gcmodule::Trace;
+use regex::Regex;
+use serde_json::Value as Json;
+
+use super::{ask, runtime_error};
+use crate::exec::fingerprint;
+use crate::render::jsonnet::protocol::{ToHost, ToWorker};
+use crate::trace::FileId;
+use crate::yaml::{emit, from_json, go_json, load_text, to_json};
+
+type Answer = Result<Json, String>;
+type Function = fn(&[Json]) -> Answer;
+
+/// Each one's name and parameters, and its body unless the host has that.
+const NATIVES: [(&str, &[&str], Option<Function>); 15] = [
+    ("parseJson", &["json"], Some(|given| parse_json(&given[0]))),
+    ("parseYaml", &["yaml"], Some(|given| parse_yaml(&given[0]))),
+    ("manifestJson", &["json", "indent"], Some(|given| manifest_json(&given[0], &given[1]))),
+    ("manifestJsonFromJson", &["json", "indent"], Some(|given| manifest_json(&parse_json(&given[0])?, &given[1]))),
+    ("manifestYaml", &["json"], Some(|given| Ok(emit(&from_json(&given[0], None)).into()))),
+    ("manifestYamlFromJson", &["json"], Some(|given| Ok(emit(&from_json(&parse_json(&given[0])?, None)).into()))),
+    ("escapeStringRegex", &["str"], Some(|given| Ok(escape_regex(text(&given[0])?).into()))),
+    ("regexMatch", &["regex", "string"], Some(|given| Ok(regex(&given[0])?.is_match(text(&given[1])?).into()))),
+    (
+        "regexSubst",
+        &["regex", "src", "repl"],
+        Some(|given| Ok(regex(&given[0])?.replace_all(text(&given[1])?, text(&given[2])?).into())),
+    ),
+    ("sha256", &["str"], Some(|given| Ok(fingerprint(text(&given[0])?.as_bytes()).into()))),
+    ("validateJSONSchema", &["obj", "schema"], Some(|given| validate(&given[0], &given[1]))),
+    ("resolveImage", &["image"], None),
+    ("parseHelmChart", &["chartData", "releaseName", "namespace", "values", "capabilities"], None),
+    ("helmTemplate", &["name", "chart", "opts"], Some(|_| Err("it is Tanka's own; use kubecfg.parseHelmChart".into()))),
+    (
+        "kustomizeBuild",
+        &["path", "opts"],
+        Some(|_| Err("it is Tanka's own; chain a kustomize step before jsonnet".into())),
+    ),
+];
+
+/// A position in the table.
+#[derive(Clone, Copy, Trace)]
+pub struct Native(usize);
+
+pub fn all() -> impl Iterator<Item = (&'static str, Native)> {
+    NATIVES.iter().enumerate().map(|(index, (name, ..))| (*name, Native(index)))
+}
+
+impl Builtin for Native {
+    fn name(&self) -> &str {
+        NATIVES[self.0].0
+    }
+
+    fn params(&self) -> FunctionSignature {
+        // Older copies of kubecfg's library do not pass capabilities.
+        let parameter = |name: &&str| {
+            ParamParse::new(ParamName::Named((*name).into()), ParamDefault::exists(*name == "capabilities"))
+        };
+        FunctionSignature::new(NATIVES[self.0].1.iter().map(parameter).collect())
+    }
+
+    fn call(&self, _: CallLocation<'_>, arguments: &[Option<Thunk<Val>>]) -> Result<Val> {
+        let (name, _, function) = NATIVES[self.0];
+        let failed = |reason: String| runtime_error(format!("{name}: {reason}"));
+        let as_json = |argument: &Option<Thunk<Val>>| {
+            let value = argument.as_ref().map(Thunk::evaluate).transpose()?;
+            serde_json::to_value(value).map_err(|error| failed(error.to_string()))
+        };
+        let arguments = arguments.iter().map(as_json).collect::<Result<Vec<_>>>()?;
+        Val::from_serde(match function {
+            Some(function) => function(&arguments).map_err(failed)?,
+            None => match ask(ToHost::Native { name: name.into(), arguments })? {
+                ToWorker::Value(value) => value,
+                _ => return Err(failed("no answer".into())),
+            },
+        })
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+}
+
+fn text(value: &Json) -> Result<&str, String> {
+    value.as_str().ok_or_else(|| "a string is needed".into())
+}
+
+fn parse_json(json: &Json) -> Answer {
+    serde_json::from_str(text(json)?).map_err(|error| error.to_string())
+}
+
+fn parse_yaml(yaml: &Json) -> Answer {
+    let documents = load_text(FileId::new("<text>"), text(yaml)?).map_err(|problem| problem.to_string())?;
+    Ok(documents.iter().map(to_json).collect())
+}
+
+fn manifest_json(value: &Json, indent: &Json) -> Answer {
+    const WIDEST: u64 = 64;
+    let indent = indent.as_u64().filter(|indent| *indent <= WIDEST).ok_or("the indent must be a small whole number")?;
+    // With no indent, Go still breaks the lines.
+    let text = go_json(&from_json(value, None), indent.max(1) as usize);
+    Ok(text
+        .lines()
+        .flat_map(|line| [if indent == 0 { line.trim_start() } else { line }, "\n"])
+        .collect::<String>()
+        .into())
+}
+
+/// Go escapes fewer characters than the regex crate does, and the result may be printed.
+fn escape_regex(text: &str) -> String {
+    text.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+fn regex(pattern: &Json) -> Result<Regex, String> {
+    Regex::new(text(pattern)?)
+        .map_err(|error| error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").into())
+}
+
+fn validate(value: &Json, schema: &Json) -> Answer {
+    const NAME: &str = "urn:schema";
+    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    // The default loader would follow a `$ref` into any file.
+    compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
+    let compiled = compiler.add_resource(NAME, schema.clone()).and_then(|()| compiler.compile(NAME, &mut schemas));
+    let compiled = compiled.map_err(|error| format!("the schema is not valid: {error:#}"))?;
+    schemas.validate(value, compiled).map(|()| true.into()).map_err(|error| error.to_string())
+}

@@ -1,0 +1,91 @@
+//! Objects from documents as `kubectl apply` reads them, which asks for less than kustomize does.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
+use super::Job;
+use crate::files::{File, Files, resolve};
+use crate::objects::Object;
+use crate::trace::{Problem, Result, display_path};
+use crate::yaml::{Dialect, Node, check_printable};
+
+/// A stream's documents, sorted into objects and the rest. Lists are unwrapped where they stand.
+#[derive(Default)]
+pub struct Documents {
+    pub objects: Vec<Node>,
+    /// Those that have no `kind`.
+    pub others: Vec<Node>,
+}
+
+impl Documents {
+    pub fn read(job: &Job, file: &File) -> Result<Self> {
+        let mut documents = Self::default();
+        job.session.engine.documents(file, Dialect::Standard)?.iter().try_for_each(|node| documents.add(node))?;
+        Ok(documents)
+    }
+
+    fn add(&mut self, node: &Node) -> Result<()> {
+        let kind = node.text_at(&["kind"]);
+        match node.get("items").filter(|items| kind.ends_with("List") && (items.is_list() || items.is_null())) {
+            Some(items) => items.items().iter().try_for_each(|item| self.add(item))?,
+            None if node.is_empty() => {}
+            None if kind.is_empty() => self.others.push(node.clone()),
+            None => {
+                check_printable(node)?;
+                self.objects.push(node.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// The objects, of a stream that may hold nothing else.
+    pub fn only_objects(self) -> Result<Vec<Node>> {
+        self.others.first().map_or(Ok(self.objects), |other| Err(not_an_object(other)))
+    }
+}
+
+pub fn not_an_object(document: &Node) -> Problem {
+    let message = match document.is_map() {
+        true => "this document has no kind".into(),
+        false => format!("this document is {}, not an object", document.kind_name()),
+    };
+    Problem::error("not-an-object", message)
+        .at(document.at)
+        .hint("an object is a map with apiVersion, kind and metadata")
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+}
+
+/// Whether a file's bytes hold `text`: the quick test before a file is parsed.
+pub fn mentions(file: &File, text: &str) -> bool {
+    memchr::memmem::find(&file.bytes, text.as_bytes()).is_some()
+}
+
+/// A warning for each object whose group, kind, namespace and name an earlier one has.
+pub fn duplicates(objects: &[Object]) -> Vec<Problem> {
+    let mut seen = FxHashMap::default();
+    let named = objects.iter().filter(|object| !object.name().is_empty());
+    let repeated = named.filter_map(|object| {
+        let id = object.id();
+        let first: &Object = seen.entry((&id.gvk.group, &id.gvk.kind, id.scope(), &id.name)).or_insert(object);
+        (!std::ptr::eq(first, object)).then(|| {
+            Problem::warning("duplicate-object", format!("there are two of {id}"))
+                .at(object.place())
+                .related(first.place(), "the first")
+                .hint("whichever is applied last wins; rename or remove one")
+        })
+    });
+    repeated.collect()
+}
+
+/// Reads a file that the repository names, which may not lie outside it, through links either.
+pub fn read_in_repository(job: &Job, path: &Path) -> Result<File> {
+    let found = resolve(job.files, path).map_err(|error| error.problem(path))?;
+    if !found.path.starts_with(&job.session.root) {
+        return Err(Problem::error("outside-root", format!("{} leads out of the repository", display_path(path))));
+    }
+    job.files.read(&found.path).map_err(|error| error.problem(path))
+}
