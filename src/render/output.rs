@@ -39,7 +39,8 @@ pub struct Output {
 
 impl From<Build> for Output {
     fn from(build: Build) -> Self {
-        Self { objects: build.objects, removed: build.removed, facts: vec![build.facts], ..Self::default() }
+        let findings = build.facts.vars.warnings();
+        Self { objects: build.objects, removed: build.removed, findings, facts: vec![build.facts], ..Self::default() }
     }
 }
 
