@@ -9,7 +9,7 @@ roles:
   border-focused: bold cyan
   bar: plain
   badge: bold reverse cyan
-  cursor: reverse
+  cursor: reverse reset
   cursor-unfocused: bold
   search-match: black on yellow
   place: cyan

@@ -1,15 +1,73 @@
 //! `overlens demo`.
 
-use super::flags::RenderFlags;
-use super::report::{Failure, Outcome};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use include_dir::{Dir, include_dir};
+
+use super::explore::ExplorerFlags;
+use super::report::Outcome;
+use crate::exec::TempTree;
+use crate::files::ReadError;
+use crate::objects::{Gvk, Id};
+use crate::trace::Result;
+use crate::tui::{Opening, Selection};
+use crate::yaml::FieldPath;
+
+static SHOP: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/shop");
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    flags: RenderFlags,
+    flags: ExplorerFlags,
 }
 
-pub fn run(_args: Args) -> Outcome {
-    Err(Failure::Usage("this command is not here yet".into()))
+pub fn run(args: Args) -> Outcome {
+    let preferences = args.flags.preferences()?;
+    let copy = TempTree::new()?;
+    let root = copy.path().join("shop");
+    unpack(&SHOP, &copy)?;
+    std::env::set_current_dir(&root).map_err(|error| ReadError::from(error).problem(&root))?;
+    commit(&root);
+
+    let selection = Selection {
+        target: None,
+        object: Some(Id::new(Gvk::new("apps/v1", "Deployment"), "shop", "prod-web")),
+        field: FieldPath::of_keys(&["spec", "replicas"]),
+    };
+    let greeting = format!("Press e to edit this line, or ? for help. This copy is in {}", root.display());
+    args.flags.explore(
+        "overlays/prod",
+        preferences,
+        Opening { selection, greeting: Some(greeting), ..Opening::default() },
+    )
+}
+
+fn unpack(dir: &Dir, copy: &TempTree) -> Result<()> {
+    dir.files().try_for_each(|file| copy.write(Path::new("shop").join(file.path()), file.contents()).map(drop))?;
+    dir.dirs().try_for_each(|dir| unpack(dir, copy))
+}
+
+/// Gives the copy a HEAD to compare with. Without git all else still works, and that baseline says what is missing.
+fn commit(root: &Path) {
+    let run = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        // The user's hooks, signing and GIT_DIR are for their own repositories.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GIT_")) {
+            git.env_remove(name);
+        }
+        git.env("GIT_CONFIG_GLOBAL", root.join(".git/no-config")).env("GIT_CONFIG_NOSYSTEM", "1");
+        git.args([
+            "-c",
+            "user.name=overlens",
+            "-c",
+            "user.email=demo@example.invalid",
+            "-c",
+            "init.defaultBranch=main",
+        ]);
+        git.args(arguments).current_dir(root).stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+    };
+    let _committed =
+        run(&["init"]) && run(&["add", "--all", "--force"]) && run(&["commit", "--message", "Open the shop"]);
 }

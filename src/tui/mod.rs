@@ -1,7 +1,23 @@
 //! The explorer: threads and one event enum, plain state, and a file per pane.
 
+mod app;
+mod background;
+mod draw;
+mod editor;
+mod highlight;
 mod keys;
 mod pane;
 mod panes;
+mod popup;
+mod preferences;
 mod row;
+mod run;
+mod scene;
+mod search;
+mod terminal;
 mod theme;
+
+pub use app::Opening;
+pub use pane::Selection;
+pub use preferences::Preferences;
+pub use run::run;

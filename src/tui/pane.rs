@@ -4,6 +4,8 @@ use ratatui::text::Span;
 
 use super::keys::{Action, Keymap};
 use super::row::Row;
+use super::scene::Scene;
+use super::search::Query;
 use super::theme::Theme;
 use crate::objects::Id;
 use crate::render::Target;
@@ -26,6 +28,12 @@ impl PaneId {
     pub const ALL: [Self; 7] =
         [Self::Overlays, Self::Objects, Self::Yaml, Self::Why, Self::Variables, Self::Problems, Self::Diff];
 
+    /// The action that gives it the focus.
+    pub fn action(self) -> Action {
+        use Action::{ShowDiff, ShowObjects, ShowOverlays, ShowProblems, ShowVariables, ShowWhy, ShowYaml};
+        [ShowOverlays, ShowObjects, ShowYaml, ShowWhy, ShowVariables, ShowProblems, ShowDiff][self as usize]
+    }
+
     pub fn name(self) -> &'static str {
         ["Overlays", "Objects", "YAML", "Why", "Variables", "Problems", "Diff"][self as usize]
     }
@@ -47,6 +55,7 @@ pub struct Context<'a> {
     pub keys: &'a Keymap,
     pub workspace: &'a Workspace,
     pub selection: &'a Selection,
+    pub scene: &'a Scene,
     /// Whether secret values may show.
     pub reveal: bool,
 }
@@ -55,6 +64,7 @@ pub struct Context<'a> {
 pub enum Request {
     /// Moves the cursors and the focus. Back returns from it.
     Go(Selection, PaneId),
+    Focus(PaneId),
     /// A few words in the footer, until the next key.
     Say(String),
     /// A fuzzy list. The answer comes to [`Pane::answer`], and the pane gets the focus.
@@ -84,11 +94,18 @@ pub struct Cursor {
     pub left: usize,
 }
 
+impl Cursor {
+    /// Goes to a row without moving on the screen: for when rows come or go above it.
+    pub fn move_keeping_line(&mut self, row: usize) {
+        (self.top, self.row) = (row.saturating_sub(self.row.saturating_sub(self.top)), row);
+    }
+}
+
 pub trait Pane {
     fn cursor(&mut self) -> &mut Cursor;
 
     /// Brings the rows up to date. It runs before every frame, so it must be free when nothing has changed.
-    fn refresh(&mut self, cx: Context);
+    fn refresh(&mut self, _cx: Context) {}
 
     fn row_count(&self) -> usize;
 
@@ -99,6 +116,13 @@ pub trait Pane {
     fn selectable(&self, _index: usize) -> bool {
         true
     }
+
+    fn matches(&self, index: usize, query: &Query, cx: Context) -> bool {
+        query.is_in(&self.row(index, 400, cx).text())
+    }
+
+    /// Unfolds whatever hides a match.
+    fn uncover(&mut self, _query: &Query) {}
 
     /// What follows the pane's name in its border.
     fn title(&self, _cx: Context) -> Vec<Span<'static>> {
@@ -116,10 +140,19 @@ pub trait Pane {
     }
 
     /// The actions worth naming in the footer right now, most useful first.
-    fn offers(&self, cx: Context) -> Vec<Action>;
+    fn offers(&self, _cx: Context) -> Vec<Action> {
+        Vec::new()
+    }
 
     /// An action that the explorer does not do for every pane alike.
-    fn act(&mut self, action: Action, cx: Context) -> Option<Request>;
+    fn act(&mut self, _action: Action, _cx: Context) -> Option<Request> {
+        None
+    }
+
+    /// Leaves a state of the pane's own, and says whether there was one.
+    fn retreat(&mut self) -> bool {
+        false
+    }
 
     fn answer(&mut self, _answer: Answer, _cx: Context) -> Option<Request> {
         None

@@ -18,6 +18,8 @@ pub struct Row {
     pub style: Style,
     /// Prose, which always wraps.
     pub wraps: bool,
+    /// More lines of the same row.
+    pub below: Vec<Row>,
 }
 
 impl Row {
@@ -41,6 +43,11 @@ impl Row {
 
     pub fn aside(mut self, text: impl Into<String>, style: Style) -> Self {
         self.aside.push(Span::styled(text.into(), style));
+        self
+    }
+
+    pub fn spans(mut self, spans: impl IntoIterator<Item = Span<'static>>) -> Self {
+        self.body.extend(spans);
         self
     }
 

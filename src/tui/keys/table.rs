@@ -37,7 +37,7 @@ table! {
     "Move" {
         Up "up" ["up", "k"] [] "up" "one row up";
         Down "down" ["down", "j"] [] "down" "one row down";
-        Left "left" ["left", "h"] [] "left" "fold, or go to the parent or the pane before";
+        Left "left" ["left", "h"] [] "left" "the pane before; in a tree, fold or go to the parent";
         Right "right" ["right", "l"] [] "right" "unfold, or go to the next pane";
         PageUp "page-up" ["pageup", "ctrl-b"] [] "page up" "one page up";
         PageDown "page-down" ["pagedown", "ctrl-f"] [] "page down" "one page down";
@@ -99,6 +99,7 @@ table! {
         Allow "allow" ["A"] [] "allow" "see the command that a target needs, and allow it";
         Fetch "fetch" ["F"] [] "fetch" "download the sources that are not fetched yet";
         Refresh "refresh" ["R"] [] "refresh" "download again, updating branches";
+        Reload "reload" ["r"] [] "reload" "render everything again, and run allowed commands again";
         NextTheme "next-theme" ["t"] [] "theme" "the next theme";
         Mouse "mouse" ["M"] [] "mouse" "turn the mouse off or on";
         Redraw "redraw" ["ctrl-l"] [] "redraw" "draw the screen again";

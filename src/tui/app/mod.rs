@@ -1,0 +1,246 @@
+//! The explorer's state. Input changes it and drawing reads it, so both are tested without a terminal.
+
+mod actions;
+mod input;
+mod movement;
+
+use std::path::PathBuf;
+
+use ratatui::layout::Rect;
+
+use super::Preferences;
+use super::background::Waker;
+use super::keys::Action;
+use super::pane::{Context, Pane, PaneId, Selection};
+use super::panes::Panes;
+use super::popup::Popup;
+use super::scene::Scene;
+use super::search::Query;
+use crate::sources::Progress;
+use crate::trace::{Place, Problem};
+use crate::workspace::{Event, Workspace};
+
+/// How many jumps Back remembers.
+const LONGEST_HISTORY: usize = 100;
+
+/// Where the explorer starts.
+#[derive(Default)]
+pub struct Opening {
+    /// The folder to pick a target from, if the workspace has selected none.
+    pub dir: PathBuf,
+    /// With an object, the explorer opens on its YAML.
+    pub selection: Selection,
+    pub greeting: Option<String>,
+}
+
+/// What only the owner of the terminal can do.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Quit,
+    Copy(String),
+    Edit(Place),
+    Mouse(bool),
+    Redraw,
+    Suspend,
+}
+
+/// What a click at some place of the last frame means.
+#[derive(Clone, Copy)]
+pub enum Spot {
+    Pane(PaneId),
+    Row(PaneId, usize),
+    Key(Action),
+    Popup,
+    PopupRow(usize),
+}
+
+pub enum Message {
+    Note(String),
+    Failure(String),
+}
+
+/// What the panes read.
+pub struct Model {
+    pub workspace: Workspace,
+    pub preferences: Preferences,
+    pub selection: Selection,
+    pub scene: Scene,
+}
+
+pub struct App {
+    pub(super) model: Model,
+    pub(super) panes: Panes,
+    /// Every pane, by when it last had the focus.
+    pub(super) recent: [PaneId; 7],
+    pub(super) zoomed: bool,
+    pub(super) wrap: bool,
+    pub(super) popup: Option<Popup>,
+    pub(super) search: Option<(PaneId, Query)>,
+    /// It stays in the footer until the next key.
+    pub(super) message: Option<Message>,
+    pub(super) download: Option<String>,
+    /// Later ones lie on top.
+    pub(super) spots: Vec<(Rect, Spot)>,
+    pub(super) broken: usize,
+    back: Vec<(Selection, PaneId)>,
+    forward: Vec<(Selection, PaneId)>,
+    waker: Waker,
+}
+
+impl Model {
+    pub fn context(&self) -> Context<'_> {
+        let Self { workspace, preferences, selection, scene } = self;
+        let theme = &preferences.themes[preferences.theme];
+        Context { theme, keys: &preferences.keys, workspace, selection, scene, reveal: preferences.reveal }
+    }
+}
+
+impl App {
+    pub fn new(workspace: Workspace, preferences: Preferences, opening: Opening, waker: Waker) -> Self {
+        let start = Selection { target: workspace.selected(), ..opening.selection };
+        let mut app = Self {
+            panes: Panes::new(workspace.graph(), opening.dir, &waker),
+            model: Model { workspace, preferences, selection: Selection::default(), scene: Scene::new(&waker) },
+            recent: PaneId::ALL,
+            zoomed: false,
+            wrap: false,
+            popup: None,
+            search: None,
+            message: opening.greeting.map(Message::Note),
+            download: None,
+            spots: Vec::new(),
+            broken: 0,
+            back: Vec::new(),
+            forward: Vec::new(),
+            waker,
+        };
+        app.show(&start, if start.object.is_some() { PaneId::Yaml } else { PaneId::Overlays });
+        app
+    }
+
+    pub fn focused(&self) -> PaneId {
+        self.recent[0]
+    }
+
+    /// Takes in the workspace's news, and lets each cursor decide what the next pane shows.
+    pub fn update(&mut self) {
+        self.take_news();
+        let Self { model, panes, .. } = self;
+
+        panes.overlays.refresh(model.context());
+        if let Some(target) = panes.overlays.target().filter(|target| model.selection.target.as_ref() != Some(target)) {
+            model.workspace.select(target.clone());
+        }
+        model.selection.target = panes.overlays.target().cloned();
+        model.scene.follow(&model.workspace, model.selection.target.as_ref(), model.preferences.reveal);
+
+        panes.objects.refresh(model.context());
+        (model.scene.object, model.scene.removal) =
+            (panes.objects.current().cloned(), panes.objects.removal().cloned());
+        model.selection.object = panes.objects.current().map(|object| object.id().clone());
+
+        panes.yaml.refresh(model.context());
+        (model.selection.field, model.scene.stage) = (panes.yaml.field(), panes.yaml.stage());
+
+        for id in [PaneId::Why, PaneId::Variables, PaneId::Problems, PaneId::Diff] {
+            panes.get(id).refresh(model.context());
+        }
+        if let Some(Popup::Picker(picker)) = &mut self.popup {
+            picker.refresh(model.context());
+            if picker.is_accepted && !picker.is_busy() {
+                self.accept_pick();
+                self.update();
+            }
+        }
+    }
+
+    fn take_news(&mut self) {
+        let renders = self.model.scene.renders;
+        for event in self.model.workspace.events() {
+            match event {
+                Event::Graph | Event::Rendered(_) => self.model.scene.renders += 1,
+                Event::Compared | Event::Saved => self.model.scene.comparisons += 1,
+                Event::Status => {}
+                Event::Notice(problem) => self.fail(&problem),
+                Event::Fetch(Progress::Started { source }) => self.download = Some(source),
+                Event::Fetch(Progress::Working { source, detail }) => {
+                    self.download = Some(format!("{source}: {detail}"))
+                }
+                Event::Fetch(Progress::Finished { source, .. }) => self.say(format!("fetched {source}")),
+                Event::Fetch(Progress::Failed { source }) => {
+                    self.message = Some(Message::Failure(format!("could not fetch {source}")));
+                }
+            }
+        }
+        if renders != self.model.scene.renders {
+            self.broken = self.model.workspace.broken().iter().filter(|(_, problem)| problem.need.is_none()).count();
+        }
+    }
+
+    /// Whether news will keep coming that is not about what the user is looking at.
+    pub fn is_catching_up(&self) -> bool {
+        let (status, scene) = (self.model.workspace.status(), &self.model.scene);
+        status.total > status.done + 8 && scene.state.latest.is_some() && !scene.state.pending && !self.is_busy()
+    }
+
+    /// Whether some pane still waits for work of its own.
+    pub fn is_busy(&self) -> bool {
+        let picking = matches!(&self.popup, Some(Popup::Picker(picker)) if picker.is_busy());
+        let Panes { yaml, why, problems, .. } = &self.panes;
+        picking || self.model.scene.is_busy() || yaml.is_busy() || why.is_busy() || problems.is_busy()
+    }
+
+    pub fn back_from_editor(&mut self, outcome: Result<(), Problem>) {
+        if let Err(problem) = outcome {
+            self.fail(&problem);
+        }
+    }
+
+    fn say(&mut self, text: impl Into<String>) {
+        self.message = Some(Message::Note(text.into()));
+    }
+
+    fn fail(&mut self, problem: &Problem) {
+        self.message = Some(Message::Failure(problem.to_string()));
+    }
+
+    fn focus(&mut self, id: PaneId) {
+        if id != self.focused() && id as u8 <= PaneId::Yaml as u8 {
+            self.panes.why.turn_to(id != PaneId::Yaml);
+        }
+        let position = self.recent.iter().position(|other| *other == id).unwrap_or(0);
+        self.recent[..=position].rotate_right(1);
+    }
+
+    fn show(&mut self, to: &Selection, pane: PaneId) {
+        if let Some(target) = &to.target {
+            self.panes.overlays.seek(target);
+        }
+        if let Some(object) = &to.object {
+            self.panes.objects.seek(object);
+            self.panes.yaml.seek(&to.field);
+            self.panes.why.turn_to(to.field.0.is_empty());
+        }
+        self.focus(pane);
+    }
+
+    /// A jump, which Back returns from.
+    fn go(&mut self, to: &Selection, pane: PaneId) {
+        if self.back.len() == LONGEST_HISTORY {
+            self.back.remove(0);
+        }
+        self.back.push((self.model.selection.clone(), self.focused()));
+        self.forward.clear();
+        self.show(to, pane);
+    }
+
+    fn travel(&mut self, forward: bool) -> bool {
+        let here = (self.model.selection.clone(), self.focused());
+        let (from, onto) =
+            if forward { (&mut self.forward, &mut self.back) } else { (&mut self.back, &mut self.forward) };
+        let Some((to, pane)) = from.pop() else { return false };
+        onto.push(here);
+        self.show(&to, pane);
+        true
+    }
+}

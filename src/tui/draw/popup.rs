@@ -1,0 +1,67 @@
+//! A popup's box.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+use ratatui::widgets::{Clear, Widget};
+
+use super::layout::split_rows;
+use super::list::{self, Look};
+use super::paint::{lay_out_all, paint_spans};
+use super::{border, draw_position, top_edge};
+use crate::tui::app::{App, Spot};
+use crate::tui::popup::Popup;
+use crate::tui::row::fit_end;
+use crate::tui::search::Query;
+
+impl App {
+    /// Returns where typing goes.
+    pub(super) fn draw_popup(&mut self, buffer: &mut Buffer, screen: Rect) -> Option<Position> {
+        let (cx, popup) = (self.model.context(), self.popup.as_mut()?);
+        let (width, height, typed) = match popup {
+            Popup::Search(..) => return None,
+            Popup::Help(_) => (92, screen.height, None),
+            Popup::Picker(picker) if picker.is_finder() => (130, 34, Some(picker.typed.clone())),
+            Popup::Picker(picker) => (96, 20, Some(picker.typed.clone())),
+            Popup::Consent(consent) => (96, consent_height(consent, screen.width.min(96), cx), None),
+        };
+        let margin = |room: u16, roomy: u16| if room > roomy { room - 4 } else { room };
+        let (width, height) = (width.min(margin(screen.width, 90)), height.min(margin(screen.height, 26)));
+        let area =
+            Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 3, width, height);
+        Clear.render(area, buffer);
+        buffer.set_style(area, cx.theme.text);
+        let list = popup.list()?;
+        let mut inside = border(buffer, area, true, cx);
+        let title: String = list.title(cx).iter().map(|span| span.content.as_ref()).collect();
+        paint_spans(buffer, top_edge(area), &[Span::styled(format!(" {title} "), cx.theme.badge)]);
+
+        let caret = typed.as_ref().map(|typed| {
+            let (field, rest) = split_rows(inside, 1);
+            let (rule, rest) = split_rows(rest, 1);
+            inside = rest;
+            paint_spans(buffer, rule, &[Span::styled("─".repeat(rule.width.into()), cx.theme.border)]);
+            let typed = fit_end(typed, field.width.saturating_sub(4).into());
+            let covered = paint_spans(
+                buffer,
+                field,
+                &[Span::styled(" › ", cx.theme.accent), Span::styled(typed, cx.theme.strong)],
+            );
+            Position::new(covered.right(), covered.y)
+        });
+        let query = typed.as_ref().and_then(|typed| Query::new(typed.split_whitespace().next_back()?));
+        let rows = list::draw(buffer, inside, list, Look { focused: true, wrap: false, query: query.as_ref() }, cx);
+        draw_position(buffer, area, list, &rows, cx);
+        self.spots.push((area, Spot::Popup));
+        self.spots.extend(rows.into_iter().map(|(area, row)| (area, Spot::PopupRow(row))));
+        caret
+    }
+}
+
+/// As tall as shows the whole command.
+fn consent_height(pane: &dyn crate::tui::pane::Pane, width: u16, cx: crate::tui::pane::Context) -> u16 {
+    let width = usize::from(width.saturating_sub(4));
+    let command = (0..pane.row_count().min(100)).map(|row| pane.row(row, width, cx)).collect();
+    let lines = lay_out_all(&[pane.heading(width, cx), command, pane.detail(width, cx)].concat(), width).len();
+    u16::try_from(lines + 3).unwrap_or(u16::MAX)
+}

@@ -1,0 +1,193 @@
+//! The objects that the selected target renders, then those that a layer dropped.
+
+use std::sync::Arc;
+
+use ratatui::style::Style;
+use rustc_hash::FxHashMap;
+
+use super::pieces;
+use crate::diff::Change;
+use crate::objects::{Id, Object, RemovedObject};
+use crate::render::{Output, Render};
+use crate::trace::Place;
+use crate::tui::background::same;
+use crate::tui::keys::Action;
+use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
+use crate::tui::row::{Row, pad, width as text_width};
+use crate::tui::search::{Query, around};
+use crate::workspace::{Comparison, Verdict};
+
+#[derive(Default)]
+pub struct ObjectsPane {
+    cursor: Cursor,
+    render: Option<Arc<Render>>,
+    /// The object that the user last chose. It is looked for in each target, so that overlays are easy to compare.
+    chosen: Option<Object>,
+    /// The row that `chosen` was last looked for at.
+    seen: usize,
+    wanted: Option<Id>,
+    longest_kind: usize,
+    has_namespaces: bool,
+    comparison: Option<Arc<Comparison>>,
+    changes: FxHashMap<Id, Change>,
+}
+
+/// Whether two objects, of any targets or times, come from one definition.
+pub fn are_kin(a: &Object, b: &Object) -> bool {
+    a.id() == b.id() || (a.original_id() == b.original_id() && a.birth().layer == b.birth().layer)
+}
+
+impl ObjectsPane {
+    pub fn seek(&mut self, object: &Id) {
+        self.wanted = Some(object.clone());
+    }
+
+    pub fn current(&self) -> Option<&Object> {
+        self.object(self.cursor.row)
+    }
+
+    pub fn removal(&self) -> Option<&RemovedObject> {
+        let output = self.output()?;
+        output.removed.get(self.cursor.row.checked_sub(output.objects.len())?)
+    }
+
+    fn output(&self) -> Option<&Output> {
+        self.render.as_ref()?.outcome.as_ref().ok()
+    }
+
+    fn object(&self, index: usize) -> Option<&Object> {
+        let Output { objects, removed, .. } = self.output()?;
+        objects.get(index).or_else(|| Some(&removed.get(index - objects.len())?.object))
+    }
+
+    fn position(&self, test: impl Fn(&Object) -> bool) -> Option<usize> {
+        (0..self.row_count()).find(|index| self.object(*index).is_some_and(&test))
+    }
+
+    fn take(&mut self, render: Option<Arc<Render>>) {
+        let is_save = self.render.as_ref().zip(render.as_ref()).is_some_and(|(old, new)| old.target == new.target);
+        if is_save {
+            self.chosen = self.current().cloned();
+        }
+        self.render = render;
+        let objects = self.output().map_or(&[][..], |output| &output.objects);
+        let mut namespaces = objects.iter().map(|object| &object.id().namespace).filter(|name| !name.is_empty());
+        let has_namespaces = namespaces.next().is_some_and(|first| namespaces.any(|other| other != first));
+        let longest_kind = objects.iter().map(|object| object.kind().len()).max().unwrap_or(10);
+        (self.longest_kind, self.has_namespaces) = (longest_kind, has_namespaces);
+
+        let found = self.chosen.as_ref().and_then(|chosen| {
+            self.position(|object| object.id() == chosen.id())
+                .or_else(|| self.position(|object| are_kin(object, chosen)))
+        });
+        let row = found.unwrap_or(if is_save { self.cursor.row.min(self.row_count().saturating_sub(1)) } else { 0 });
+        self.cursor.move_keeping_line(row);
+    }
+}
+
+impl Pane for ObjectsPane {
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+
+    fn refresh(&mut self, cx: Context) {
+        if self.cursor.row != self.seen {
+            (self.chosen, self.wanted) = (self.current().cloned(), None);
+        }
+        if !same(self.render.as_ref(), cx.scene.state.good.as_ref()) {
+            self.take(cx.scene.state.good.clone());
+        }
+        if let Some(wanted) = self.wanted.take_if(|_| cx.scene.state.latest.is_some()) {
+            let found = self.position(|object| *object.id() == wanted);
+            let found = found.or_else(|| self.position(|object| object.all_ids().any(|id| *id == wanted)));
+            self.cursor.row = found.unwrap_or(self.cursor.row);
+            self.chosen = self.current().cloned();
+        }
+        self.seen = self.cursor.row;
+
+        if !same(self.comparison.as_ref(), cx.scene.comparison.as_ref()) {
+            self.comparison = cx.scene.comparison.clone();
+            self.changes.clear();
+            if let Some(Verdict::Compared(diff)) = self.comparison.as_ref().map(|comparison| &comparison.verdict) {
+                for object in diff.objects.iter().filter(|object| object.change != Change::Removed) {
+                    self.changes.extend(object.followers.iter().map(|f| (f.object.id().clone(), Change::Changed)));
+                    self.changes.entry(object.object.id().clone()).or_insert(object.change);
+                }
+            }
+        }
+    }
+
+    fn row_count(&self) -> usize {
+        self.output().map_or(0, |output| output.objects.len() + output.removed.len())
+    }
+
+    fn row(&self, index: usize, width: usize, cx: Context) -> Row {
+        let (theme, Some(object)) = (cx.theme, self.object(index)) else { return Row::default() };
+        let column = self.longest_kind.min((width * 2 / 5).max(10));
+        let kind = pad(object.kind(), column) + " ";
+        if self.output().is_some_and(|output| index >= output.objects.len()) {
+            return Row::of(kind, theme.shadowed).with(object.name(), theme.shadowed).aside("dropped", theme.muted);
+        }
+        let mut row = Row::of(kind, theme.kind).with(object.name(), Style::new());
+        let namespace = &object.id().namespace;
+        if self.has_namespaces && column + text_width(object.name()) + text_width(namespace) + 5 <= width {
+            row = row.aside(namespace.as_str(), theme.muted);
+        }
+        match self.changes.get(object.id()).map(|change| pieces::change_mark(*change, theme)) {
+            Some((sign, style)) => row.aside(format!(" {sign}"), style),
+            None => row,
+        }
+    }
+
+    fn matches(&self, index: usize, query: &Query, _: Context) -> bool {
+        self.object(index).map(Object::id).is_some_and(|id| match query.text.contains(['/', ' ']) {
+            true => query.is_in(&id.label()) || query.is_in(&format!("{} {}", id.gvk.kind, id.name)),
+            false => query.is_in(&id.name) || query.is_in(&id.gvk.kind),
+        })
+    }
+
+    fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
+        let state = &cx.scene.state;
+        match state.error() {
+            Some(_) if state.is_stale() => vec![Row::of("✗ stale: the last good render", cx.theme.error)],
+            Some(problem) => {
+                let remedy = problem.need.iter().map(|need| Row::prose(pieces::remedy(need, cx), cx.theme.accent));
+                [pieces::message(problem, cx.theme)].into_iter().chain(remedy).collect()
+            }
+            None if self.row_count() > 0 || cx.selection.target.is_none() => Vec::new(),
+            None if state.latest.is_none() => pieces::note("rendering…", cx),
+            None => pieces::note("this target renders no objects", cx),
+        }
+    }
+
+    fn offers(&self, _: Context) -> Vec<Action> {
+        let mut offers = vec![Action::Open];
+        offers.extend((!self.changes.is_empty()).then_some(Action::NextChange));
+        offers.extend([Action::Edit, Action::NextLayer, Action::Missing, Action::Compare]);
+        if self.current().is_some() { offers } else { Vec::new() }
+    }
+
+    fn act(&mut self, action: Action, _: Context) -> Option<Request> {
+        match action {
+            Action::Open | Action::Right => return Some(Request::Focus(PaneId::Yaml)),
+            Action::Left => return Some(Request::Focus(PaneId::Overlays)),
+            Action::NextChange | Action::PreviousChange => {
+                let changed = |row: &usize| self.object(*row).is_some_and(|o| self.changes.contains_key(o.id()));
+                match around(self.cursor.row, self.row_count(), action == Action::NextChange).find(changed) {
+                    Some(row) => self.cursor.row = row,
+                    None => return Some(Request::Say("no object has changed".into())),
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn place(&self, cx: Context) -> Option<Place> {
+        cx.scene.state.error().and_then(|problem| problem.place).or_else(|| self.current()?.place())
+    }
+
+    fn value(&self, _: Context) -> Option<String> {
+        self.current().map(|object| object.id().label().into())
+    }
+}

@@ -1,0 +1,316 @@
+//! The tree of targets, marked with what the last edit did to each.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+use rustc_hash::FxHashMap;
+
+use super::pieces;
+use crate::diff::{Change, Counts};
+use crate::render::Target;
+use crate::trace::{Need, Place};
+use crate::tui::keys::Action;
+use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
+use crate::tui::row::{Row, fit_end, place_text, spans_width, width as text_width};
+use crate::tui::search::{Query, around};
+use crate::workspace::{Direction, Fold, Graph, Item, RowKey, Tree, Verdict};
+
+/// A search opens the way to no more than this many hidden targets.
+const MOST_UNCOVERED: usize = 50;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    Broken,
+    Changed(Counts),
+    Masked(Option<Place>),
+}
+
+pub struct OverlaysPane {
+    cursor: Cursor,
+    graph: Arc<Graph>,
+    tree: Tree,
+    /// It stays while the cursor is on a folder.
+    target: Option<Target>,
+    /// A target to put the cursor on as soon as the tree holds it.
+    wanted: Option<Target>,
+    /// The folder to pick a target from, if none is named.
+    start: PathBuf,
+    /// The row that the cursor was last seen on.
+    seen: Option<RowKey>,
+    revision: (u64, u64),
+    marks: FxHashMap<Target, Mark>,
+    /// For folded rows, how many changed and how many broken targets they hide.
+    hidden: RefCell<FxHashMap<RowKey, (usize, usize)>>,
+}
+
+impl OverlaysPane {
+    pub fn new(graph: Arc<Graph>, start: PathBuf) -> Self {
+        let tree = Tree::new(graph.clone(), Direction::UsedBy);
+        let (cursor, target, wanted, seen, marks, hidden) = Default::default();
+        Self { cursor, graph, tree, target, wanted, start, seen, revision: (0, 0), marks, hidden }
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    pub fn seek(&mut self, target: &Target) {
+        if self.current().and_then(|row| row.target()) != Some(target) {
+            (self.target, self.wanted) = (Some(target.clone()), Some(target.clone()));
+        }
+    }
+
+    /// How many targets are marked as changed or masked.
+    pub fn reached(&self) -> usize {
+        self.marks.values().filter(|mark| **mark != Mark::Broken).count()
+    }
+
+    fn current(&self) -> Option<&crate::workspace::Row> {
+        self.tree.rows().get(self.cursor.row)
+    }
+
+    /// Changes the rows, and keeps the cursor on what it was on.
+    fn reshape(&mut self, change: impl FnOnce(&mut Tree)) {
+        let key = self.current().map(|row| row.key);
+        change(&mut self.tree);
+        let kept = key.and_then(|key| self.tree.position(key)).or_else(|| self.tree.reveal(self.target.as_ref()?));
+        self.cursor.row = kept.unwrap_or(self.cursor.row.min(self.row_count().saturating_sub(1)));
+        self.hidden.get_mut().clear();
+    }
+
+    fn read_marks(&mut self, cx: Context) {
+        let reached = cx.workspace.reached().into_iter().filter_map(|comparison| {
+            let Verdict::Compared(diff) = &comparison.verdict else { return None };
+            let counts = diff.counts();
+            let mark = if counts.differs() { Mark::Changed(counts) } else { Mark::Masked(diff.masked_by()) };
+            (!diff.is_empty()).then(|| (comparison.target.clone(), mark))
+        });
+        let broken = cx.workspace.broken().into_iter().filter(|(_, problem)| problem.need.is_none());
+        self.marks = reached.chain(broken.map(|(target, _)| (target, Mark::Broken))).collect();
+        self.hidden.get_mut().clear();
+    }
+
+    fn own_mark(&self, target: &Target, cx: Context) -> Vec<Span<'static>> {
+        let (theme, state) = (cx.theme, cx.workspace.state(target));
+        let need = state.needs().first().map(|need| match need {
+            Need::Consent(_) => format!("{} allow", cx.keys.symbol(Action::Allow)),
+            Need::Fetch(_) => format!("{} fetch", cx.keys.symbol(Action::Fetch)),
+        });
+        match (self.marks.get(target), need) {
+            (Some(Mark::Broken), _) => vec![Span::styled(" ✗ broken", theme.error)],
+            (Some(Mark::Masked(_)), _) => vec![Span::styled(" masked", theme.masked)],
+            (Some(Mark::Changed(counts)), _) => {
+                let all = [
+                    (Change::Added, counts.added),
+                    (Change::Changed, counts.changed),
+                    (Change::Removed, counts.removed),
+                ];
+                let marks = all.into_iter().filter(|(_, count)| *count > 0).map(|(change, count)| {
+                    let (sign, style) = pieces::change_mark(change, theme);
+                    Span::styled(format!(" {sign}{count}"), style)
+                });
+                marks.collect()
+            }
+            (None, Some(need)) => vec![Span::styled(format!(" {need}"), theme.warning)],
+            (None, None) if state.pending && state.latest.is_none() => vec![Span::styled(" …", theme.muted)],
+            (None, None) => Vec::new(),
+        }
+    }
+
+    fn hidden_marks(&self, index: usize, key: RowKey, cx: Context) -> Vec<Span<'static>> {
+        let (reached, broken) = *self.hidden.borrow_mut().entry(key).or_insert_with(|| {
+            let beneath = self.tree.beneath(index);
+            let marks: Vec<_> = beneath.into_iter().filter_map(|target| self.marks.get(target)).collect();
+            let broken = marks.iter().filter(|mark| ***mark == Mark::Broken).count();
+            (marks.len() - broken, broken)
+        });
+        let all = [("~", reached, cx.theme.changed), ("✗", broken, cx.theme.error)];
+        all.iter()
+            .filter(|(_, n, _)| *n > 0)
+            .map(|(sign, n, style)| Span::styled(format!(" ({sign}{n})"), *style))
+            .collect()
+    }
+
+    fn step_to_mark(&mut self, forward: bool) -> Option<Request> {
+        let mut marked: Vec<_> = self.marks.keys().chain(&self.target).cloned().collect();
+        marked.sort_unstable();
+        marked.dedup();
+        let from = marked.iter().position(|target| Some(target) == self.target.as_ref()).unwrap_or(0);
+        match around(from, marked.len(), forward).find(|index| self.marks.contains_key(&marked[*index])) {
+            Some(next) => self.seek(&marked[next]),
+            None => return Some(Request::Say("no target is changed, masked or broken".into())),
+        }
+        None
+    }
+
+    /// Folds the top rows, or unfolds one more level: all of a graph with shared bases could be millions of rows.
+    fn fold_all(&mut self, open: bool) {
+        if !open {
+            let above = std::iter::successors(Some(self.cursor.row), |row| self.tree.rows().get(*row)?.parent);
+            self.cursor.row = above.last().unwrap_or(0);
+        }
+        self.reshape(|tree| tree.set_all_open(open));
+    }
+}
+
+impl Pane for OverlaysPane {
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+
+    fn refresh(&mut self, cx: Context) {
+        let graph = cx.workspace.graph();
+        if !Arc::ptr_eq(&graph, &self.graph) {
+            self.graph = graph.clone();
+            self.reshape(|tree| tree.set_graph(graph));
+        }
+        let revision = (cx.scene.renders, cx.scene.comparisons);
+        if std::mem::replace(&mut self.revision, revision) != revision {
+            self.read_marks(cx);
+        }
+        if self.target.is_none() {
+            let shown = self.tree.rows().iter().filter(|row| !row.is_part).filter_map(|row| row.target());
+            let all = self.graph.under(&self.start).chain(self.graph.outlines()).filter(|outline| !outline.is_part);
+            let mut first = shown.filter(|target| target.path.starts_with(&self.start)).chain(all.map(|o| &o.target));
+            self.wanted = first.next().cloned();
+        }
+        let moved = self.seen.is_some() && self.current().map(|row| row.key) != self.seen;
+        if let Some(row) = self.wanted.as_ref().and_then(|target| self.tree.reveal(target)) {
+            (self.cursor.row, self.wanted) = (row, None);
+        } else if moved {
+            self.wanted = None;
+        }
+        self.seen = self.current().map(|row| row.key);
+        if let Some(target) = self.current().and_then(|row| row.target()).filter(|_| self.wanted.is_none()) {
+            self.target = Some(target.clone());
+        }
+    }
+
+    fn row_count(&self) -> usize {
+        self.tree.rows().len()
+    }
+
+    fn row(&self, index: usize, width: usize, cx: Context) -> Row {
+        let (theme, row) = (cx.theme, &self.tree.rows()[index]);
+        let mut aside = row.target().map(|target| self.own_mark(target, cx)).unwrap_or_default();
+        if row.fold == Fold::Closed && !self.marks.is_empty() {
+            aside.extend(self.hidden_marks(index, row.key, cx));
+        }
+        let (style, suffix) = match &row.item {
+            Item::Folder { count, .. } => (theme.accent, format!(" {count}")),
+            Item::Target(_) if row.is_cycle => (theme.error, " cycle".into()),
+            Item::Target(target) => {
+                let tool = self.graph.get(target).map(|outline| outline.tool).filter(|tool| *tool != "kustomize");
+                let style = match () {
+                    () if row.is_part => theme.kind,
+                    () if row.is_repeat => theme.muted,
+                    () => Style::new(),
+                };
+                (style, tool.map(|tool| format!(" {tool}")).unwrap_or_default())
+            }
+        };
+        let sign = match row.fold {
+            Fold::Open => "▾ ",
+            Fold::Closed => "▸ ",
+            Fold::Leaf if row.is_part || row.parent.is_some() => "",
+            Fold::Leaf => "  ",
+        };
+        let (guide, part) = (fit_end(&row.guide, width / 2), if row.is_part { "+ " } else { "" });
+        let taken = [&guide, sign, part, &suffix].map(text_width).iter().sum::<usize>() + spans_width(&aside) + 1;
+        let label = fit_end(&row.label, width.saturating_sub(taken).max(8) + self.cursor.left);
+        let line = Row::of(guide, theme.border).with(sign, theme.muted).with(part, style).with(label, style);
+        Row { aside, ..line.with(suffix, theme.muted) }
+    }
+
+    fn matches(&self, index: usize, query: &Query, _: Context) -> bool {
+        query.is_in(&self.tree.rows()[index].label)
+    }
+
+    fn uncover(&mut self, query: &Query) {
+        let graph = self.graph.clone();
+        let targets = graph.outlines().iter().map(|outline| &outline.target);
+        let found = targets.filter(|target| query.is_in(&target.spelled_from(graph.root())));
+        self.reshape(|tree| found.take(MOST_UNCOVERED).for_each(|target| _ = tree.reveal(target)));
+    }
+
+    fn title(&self, cx: Context) -> Vec<Span<'static>> {
+        let text = if self.tree.direction() == Direction::UsedBy { "bases first" } else { "built from" };
+        vec![Span::styled(text, cx.theme.muted)]
+    }
+
+    fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
+        match self.row_count() {
+            0 if cx.workspace.status().discovered => pieces::nothing_found(cx),
+            0 => pieces::note("looking for targets…", cx),
+            _ => Vec::new(),
+        }
+    }
+
+    fn detail(&self, width: usize, cx: Context) -> Vec<Row> {
+        let Some(target) = self.current().and_then(|row| row.target()) else { return Vec::new() };
+        let notes = self.graph.get(target).map(|outline| outline.note.as_str()).filter(|note| !note.is_empty());
+        let mut rows = Vec::from_iter(notes.map(|note| Row::prose(note, cx.theme.muted)));
+        if let Some(Mark::Masked(Some(place))) = self.marks.get(target) {
+            rows.push(
+                Row::of("by ", cx.theme.masked).with(place_text(*place, width.saturating_sub(3)), cx.theme.place),
+            );
+        }
+        rows
+    }
+
+    fn offers(&self, _: Context) -> Vec<Action> {
+        let Some(row) = self.current() else { return Vec::new() };
+        let mut offers = vec![Action::Open];
+        offers.extend((row.fold != Fold::Leaf).then_some(Action::Fold));
+        offers.extend((!self.marks.is_empty()).then_some(Action::NextChange));
+        offers.extend([Action::Flip, Action::Compare, Action::Edit]);
+        offers
+    }
+
+    fn act(&mut self, action: Action, _: Context) -> Option<Request> {
+        let (index, row) = (self.cursor.row, self.current()?);
+        let (fold, is_folder) = (row.fold, row.target().is_none());
+        match action {
+            Action::Fold | Action::Open if is_folder || action == Action::Fold => {
+                self.reshape(|tree| tree.set_open(index, fold == Fold::Closed));
+            }
+            Action::Right if fold == Fold::Closed => self.reshape(|tree| tree.set_open(index, true)),
+            Action::Right if is_folder => self.cursor.row = (index + 1).min(self.row_count() - 1),
+            Action::Open | Action::Right => return Some(Request::Focus(PaneId::Objects)),
+            Action::Left if fold == Fold::Open => self.reshape(|tree| tree.set_open(index, false)),
+            Action::Left => self.cursor.row = row.parent?,
+            Action::FoldAll | Action::UnfoldAll => self.fold_all(action == Action::UnfoldAll),
+            Action::NextChange | Action::PreviousChange => return self.step_to_mark(action == Action::NextChange),
+            Action::Flip => {
+                let built_from = self.tree.direction() == Direction::UsedBy;
+                self.tree.set_direction(if built_from { Direction::BuiltFrom } else { Direction::UsedBy });
+                self.cursor.row = self.target.as_ref().and_then(|target| self.tree.reveal(target)).unwrap_or(0);
+                let index = self.cursor.row;
+                self.reshape(|tree| tree.set_open(index, true));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn place(&self, cx: Context) -> Option<Place> {
+        if let Some(Mark::Masked(Some(place))) = self.marks.get(self.target.as_ref()?) {
+            return Some(*place);
+        }
+        let (state, target) = (&cx.scene.state, self.target.as_ref()?);
+        state.error().and_then(|problem| problem.place).or_else(|| {
+            let files = state.latest.as_ref()?.reads.files();
+            let is_own = |path: &std::path::Path| {
+                path == target.path || crate::kustomize::FILE_NAMES.iter().any(|name| path == target.path.join(name))
+            };
+            files.into_iter().find(|file| is_own(file.id.path())).map(|file| Place::whole_file(file.id))
+        })
+    }
+
+    fn value(&self, _: Context) -> Option<String> {
+        self.current()?.target().map(Target::to_string)
+    }
+}

@@ -1,0 +1,120 @@
+//! Rows that several panes show: source lines, problems, and marks of change.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+
+use crate::diff::Change;
+use crate::render::explain::Excerpts;
+use crate::trace::{Need, Place, Problem, Severity};
+use crate::tui::highlight;
+use crate::tui::keys::Action;
+use crate::tui::pane::Context;
+use crate::tui::row::{Row, fit_end, place_text};
+use crate::tui::theme::Theme;
+
+/// A place, and the lines around it.
+pub fn excerpt(place: Place, excerpts: Option<&Excerpts>, width: usize, theme: &Theme) -> Vec<Row> {
+    let mut rows = vec![Row::of(fit_end(&place.to_string(), width), theme.place)];
+    let Some(excerpt) = excerpts.and_then(|excerpts| excerpts.around(place, 2, 3)) else { return rows };
+    let digits = excerpt.lines.last().map_or(1, |(number, _)| number.to_string().len());
+    let indents = excerpt.lines.iter().filter(|(_, text)| !text.trim().is_empty());
+    let indent = indents.map(|(_, text)| text.len() - text.trim_start_matches(' ').len()).min().unwrap_or(0);
+    let is_yaml = place.file.path().extension().is_none_or(|end| end == "yaml" || end == "yml" || end == "json");
+    rows.extend(excerpt.lines.iter().map(|(number, text)| {
+        let text = text.get(indent..).unwrap_or_default();
+        let spans = if is_yaml { highlight::yaml(text, theme) } else { vec![Span::raw(text.to_owned())] };
+        let row = match *number == excerpt.line {
+            true => Row { style: theme.cursor_unfocused, ..Row::default() }
+                .gutter(format!("›{number:>digits$}"), theme.accent),
+            false => Row::default().gutter(format!(" {number:>digits$}"), theme.muted),
+        };
+        row.gutter(" │ ", theme.border).spans(spans)
+    }));
+    rows
+}
+
+/// The lines around a place of the selected target's last good render.
+pub fn source(place: Option<Place>, width: usize, cx: Context) -> Vec<Row> {
+    let excerpts = cx.scene.sources.as_ref().map(|sources| &*sources.good);
+    place.map(|place| excerpt(place, excerpts, width, cx.theme)).unwrap_or_default()
+}
+
+pub fn severity_mark(problem: &Problem, theme: &Theme) -> (&'static str, Style) {
+    match (&problem.need, problem.severity) {
+        (None, Severity::Error) => ("✗ ", theme.error),
+        (Some(_), _) => ("? ", theme.warning),
+        (None, severity) => ("! ", theme.severity(severity)),
+    }
+}
+
+pub fn message(problem: &Problem, theme: &Theme) -> Row {
+    let (mark, style) = severity_mark(problem, theme);
+    Row::prose(problem.message.as_str(), Style::new()).gutter(mark, style)
+}
+
+/// What to press about a need.
+pub fn remedy(need: &Need, cx: Context) -> String {
+    match need {
+        Need::Consent(_) => format!("press {} to see the command and allow it", cx.keys.symbol(Action::Allow)),
+        Need::Fetch(_) => format!("press {} to fetch it", cx.keys.symbol(Action::Fetch)),
+    }
+}
+
+/// All that a problem says after its message.
+pub fn particulars(problem: &Problem, excerpts: Option<&Excerpts>, width: usize, cx: Context) -> Vec<Row> {
+    let theme = cx.theme;
+    let mut rows = Vec::from_iter(problem.need.iter().map(|need| Row::prose(remedy(need, cx), theme.accent)));
+    // These hints name flags, where the explorer has a key.
+    let has_key = matches!(problem.code, "needs-consent" | "not-fetched");
+    for hint in problem.hints.iter().filter(|_| !has_key) {
+        rows.extend(hint.lines().enumerate().map(|(index, line)| {
+            Row::prose(line, Style::new()).gutter(if index == 0 { "hint: " } else { "      " }, theme.accent)
+        }));
+    }
+    rows.extend(problem.place.into_iter().flat_map(|place| excerpt(place, excerpts, width, theme)));
+    let related = problem.related.iter().map(|(place, role)| (*place, role.as_str()));
+    for (place, role) in related.chain(problem.included_from.iter().map(|place| (*place, "includes it"))) {
+        rows.push(Row::prose(place_text(place, width), theme.place).with(format!(" {role}"), theme.muted));
+    }
+    rows
+}
+
+/// Why the selected target's latest render failed, in full.
+pub fn failure(problem: &Problem, width: usize, cx: Context) -> Vec<Row> {
+    let excerpts = cx.scene.sources.as_ref().map(|sources| &*sources.latest);
+    [vec![message(problem, cx.theme), Row::default()], particulars(problem, excerpts, width, cx)].concat()
+}
+
+pub fn change_mark(change: Change, theme: &Theme) -> (&'static str, Style) {
+    match change {
+        Change::Added => ("+", theme.added),
+        Change::Removed => ("-", theme.removed),
+        Change::Changed => ("~", theme.changed),
+        Change::Masked => ("=", theme.masked),
+    }
+}
+
+pub fn note(text: impl Into<String>, cx: Context) -> Vec<Row> {
+    vec![Row::prose(text, cx.theme.muted)]
+}
+
+/// What overlens looks for, for a folder where it found none of it.
+pub fn nothing_found(cx: Context) -> Vec<Row> {
+    let theme = cx.theme;
+    let sought = [
+        ("kustomize", "folders with a kustomization.yaml"),
+        ("Flux", "cluster folders, and .flux.yaml files"),
+        ("jsonnet", "entry files ending in .jsonnet"),
+        ("pipelines", "kapp-controller Apps, and .overlens.yaml"),
+        ("manifests", "plain folders of Kubernetes YAML"),
+    ];
+    let mut rows = vec![
+        Row::prose(format!("Nothing to render in {}", cx.workspace.session().root.display()), theme.strong),
+        Row::default(),
+        Row::prose("overlens looks for these, outside ignored files, and keeps watching for them:", Style::new()),
+    ];
+    rows.extend(sought.map(|(tool, what)| Row::prose(what, Style::new()).gutter(format!("  {tool:<11}"), theme.kind)));
+    rows.push(Row::default());
+    rows.push(Row::prose("To try it on an example, quit and run ", Style::new()).with("overlens demo", theme.accent));
+    rows
+}

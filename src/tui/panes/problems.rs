@@ -1,0 +1,191 @@
+//! Errors, and configuration that does nothing: in the selected target, or in all.
+
+use std::sync::Arc;
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+use rustc_hash::FxHashMap;
+
+use super::pieces;
+use crate::check::{self, Finding, Repository};
+use crate::files::Disk;
+use crate::render::explain::Excerpts;
+use crate::render::{Render, Target};
+use crate::trace::{Place, Problem};
+use crate::tui::background::{Background, Waker};
+use crate::tui::keys::Action;
+use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request, Selection};
+use crate::tui::row::{Row, count, fit_end, place_text, width as text_width};
+
+/// What `overlens check` finds. It takes all targets together, since a patch that one overlay needs is not dead.
+struct Survey {
+    findings: Vec<Finding>,
+    /// For the first target of each finding.
+    excerpts: FxHashMap<Target, Excerpts>,
+}
+
+pub struct ProblemsPane {
+    cursor: Cursor,
+    everywhere: bool,
+    survey: Option<Survey>,
+    surveying: Background<Survey>,
+    /// The renders that were last surveyed, and whether with secrets revealed.
+    surveyed: Option<(u64, bool)>,
+    /// The selected target's error, which shows without waiting for a survey.
+    error: Option<Problem>,
+    /// The positions of the findings that are listed, and what they were picked for.
+    listed: Vec<usize>,
+    listed_for: Option<(Option<Target>, bool)>,
+}
+
+impl ProblemsPane {
+    pub fn new(waker: &Waker) -> Self {
+        let (cursor, everywhere, survey, surveyed, error, listed, listed_for) = Default::default();
+        Self { cursor, everywhere, survey, surveying: Background::new(waker), surveyed, error, listed, listed_for }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.surveying.is_busy()
+    }
+
+    /// In the whole repository, once that is known.
+    pub fn total(&self) -> Option<usize> {
+        self.survey.as_ref().map(|survey| survey.findings.len())
+    }
+
+    fn problem(&self, index: usize) -> Option<(&Problem, &[Target])> {
+        if let Some(error) = &self.error {
+            return Some((error, &[]));
+        }
+        let finding = &self.survey.as_ref()?.findings[*self.listed.get(index)?];
+        Some((&finding.problem, if self.everywhere { &finding.targets } else { &[] }))
+    }
+
+    fn start_survey(&mut self, cx: Context) {
+        let (graph, session, reveal) = (cx.workspace.graph(), cx.workspace.session().clone(), cx.reveal);
+        let targets = graph.outlines().iter().filter(|outline| !outline.is_part);
+        let renders: Vec<_> = targets.filter_map(|outline| cx.workspace.state(&outline.target).latest).collect();
+        self.surveying.start_after_lull(move |_| {
+            let renders: Vec<&Render> = renders.iter().map(Arc::as_ref).collect();
+            let ignore = session.settings(&Disk).unwrap_or_default().check.ignore;
+            let repository = Repository { files: &Disk, paths: graph.files(), scope: "".as_ref() };
+            let findings = check::across(&renders, &repository, &check::Options { ignore, ..Default::default() });
+            let is_first =
+                |render: &&&Render| findings.iter().any(|found| found.targets.first() == Some(&render.target));
+            let excerpts =
+                renders.iter().filter(is_first).map(|r| (r.target.clone(), Excerpts::new(r, reveal))).collect();
+            Survey { findings, excerpts }
+        });
+    }
+}
+
+impl Pane for ProblemsPane {
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+
+    fn refresh(&mut self, cx: Context) {
+        let now = Some((cx.scene.renders, cx.reveal));
+        if self.surveyed != now {
+            self.surveying.stop();
+            if let Some(survey) =
+                self.survey.as_mut().filter(|_| !cx.reveal && self.surveyed.is_some_and(|(_, was)| was))
+            {
+                survey.excerpts.clear();
+            }
+            if cx.workspace.status().is_idle() {
+                self.surveyed = now;
+                self.start_survey(cx);
+            }
+        }
+        if let Some(survey) = self.surveying.take() {
+            (self.survey, self.listed_for) = (Some(survey), None);
+        }
+        let (target, subject) = (cx.selection.target.as_ref(), Some((cx.selection.target.clone(), self.everywhere)));
+        if self.listed_for != subject {
+            let concerns = |finding: &Finding| {
+                let is_inside = |target: &Target| finding.problem.place.is_some_and(|at| at.file.dir() == target.path);
+                self.everywhere || target.is_some_and(|target| finding.targets.contains(target) || is_inside(target))
+            };
+            let findings = self.survey.iter().flat_map(|survey| &survey.findings).enumerate();
+            self.listed = findings.filter(|(_, finding)| concerns(finding)).map(|(index, _)| index).collect();
+            if std::mem::replace(&mut self.listed_for, subject).is_some() && !self.everywhere {
+                self.cursor = Cursor::default();
+            }
+        }
+        self.error = cx.scene.state.error().filter(|_| !self.everywhere).cloned();
+        self.cursor.row = self.cursor.row.min(self.row_count().saturating_sub(1));
+    }
+
+    fn row_count(&self) -> usize {
+        if self.error.is_some() { 1 } else { self.listed.len() }
+    }
+
+    fn row(&self, index: usize, width: usize, cx: Context) -> Row {
+        let Some((problem, _)) = self.problem(index) else { return Row::default() };
+        let room = width.saturating_sub(text_width(problem.code) + 3);
+        let place = problem.place.map(|place| place_text(place, room)).unwrap_or_default();
+        let origin = Row::of(place, cx.theme.place).gutter("  ", Style::new()).aside(problem.code, cx.theme.muted);
+        Row { below: vec![origin], ..pieces::message(problem, cx.theme) }
+    }
+
+    fn title(&self, cx: Context) -> Vec<Span<'static>> {
+        vec![Span::styled(if self.everywhere { "all targets" } else { "this target" }, cx.theme.muted)]
+    }
+
+    fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
+        match self.total() {
+            _ if self.row_count() > 0 => Vec::new(),
+            None => pieces::note("checking every target…", cx),
+            Some(0) => vec![Row::prose("No problems in any target.", cx.theme.ok)],
+            Some(total) => {
+                let more = format!("Press {} for the {total} elsewhere.", cx.keys.symbol(Action::AllTargets));
+                vec![Row::prose("No problems in this target. ", cx.theme.ok).with(more, cx.theme.muted)]
+            }
+        }
+    }
+
+    fn detail(&self, width: usize, cx: Context) -> Vec<Row> {
+        let Some((problem, targets)) = self.problem(self.cursor.row) else { return Vec::new() };
+        let excerpts = match self.survey.as_ref().zip(targets.first()) {
+            Some((survey, target)) => survey.excerpts.get(target),
+            None => cx.scene.sources.as_ref().map(|sources| &*sources.latest),
+        };
+        let mut rows = pieces::particulars(problem, excerpts, width, cx);
+        if let [first, rest @ ..] = targets {
+            let more = if rest.is_empty() { String::new() } else { format!(" and {}", count(rest.len(), "other")) };
+            let first = fit_end(&first.to_string(), width.saturating_sub(more.len() + 3));
+            rows.insert(0, Row::of(format!("in {first}{more}"), cx.theme.muted));
+        }
+        rows
+    }
+
+    fn offers(&self, cx: Context) -> Vec<Action> {
+        let has_target = self.problem(self.cursor.row).is_some_and(|(_, targets)| !targets.is_empty());
+        let mut offers = Vec::from_iter(has_target.then_some(Action::Open));
+        offers.extend(self.place(cx).map(|_| [Action::Edit, Action::CopyPath]).into_iter().flatten());
+        offers.push(Action::AllTargets);
+        offers
+    }
+
+    fn act(&mut self, action: Action, _: Context) -> Option<Request> {
+        match action {
+            Action::AllTargets => (self.everywhere, self.cursor) = (!self.everywhere, Cursor::default()),
+            Action::Left => return Some(Request::Focus(PaneId::Yaml)),
+            Action::Open => {
+                let target = self.problem(self.cursor.row)?.1.first()?.clone();
+                return Some(Request::Go(Selection { target: Some(target), ..Selection::default() }, PaneId::Objects));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn place(&self, _: Context) -> Option<Place> {
+        self.problem(self.cursor.row)?.0.place
+    }
+
+    fn value(&self, _: Context) -> Option<String> {
+        Some(self.problem(self.cursor.row)?.0.to_string())
+    }
+}

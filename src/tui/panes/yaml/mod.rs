@@ -1,0 +1,258 @@
+//! The selected object as YAML, with the layer that last set each line.
+
+mod sheet;
+mod view;
+
+use ratatui::text::Span;
+use rustc_hash::FxHashSet;
+use sheet::{PathKey, Sheet, Subject};
+
+use super::objects::are_kin;
+use crate::trace::Place;
+use crate::tui::background::{Background, Waker};
+use crate::tui::keys::Action;
+use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
+use crate::tui::row::Row;
+use crate::tui::search::{Query, around};
+use crate::yaml::{FieldPath, PlacedField, emit};
+
+pub struct YamlPane {
+    cursor: Cursor,
+    sheet: Option<Sheet>,
+    /// What the newest sheet was asked for.
+    subject: Option<Subject>,
+    printing: Background<Sheet>,
+    folded: FxHashSet<PathKey>,
+    /// The line of each row.
+    lines: Vec<usize>,
+    /// The field that the user last chose and the line within it, which the cursor returns to in each new sheet.
+    anchor: (FieldPath, usize),
+    seen: usize,
+    wanted: Option<FieldPath>,
+    stage: Option<usize>,
+}
+
+impl YamlPane {
+    pub fn new(waker: &Waker) -> Self {
+        let (cursor, sheet, subject, folded, lines, anchor, seen, wanted, stage) = Default::default();
+        Self { cursor, sheet, subject, printing: Background::new(waker), folded, lines, anchor, seen, wanted, stage }
+    }
+
+    pub fn seek(&mut self, field: &FieldPath) {
+        (self.wanted, self.stage) = (Some(field.clone()), None);
+    }
+
+    pub fn field(&self) -> FieldPath {
+        let shown = || Some(self.sheet.as_ref()?.layout.path(self.sheet.as_ref()?.layout.field_at(self.line()?)?));
+        self.wanted.clone().or_else(shown).unwrap_or_default()
+    }
+
+    pub fn stage(&self) -> Option<usize> {
+        self.stage
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.printing.is_busy()
+    }
+
+    /// The object as it is shown.
+    pub fn text(&self) -> Option<&str> {
+        self.sheet.as_ref().map(|sheet| sheet.layout.text.as_str())
+    }
+
+    fn line(&self) -> Option<usize> {
+        self.lines.get(self.cursor.row).copied()
+    }
+
+    fn current(&self) -> Option<&PlacedField> {
+        let layout = &self.sheet.as_ref()?.layout;
+        layout.fields.get(layout.field_at(self.line()?)?)
+    }
+
+    /// Lists the lines that no fold hides, and puts the cursor on `line` or on the fold that holds it.
+    fn list_lines(&mut self, line: usize) {
+        self.lines.clear();
+        let Some(sheet) = &self.sheet else { return };
+        let mut next = 0;
+        for (field, key) in sheet.layout.fields.iter().zip(&sheet.keys).filter(|_| !self.folded.is_empty()) {
+            if field.lines.start >= next && self.folded.contains(key) {
+                self.lines.extend(next..=field.lines.start);
+                next = field.lines.end;
+            }
+        }
+        self.lines.extend(next..sheet.layout.line_count());
+        self.cursor.move_keeping_line(self.lines.partition_point(|shown| *shown <= line).saturating_sub(1));
+    }
+
+    fn unfold_to(&mut self, line: usize) {
+        let Some(sheet) = &self.sheet else { return };
+        for field in sheet.holders(line).filter(|field| sheet.layout.fields[*field].lines.start < line) {
+            self.folded.remove(&sheet.keys[field]);
+        }
+    }
+
+    fn anchor_line(&self) -> Option<usize> {
+        let layout = &self.sheet.as_ref()?.layout;
+        let lines = &layout.fields[layout.closest(&self.anchor.0)?].lines;
+        Some((lines.start + self.anchor.1).min(lines.end - 1))
+    }
+
+    fn fold(&mut self, only_open: bool) -> Option<()> {
+        let (sheet, line) = (self.sheet.as_ref()?, self.line()?);
+        let own = sheet.foldable_at(line);
+        if !own.is_some_and(|field| self.folded.remove(&sheet.keys[field])) {
+            let start = |field: usize| sheet.layout.fields[field].lines.start;
+            let field = own.or_else(|| sheet.holders(line).find_map(|field| sheet.foldable_at(start(field))));
+            self.folded.insert(sheet.keys[field.filter(|_| !only_open)?]);
+        }
+        self.list_lines(line);
+        Some(())
+    }
+
+    fn step_to_change(&mut self, forward: bool) -> Option<()> {
+        let marks = &self.sheet.as_ref()?.marks;
+        let starts_run = |line: &usize| marks[*line].is_some() && (*line == 0 || marks[line - 1] != marks[*line]);
+        let line = around(self.line()?, marks.len(), forward).find(starts_run)?;
+        let top = self.cursor.top;
+        self.unfold_to(line);
+        self.list_lines(line);
+        self.cursor.top = top;
+        Some(())
+    }
+
+    fn step_layer(&mut self, forward: bool, cx: Context) -> Option<()> {
+        let last = cx.scene.object.as_ref()?.stages().len() - 1;
+        self.stage = match self.stage {
+            None => Some(if forward { 0 } else { last }),
+            Some(stage) if forward => (stage < last).then_some(stage + 1),
+            Some(stage) => stage.checked_sub(1),
+        };
+        Some(())
+    }
+}
+
+impl Pane for YamlPane {
+    fn cursor(&mut self) -> &mut Cursor {
+        &mut self.cursor
+    }
+
+    fn refresh(&mut self, cx: Context) {
+        if self.cursor.row != self.seen
+            && let Some((line, field)) = self.line().zip(self.current())
+        {
+            self.anchor = (self.field(), line - field.lines.start);
+        }
+        let (old, new) = (self.subject.as_ref().map(|subject| &subject.object), cx.scene.object.as_ref());
+        // A save that renames an object leaves it where it was written.
+        let is_other = old.zip(new).is_some_and(|(old, new)| !are_kin(old, new) && old.place() != new.place());
+        if is_other {
+            self.folded.clear();
+            (self.anchor, self.cursor, self.stage) = Default::default();
+        }
+        self.stage = self.stage.filter(|stage| new.is_some_and(|object| *stage < object.stages().len()));
+        // An outdated sheet stays until the next is ready, unless it is of something else or shows secrets.
+        if is_other || new.is_none() || self.subject.as_ref().is_some_and(|old| old.reveal != cx.reveal) {
+            (self.sheet, self.lines) = Default::default();
+        }
+        let Some(object) = new.cloned() else { return self.printing.stop() };
+
+        let subject = Subject { object, stage: self.stage, comparison: cx.scene.comparison.clone(), reveal: cx.reveal };
+        if self.subject.as_ref() != Some(&subject) || (self.sheet.is_none() && !self.is_busy()) {
+            self.subject = Some(subject.clone());
+            self.printing.start(move |cancel| Sheet::new(subject, cancel));
+        }
+        if let Some(sheet) = self.printing.take() {
+            self.sheet = Some(sheet);
+            self.list_lines(self.anchor_line().unwrap_or(0));
+        }
+        if let Some(field) = self.wanted.take_if(|_| !self.printing.is_busy()) {
+            self.anchor = (field, 0);
+            let (line, top) = (self.anchor_line().unwrap_or(0), self.cursor.top);
+            self.unfold_to(line);
+            self.list_lines(line);
+            self.cursor.top = top;
+        }
+        self.seen = self.cursor.row;
+    }
+
+    fn row_count(&self) -> usize {
+        self.lines.len()
+    }
+
+    fn row(&self, index: usize, width: usize, cx: Context) -> Row {
+        let Some(sheet) = &self.sheet else { return Row::default() };
+        let line = self.lines[index];
+        let next = self.lines.get(index + 1).copied().unwrap_or(sheet.layout.line_count());
+        view::line(sheet, line..next, width, cx.theme)
+    }
+
+    fn matches(&self, index: usize, query: &Query, _: Context) -> bool {
+        self.sheet.as_ref().is_some_and(|sheet| query.is_in(sheet.layout.line(self.lines[index])))
+    }
+
+    fn uncover(&mut self, query: &Query) {
+        let Some((sheet, here)) = self.sheet.as_ref().zip(self.line()).filter(|_| !self.folded.is_empty()) else {
+            return;
+        };
+        let found: Vec<_> =
+            (0..sheet.layout.line_count()).filter(|line| query.is_in(sheet.layout.line(*line))).collect();
+        found.into_iter().for_each(|line| self.unfold_to(line));
+        self.list_lines(here);
+    }
+
+    fn title(&self, cx: Context) -> Vec<Span<'static>> {
+        Vec::from_iter(
+            cx.scene.object.as_ref().map(|object| Span::styled(object.id().label().to_string(), cx.theme.strong)),
+        )
+    }
+
+    fn heading(&self, width: usize, cx: Context) -> Vec<Row> {
+        view::heading(self.sheet.as_ref(), width, cx)
+    }
+
+    fn offers(&self, cx: Context) -> Vec<Action> {
+        let Some(sheet) = &self.sheet else { return Vec::from_iter(self.place(cx).map(|_| Action::Edit)) };
+        let mut offers = vec![Action::Edit, Action::NextLayer];
+        offers.extend(self.stage.map(|_| [Action::PreviousLayer, Action::Back]).into_iter().flatten());
+        offers.extend(sheet.marks.iter().any(Option::is_some).then_some(Action::NextChange));
+        offers.extend([Action::Fold, Action::Copy, Action::Missing, Action::ObjectHistory, Action::Compare]);
+        offers
+    }
+
+    fn act(&mut self, action: Action, cx: Context) -> Option<Request> {
+        match action {
+            Action::Left => return Some(Request::Focus(PaneId::Objects)),
+            Action::Open | Action::Right => return self.fold(true).is_none().then_some(Request::Focus(PaneId::Why)),
+            Action::Fold => self.fold(false)?,
+            Action::FoldAll | Action::UnfoldAll => {
+                let (sheet, line) = (self.sheet.as_ref()?, self.line()?);
+                let starts = (0..sheet.layout.line_count()).filter(|_| action == Action::FoldAll);
+                self.folded = starts.filter_map(|line| Some(sheet.keys[sheet.foldable_at(line)?])).collect();
+                self.list_lines(line);
+            }
+            Action::NextChange | Action::PreviousChange => {
+                let found = self.step_to_change(action == Action::NextChange);
+                return found.is_none().then(|| Request::Say("no line of this object is marked as changed".into()));
+            }
+            Action::NextLayer | Action::PreviousLayer => self.step_layer(action == Action::NextLayer, cx)?,
+            _ => {}
+        }
+        None
+    }
+
+    fn retreat(&mut self) -> bool {
+        self.stage.take().is_some()
+    }
+
+    fn place(&self, cx: Context) -> Option<Place> {
+        cx.scene.state.error().and_then(|problem| problem.place).or_else(|| {
+            let node = &self.current()?.node;
+            node.at.or(node.last_step().cause?.entry)
+        })
+    }
+
+    fn value(&self, _: Context) -> Option<String> {
+        let node = &self.current()?.node;
+        Some(node.as_scalar().map_or_else(|| emit(node), |scalar| scalar.typed().to_text().into_owned()))
+    }
+}

@@ -1,0 +1,139 @@
+//! The loop: drain events, update the state, draw once, sleep.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, bounded, unbounded};
+use crossterm::event::{self, Event as Input};
+
+use super::app::{App, Effect, Opening};
+use super::background::Waker;
+use super::terminal::Terminal;
+use super::{Preferences, editor};
+use crate::render::Session;
+use crate::workspace::{Options, Workspace};
+
+/// How often background progress alone may redraw the screen.
+const PROGRESS_PAUSE: Duration = Duration::from_millis(25);
+
+enum Event {
+    Input(io::Result<Vec<Input>>),
+    /// The workspace or a pane's background work has news.
+    News,
+    #[cfg(unix)]
+    Continued,
+    #[cfg(unix)]
+    Terminated,
+}
+
+/// Shows the explorer until the user quits or a signal ends it.
+pub fn run(session: Session, options: Options, preferences: Preferences, opening: Opening) -> io::Result<()> {
+    let (events, queue) = unbounded();
+    let lent = Arc::new(AtomicBool::new(false));
+    #[cfg(unix)]
+    forward_signals(events.clone(), lent.clone())?;
+    let mut terminal = Terminal::open(preferences.mouse)?;
+
+    let news = events.clone();
+    let waker = Waker::new(move || drop(news.send(Event::News)));
+    let wake = waker.clone();
+    let workspace = Workspace::open(Arc::new(session), options, move || wake.wake());
+    let mut app = App::new(workspace, preferences, opening, waker);
+    let read_on = forward_input(events);
+
+    let mut batch = Vec::new();
+    loop {
+        app.update();
+        terminal.draw(|frame| app.draw(frame))?;
+        if app.is_catching_up() {
+            // Thousands of renders finish each second, and a frame for each would only slow them down.
+            let deadline = std::time::Instant::now() + PROGRESS_PAUSE;
+            while batch.iter().all(|event| matches!(event, Event::News)) {
+                let Ok(event) = queue.recv_deadline(deadline) else { break };
+                batch.push(event);
+            }
+        }
+        if batch.is_empty() {
+            batch.push(queue.recv().map_err(io::Error::other)?);
+        }
+        batch.extend(queue.try_iter());
+        for event in batch.drain(..) {
+            match event {
+                Event::Input(inputs) => {
+                    for input in inputs? {
+                        let Some(effect) = app.handle(input) else { continue };
+                        lent.store(true, Ordering::SeqCst);
+                        let goes_on = perform(effect, &mut app, &mut terminal)?;
+                        lent.store(false, Ordering::SeqCst);
+                        if !goes_on {
+                            return Ok(());
+                        }
+                    }
+                    let _ = read_on.send(());
+                }
+                Event::News => {}
+                #[cfg(unix)]
+                Event::Continued => terminal.take()?,
+                #[cfg(unix)]
+                Event::Terminated => return Ok(()),
+            }
+        }
+    }
+}
+
+/// Returns whether the explorer goes on.
+fn perform(effect: Effect, app: &mut App, terminal: &mut Terminal) -> io::Result<bool> {
+    match effect {
+        Effect::Quit => return Ok(false),
+        Effect::Copy(text) => terminal.copy(&text)?,
+        Effect::Mouse(on) => terminal.set_mouse(on)?,
+        Effect::Redraw => terminal.take()?,
+        Effect::Suspend => terminal.lend(suspend)??,
+        Effect::Edit(place) => {
+            let outcome = terminal.lend(|| editor::open(place))?;
+            app.back_from_editor(outcome);
+        }
+    }
+    Ok(true)
+}
+
+/// Reads what has been typed, then waits to be told to read on. So it is never reading while an editor is.
+fn forward_input(events: Sender<Event>) -> Sender<()> {
+    let (read_on, permission) = bounded(1);
+    let read = || {
+        let mut inputs = vec![event::read()?];
+        while event::poll(Duration::ZERO)? {
+            inputs.push(event::read()?);
+        }
+        Ok(inputs)
+    };
+    std::thread::spawn(move || while events.send(Event::Input(read())).is_ok() && permission.recv().is_ok() {});
+    read_on
+}
+
+#[cfg(unix)]
+fn forward_signals(events: Sender<Event>, lent: Arc<AtomicBool>) -> io::Result<()> {
+    use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    std::thread::spawn(move || {
+        for signal in &mut signals {
+            let event = match signal {
+                SIGCONT => Event::Continued,
+                // Ctrl-C in an editor is meant for the editor.
+                SIGINT | SIGQUIT if lent.load(Ordering::SeqCst) => continue,
+                _ => Event::Terminated,
+            };
+            let _ = events.send(event);
+        }
+    });
+    Ok(())
+}
+
+/// Stops the whole job, as the terminal would, so that a pipe into `overlens -` stops too.
+fn suspend() -> io::Result<()> {
+    #[cfg(unix)]
+    rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! The selected target, and what is worked out about it in the background.
+
+use std::sync::Arc;
+
+use super::background::{Background, Waker, same};
+use crate::objects::{Object, RemovedObject};
+use crate::render::explain::Excerpts;
+use crate::render::variables::Variables;
+use crate::render::{Output, Render, Target};
+use crate::trace::Place;
+use crate::workspace::{Comparison, TargetState, Workspace};
+
+pub struct Scene {
+    pub state: TargetState,
+    /// The selected target against the baseline.
+    pub comparison: Option<Arc<Comparison>>,
+    pub object: Option<Object>,
+    /// Set where the selected object is one that a layer dropped.
+    pub removal: Option<RemovedObject>,
+    /// The stage of the object that is shown, while stepping through its layers.
+    pub stage: Option<usize>,
+    pub sources: Option<Sources>,
+    pub variables: Option<Arc<Variables>>,
+    /// Goes up whenever a render or the graph changes, so that what is derived from them knows to look again.
+    pub renders: u64,
+    /// Likewise for comparisons.
+    pub comparisons: u64,
+    subject: (Option<Target>, bool),
+    reading: Background<Sources>,
+    scanning: Background<Variables>,
+}
+
+/// Source lines as they were read.
+pub struct Sources {
+    pub good: Arc<Excerpts>,
+    /// Those of the latest render, which differ from the good one's while it is broken.
+    pub latest: Arc<Excerpts>,
+}
+
+impl Scene {
+    pub fn new(waker: &Waker) -> Self {
+        Self {
+            state: TargetState::default(),
+            comparison: None,
+            object: None,
+            removal: None,
+            stage: None,
+            sources: None,
+            variables: None,
+            renders: 0,
+            comparisons: 0,
+            subject: (None, false),
+            reading: Background::new(waker),
+            scanning: Background::new(waker),
+        }
+    }
+
+    pub fn output(&self) -> Option<&Output> {
+        self.state.output()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.reading.is_busy() || self.scanning.is_busy()
+    }
+
+    pub fn follow(&mut self, workspace: &Workspace, target: Option<&Target>, reveal: bool) {
+        let state = target.map(|target| workspace.state(target)).unwrap_or_default();
+        self.comparison = workspace.comparison().filter(|comparison| Some(&comparison.target) == target);
+        // After a save the old answers stay until the new ones come; for another target, or once masked, they go at once.
+        let is_other = (self.subject.0.as_ref(), self.subject.1) != (target, reveal);
+        if is_other {
+            (self.subject, self.sources, self.variables) = ((target.cloned(), reveal), None, None);
+            self.reading.stop();
+            self.scanning.stop();
+        }
+        if let Some(latest) = state.latest.clone()
+            && (is_other || !same(Some(&latest), self.state.latest.as_ref()))
+        {
+            let (good, scanned) = (state.good.clone(), state.clone());
+            self.reading.start(move |_| Sources::of(&latest, good.as_ref(), reveal));
+            let scan = move |_: &_| scanned.output().map(|output| Variables::of(output, reveal)).unwrap_or_default();
+            if self.variables.is_some() { self.scanning.start_after_lull(scan) } else { self.scanning.start(scan) }
+        }
+        self.state = state;
+        self.sources = self.reading.take().or(self.sources.take());
+        self.variables = self.scanning.take().map(Arc::new).or(self.variables.take());
+    }
+}
+
+impl Sources {
+    fn of(latest: &Arc<Render>, good: Option<&Arc<Render>>, reveal: bool) -> Self {
+        let read = |render: &Render| {
+            let excerpts = Excerpts::new(render, reveal);
+            // The first excerpt finds out where the secrets are, which is too slow for the thread that draws.
+            if let Some(file) = render.reads.files().first() {
+                excerpts.around(Place::new(file.id, 1, 1), 0, 0);
+            }
+            Arc::new(excerpts)
+        };
+        let of_latest = read(latest);
+        let good = good.filter(|good| !Arc::ptr_eq(good, latest)).map_or_else(|| of_latest.clone(), |good| read(good));
+        Self { good, latest: of_latest }
+    }
+}
