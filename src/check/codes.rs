@@ -21,6 +21,8 @@ pub const VERSION_LACKS: &str = "version-lacks";
 pub const VERSION_DIFFERS: &str = "version-differs";
 pub const NOT_FETCHED: &str = "not-fetched";
 pub const NOT_RUN: &str = "not-run";
+pub const UNKNOWN_VARIABLE: &str = "unknown-variable";
+pub const MISSING_NAME: &str = "missing-name";
 pub const INCOMPLETE_BASE: &str = "incomplete-base";
 
 /// Their messages name an object as one target renders it, so two at one place are the same finding in other words.
@@ -48,6 +50,7 @@ const ALL: &[&str] = &[
     NOT_FETCHED,
     NOT_RUN,
     INCOMPLETE_BASE,
+    UNKNOWN_VARIABLE,
     "unused-var",
     "undefined-var",
     "uncovered-var",

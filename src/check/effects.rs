@@ -1,7 +1,7 @@
 //! Patches, images entries and replacements that did nothing in any of their uses.
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scene;
 use super::codes::{
@@ -10,13 +10,28 @@ use super::codes::{
 };
 use crate::kustomize::{Effect, EffectKind, NearMiss};
 use crate::render::Output;
-use crate::trace::Problem;
+use crate::trace::{Place, Problem};
+use crate::yaml::Node;
+
+/// The fields of a kustomization that change what a selector tests, but only after its patches have run.
+const LATER_STEPS: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "labels", "commonLabels"];
 
 pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
     let mut uses: IndexMap<_, Vec<&Effect>> = IndexMap::new();
+    let mut renames_later = FxHashSet::default();
     for log in &scene.logs {
         let file = log.kustomization.file;
         if scene.is_ours(file) && !scene.is_component_with_unseen_users(file.dir()) {
+            let renames = LATER_STEPS.iter().any(|key| log.kustomization.root.get(key).is_some());
+            renames_later.extend(
+                log.kustomization
+                    .root
+                    .get("patches")
+                    .filter(|_| renames)
+                    .into_iter()
+                    .flat_map(Node::items)
+                    .map(|entry| entry.at),
+            );
             for effect in &log.effects {
                 uses.entry((effect.kind, effect.entry, effect.part)).or_default().push(effect);
             }
@@ -25,7 +40,14 @@ pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
     let idle = uses.iter().filter(|(_, uses)| uses.iter().all(|effect| effect.changes == 0));
     let mut parts: FxHashMap<_, usize> = FxHashMap::default();
     uses.keys().for_each(|(_, entry, _)| *parts.entry(entry).or_default() += 1);
-    idle.filter_map(|((_, entry, _), uses)| judge(uses, parts[entry] > 1)).collect()
+    let finding = |((_, entry, _), uses): (&(_, Option<Place>, _), &Vec<&Effect>)| {
+        let problem = judge(uses, parts[entry] > 1)?;
+        Some(match problem.code == PATCH_MATCHES_NOTHING && renames_later.contains(entry) {
+            true => problem.hint("`patches` run before this layer's namespace, prefix, suffix and labels"),
+            false => problem,
+        })
+    };
+    idle.filter_map(finding).collect()
 }
 
 /// An effect `has_siblings` if its entry has other parts, such as the other documents of a patch.
@@ -37,16 +59,22 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
     let image = format!("the images entry for {}", effect.subject);
     let problem = match (effect.kind, &effect.near_miss) {
         (EffectKind::Patch, Some(miss)) => matches_nothing(PATCH_MATCHES_NOTHING, &patch, effect, miss)
-            .hint("a target must hold on every line, for an object as it is when the patch runs; correct it, or remove the patch"),
-        (EffectKind::Replacement, Some(miss)) => matches_nothing(REPLACEMENT_MATCHES_NOTHING, "this replacement target", effect, miss)
-            .hint("a replacement sees only the objects of its layer and those below; correct the target, or remove it"),
+            .hint("an object must pass every line of the target: correct it, or remove the patch"),
+        (EffectKind::Replacement, Some(miss)) => {
+            matches_nothing(REPLACEMENT_MATCHES_NOTHING, "this replacement target", effect, miss).hint(
+                "a replacement sees only the objects of its layer and those below; correct the target, or remove it",
+            )
+        }
         (EffectKind::Image, Some(miss)) => {
-            let problem = Problem::warning(IMAGE_MATCHES_NOTHING, format!("{image} matches nothing")).at(effect.part.or(effect.entry));
+            let problem = Problem::warning(IMAGE_MATCHES_NOTHING, format!("{image} matches nothing"))
+                .at(effect.part.or(effect.entry));
             match &miss.nearest {
                 Some((name, at)) => problem
                     .related(*at, format!("the nearest is {name}"))
                     .hint("the name must be the whole image but for its tag, as the layers below left it"),
-                None => problem.hint("remove it; for an image outside a container, add a field spec under `configurations`"),
+                None => {
+                    problem.hint("remove it; for an image outside a container, add a field spec under `configurations`")
+                }
             }
         }
         (EffectKind::Patch, None) => {
@@ -69,14 +97,13 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
     })
 }
 
-/// It stands at the line that fails, or at the entry where several do.
+/// It stands at the line that fails, or at the entry of a patch where several do.
 fn matches_nothing(code: &'static str, subject: &str, effect: &Effect, miss: &NearMiss) -> Problem {
     let entry = if effect.kind == EffectKind::Patch { effect.entry } else { effect.part };
     let mut miss = miss.clone();
     miss.failures.sort_by_key(|(at, _)| *at);
-    let one_line = miss
-        .first_place()
-        .filter(|first| miss.failures.iter().all(|(at, _)| at.is_some_and(|at| at.line == first.line)));
+    let is_alone = |first: &Place| miss.failures.iter().all(|(at, _)| at.is_some_and(|at| at.line == first.line));
+    let one_line = miss.first_place().filter(|first| effect.kind == EffectKind::Replacement || is_alone(first));
     let reasons = match miss.failures.len() {
         0 | 1 => String::new(),
         count => format!(", for {count} reasons"),

@@ -90,10 +90,11 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
 fn of_render(render: &Render, scene: &Scene, options: &Options) -> Vec<Problem> {
     let output = match &render.outcome {
         Ok(output) => output,
+        Err(_) if scene.is_part(render) => return Vec::new(),
         Err(error) if scene.builds_inside_another(render) => return vec![incomplete_base(error)],
-        Err(error) => return vec![softened(error.clone())],
+        Err(error) => return vec![regraded(error.clone())],
     };
-    let mut found: Vec<_> = output.findings.iter().cloned().map(softened).collect();
+    let mut found: Vec<_> = output.findings.iter().cloned().map(regraded).collect();
     found.extend(effects::ignored_sort_options(output));
     if !scene.is_base(render) {
         found.extend(of_finished(output, options));
@@ -132,14 +133,17 @@ fn of_files(scene: &Scene, repository: &Repository, options: &Options) -> Vec<Pr
     found
 }
 
-/// A render that only waits for the user's leave has nothing wrong with it.
-fn softened(mut problem: Problem) -> Problem {
-    match problem.need {
-        Some(Need::Consent(_)) => problem.code = codes::NOT_RUN,
-        Some(Need::Fetch(_)) if problem.code == codes::NOT_FETCHED => {}
-        _ => return problem,
+/// A renderer's severity says whether `build` can go on, and `check` asks whether the repository is at fault.
+/// It is not, where a render only waits for the user's leave or for a value that the cluster has.
+fn regraded(mut problem: Problem) -> Problem {
+    if matches!(problem.need, Some(Need::Consent(_))) {
+        problem.code = codes::NOT_RUN;
     }
-    problem.severity = Severity::Warning;
+    problem.severity = match problem.code {
+        codes::NOT_RUN | codes::NOT_FETCHED | codes::UNKNOWN_VARIABLE => Severity::Warning,
+        codes::MISSING_NAME => Severity::Error,
+        _ => problem.severity,
+    };
     problem
 }
 

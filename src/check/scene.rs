@@ -10,7 +10,7 @@ use super::Repository;
 use super::kustomization::Kustomization;
 use crate::files::{File, read_following};
 use crate::kustomize::{FILE_NAMES, Log};
-use crate::render::{Render, Via};
+use crate::render::{Render, Target, Via};
 use crate::trace::{FileId, Problem};
 
 /// Every file that any of the renders read, as it was then.
@@ -38,7 +38,9 @@ pub(super) struct Scene<'a> {
     listed: &'a [PathBuf],
     /// The folders that some build went through.
     built: FxHashSet<&'a Path>,
-    /// The folders that some kustomization includes.
+    /// The targets that a render found to be only parts of it, such as a folder that Flux completes.
+    parts: FxHashSet<&'a Target>,
+    /// The folders that some kustomization includes, or that another tool builds and then changes.
     included: FxHashSet<PathBuf>,
     /// Those of them with a user that was not rendered, or did not build.
     partly_seen: FxHashSet<PathBuf>,
@@ -50,9 +52,9 @@ impl<'a> Scene<'a> {
     pub fn new(renders: &[&'a Render], repository: &Repository<'a>) -> Self {
         let library = read_by(renders);
         let (kustomizations, unreadable) = kustomizations(&library, repository);
-        let outputs = renders.iter().filter_map(|render| render.outcome.as_ref().ok());
+        let outputs = || renders.iter().filter_map(|render| render.outcome.as_ref().ok());
         let mut seen = FxHashSet::default();
-        let mut logs: Vec<_> = outputs.flat_map(|output| &output.facts).flat_map(|facts| facts.logs()).collect();
+        let mut logs: Vec<_> = outputs().flat_map(|output| &output.facts).flat_map(|facts| facts.logs()).collect();
         logs.retain(|log| seen.insert(std::ptr::from_ref(*log)));
         let built: FxHashSet<_> = logs.iter().map(|log| log.kustomization.file.dir()).collect();
 
@@ -60,7 +62,12 @@ impl<'a> Scene<'a> {
         let unseen = || kustomizations.iter().filter(|own| !built.contains(own.dir()) && !own.is_component());
         let all_keys = ["resources", "bases", "components"];
         Self {
-            included: kustomizations.iter().flat_map(|own| own.folders(&all_keys)).collect(),
+            included: kustomizations.iter().flat_map(|own| own.folders(&all_keys)).chain(wrapped(renders)).collect(),
+            parts: outputs()
+                .flat_map(|output| &output.outlines)
+                .filter(|outline| outline.is_part)
+                .map(|outline| &outline.target)
+                .collect(),
             partly_seen: reached(unseen(), &all_keys, &by_dir),
             partly_seen_components: reached(unseen(), &["components"], &by_dir),
             listed: repository.paths,
@@ -85,6 +92,10 @@ impl<'a> Scene<'a> {
         render.target.via == Via::Itself && self.included.contains(&render.target.path)
     }
 
+    pub fn is_part(&self, render: &Render) -> bool {
+        self.parts.contains(&render.target)
+    }
+
     pub fn builds_inside_another(&self, render: &Render) -> bool {
         self.is_base(render) && self.built.contains(render.target.path.as_path())
     }
@@ -96,6 +107,15 @@ impl<'a> Scene<'a> {
     pub fn is_component_with_unseen_users(&self, dir: &Path) -> bool {
         self.partly_seen_components.contains(dir)
     }
+}
+
+fn wrapped(renders: &[&Render]) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    for render in renders {
+        let tops = render.outcome.iter().flat_map(|output| &output.facts).map(|facts| &facts.top.dir);
+        dirs.extend(tops.filter(|dir| render.target != Target::at(dir)).cloned());
+    }
+    dirs
 }
 
 fn read_by<'a>(renders: &[&'a Render]) -> Library<'a> {

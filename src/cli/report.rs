@@ -91,15 +91,17 @@ pub fn write_problem_with(out: &mut impl Write, problem: &Problem, excerpts: &Ex
     let margin = " ".repeat(digits + 1);
     for (place, role, style) in places {
         let (shown, role) = (escaped(place), clipped(role, LONGEST_TEXT));
-        let role = if role.is_empty() { role } else { format!(": {role}") };
+        let after_place = if role.is_empty() { String::new() } else { format!(": {role}") };
         let Some(excerpt) = excerpts.around(place, 0, 0) else {
-            writeln!(out, "{margin} at {PLACE}{shown}{PLACE:#}{role}")?;
+            writeln!(out, "{margin} at {PLACE}{shown}{PLACE:#}{after_place}")?;
             continue;
         };
-        writeln!(out, "{margin} {DIM}┌─{DIM:#} {PLACE}{shown}{PLACE:#}{role}")?;
+        writeln!(out, "{margin} {DIM}┌─{DIM:#} {PLACE}{shown}{PLACE:#}")?;
         write_excerpt(out, &excerpt, digits + 1)?;
-        if let Some(caret) = excerpt.caret {
-            writeln!(out, "{margin} {DIM}│{DIM:#} {}{style}^{style:#}", " ".repeat(caret))?;
+        let pointer = format!("^ {role}");
+        let (indent, pointer) = excerpt.caret.map_or((0, role.as_str()), |caret| (caret, pointer.trim_end()));
+        if !pointer.is_empty() {
+            writeln!(out, "{margin} {DIM}│{DIM:#} {:indent$}{style}{pointer}{style:#}", "")?;
         }
     }
     for entry in &problem.included_from {
@@ -156,9 +158,9 @@ error: a bracket\\u{7} is not closed
    ┌─ /repo/s.yaml:4:9
  4 │ metadata: \\u{1b}[2J
    │         ^
-   ┌─ /repo/s.yaml:3:6: it opens here
+   ┌─ /repo/s.yaml:3:6
  3 │   a: ••••••
-   │      ^
+   │      ^ it opens here
    included from /repo/k.yaml:2:3
    hint: close it
 ";

@@ -142,7 +142,7 @@ impl<W: Write> Printer<'_, W> {
             let style = styles[3];
             let gap = if value.is_empty() { "" } else { " " };
             writeln!(self.out, "{gap}{style}{value}{style:#}{DIM}{notes}{DIM:#}")?;
-            if let Some(entry) = step.entry {
+            if let Some(entry) = step.entry.filter(|_| !stands_in_its_entry(step)) {
                 let (margin, style) = (indent + widths[0] + widths[1] + 6, styles[2]);
                 let via = "via ";
                 writeln!(self.out, "{DIM}{via:>margin$}{DIM:#}{style}{}{style:#}", escaped(entry))?;
@@ -174,6 +174,15 @@ fn title(history: &History, longest: usize) -> String {
     }
 }
 
+/// Whether the entry is only the first line of the few that hold the value, and so tells nothing more.
+fn stands_in_its_entry(step: &Step) -> bool {
+    let is_setting = matches!(
+        step.action,
+        Action::Image | Action::Label | Action::Annotation | Action::Replicas | Action::Generated
+    );
+    is_setting && step.entry.map(|entry| entry.file) == step.place.map(|place| place.file)
+}
+
 fn place_text(place: Option<Place>) -> String {
     place.map_or_else(|| "(place unknown)".into(), escaped)
 }
@@ -186,7 +195,8 @@ fn notes(step: &Step) -> String {
     });
     let notes: Vec<String> = [
         remover,
-        (!step.detail.is_empty()).then(|| clipped(&step.detail, SHORT_VALUE)),
+        (!step.detail.is_empty() && step.sources.iter().all(|link| link.object() != step.detail))
+            .then(|| clipped(&step.detail, SHORT_VALUE)),
         (!step.changed).then(|| "no change".into()),
         (step.shadowed && !step.removed).then(|| "shadowed".into()),
     ]

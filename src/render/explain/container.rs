@@ -25,7 +25,15 @@ pub(super) fn steps(object: Option<&Object>, node: &Node) -> Vec<Step> {
     let causes: Vec<_> =
         object.into_iter().flat_map(Object::stages).flat_map(|stage| &stage.causes).map(Arc::as_ptr).collect();
     tally.steps.sort_by_cached_key(|(cause, _), _| cause.map(|cause| causes.iter().position(|known| *known == cause)));
-    tally.steps.into_values().collect()
+    let mut steps: Vec<_> = tally.steps.into_values().collect();
+    // Each reference that follows one rename has a cause of its own.
+    steps.dedup_by(|next, first| {
+        let is_twin = first.action == Action::NameReference
+            && (next.action, next.place, &next.detail) == (first.action, first.place, &first.detail);
+        first.fields += if is_twin { next.fields } else { 0 };
+        is_twin
+    });
+    steps
 }
 
 impl Tally<'_> {

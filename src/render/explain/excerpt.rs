@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
+use crate::exec::redact_credentials;
 use crate::files::{File, Reads};
 use crate::render::Render;
 use crate::render::secrets::{Cuts, SecretFiles};
@@ -66,7 +67,8 @@ impl Excerpts {
         let shown = |number: u32| {
             let index = number as usize - 1;
             let whole = text.text[*text.line_starts.get(index)?..].lines().next()?;
-            Some(text.cuts.apply(index, whole))
+            let shown = text.cuts.apply(index, whole);
+            Some(if self.reveal { shown } else { redact_credentials(&shown).into_owned() })
         };
         let (own, caret) = clip(&shown(line)?, place.column.saturating_sub(1) as usize);
         let numbers = line.saturating_sub(before).max(1)..=line.saturating_add(after);

@@ -1,7 +1,8 @@
 //! Keeping secret values off the screen.
 //!
-//! A value is secret if it stands in a Secret's data, or was made from one that does. A masked tree is only for
-//! showing: it keeps its places and histories, so compare and explain the real tree, and mask what comes out.
+//! A value is secret if it stands in a Secret's data, or was made from one that does; so is the password in a URL.
+//! A masked tree is only for showing: it keeps its places and histories, so compare and explain the real tree, and
+//! mask what comes out.
 
 mod files;
 mod lines;
@@ -10,6 +11,7 @@ pub use files::SecretFiles;
 pub use lines::Cuts;
 use rustc_hash::FxHashSet;
 
+use crate::exec::redact_credentials;
 use crate::trace::Action;
 use crate::yaml::{FieldPath, Node, Scalar, Segment, Source, Value, item_segments};
 
@@ -138,7 +140,11 @@ fn masked(node: &Node, zone: Zone) -> Option<Node> {
             _ if node.is_null() => None,
             Zone::Secret => Some(with_text(node, MASK)),
             _ if node.write.is_some() && is_made_from_secret(node) => Some(with_text(node, MASK)),
-            _ => lines::mask_embedded(&scalar.text).map(|text| with_text(node, &text)),
+            _ => {
+                let embedded = lines::mask_embedded(&scalar.text);
+                let shown = redact_credentials(embedded.as_deref().unwrap_or(&scalar.text));
+                (shown != scalar.text.as_str()).then(|| with_text(node, &shown))
+            }
         };
     }
     let mut copy: Option<Node> = None;
@@ -162,8 +168,9 @@ fn mark_changes(shown: &mut Node, real: &Node, old: &Node) {
         return;
     }
     if real.as_scalar().is_some() {
-        if shown.text() != real.text() && !real.same_value(old) {
-            *shown = with_text(real, &shown.text().replace(MASK, MASK_CHANGED));
+        let looks_same = shown.text() == MASK || shown.text() == mask(old).text();
+        if looks_same && shown.text() != real.text() && !real.same_value(old) {
+            *shown = with_text(real, &MASK_CHANGED.replace(MASK, shown.text()));
         }
         return;
     }
