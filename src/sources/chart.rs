@@ -1,9 +1,6 @@
 //! Helm charts, from a chart repository or a registry. Downloading one needs no helm.
 
-use std::collections::HashMap;
 use std::fs;
-
-use serde::Deserialize;
 
 use super::address::Address;
 use super::archive::{Layout, unpack};
@@ -15,23 +12,10 @@ use super::store::{Job, failed, no_such_ref};
 use super::versions::highest;
 use super::{OciRef, logins};
 use crate::files::File;
-use crate::settings;
 use crate::trace::{FileId, Result};
+use crate::yaml::{Dialect, load};
 
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
-
-#[derive(Default, Deserialize)]
-struct Index {
-    entries: HashMap<String, Vec<Release>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Release {
-    version: String,
-    urls: Vec<String>,
-    digest: String,
-}
 
 pub(super) fn download(job: &Job, mut address: Address, chart: &str, version: &str, insecure: bool) -> Result<Record> {
     let range = if version.is_empty() { "*" } else { version };
@@ -59,18 +43,22 @@ pub(super) fn download(job: &Job, mut address: Address, chart: &str, version: &s
     let client = Client::new(job, &address.url);
     let index = client.download(&beside(&address, "index.yaml")?)?;
     let index = File::new(FileId::new("<index.yaml>"), fs::read(index.path).map_err(cannot_write)?);
-    let index: Index =
-        settings::parse(&index).map_err(|_| failed("its index.yaml is not that of a Helm repository"))?;
-    let charts = index.entries.keys().map(String::as_str);
-    let releases = index.entries.get(chart).ok_or_else(|| no_such_ref("chart", chart, charts))?;
-    let versions = || releases.iter().map(|release| release.version.as_str());
+    // One document is read on this thread alone. A pool thread that waited here could take up a job that needs our lock.
+    let index = load(&index, Dialect::FirstDocument).unwrap_or_default();
+    let entries = index.first().and_then(|index| index.get("entries"));
+    let entries = entries.ok_or_else(|| failed("its index.yaml is not that of a Helm repository"))?;
+    let charts = entries.entries().iter().map(|entry| entry.key.text.as_str());
+    let releases = entries.get(chart).ok_or_else(|| no_such_ref("chart", chart, charts))?.items();
+    let versions = || releases.iter().map(|release| release.text_at(&["version"]));
     let best = if versions().any(|known| known == range) { vec![range] } else { highest(range, versions())? };
-    let release = releases.iter().find(|release| best.contains(&release.version.as_str()));
-    let release = release.ok_or_else(|| no_such_ref("version", range, versions().rev()))?;
-    keep(&release.version, &release.digest, &mut || {
-        let url = release.urls.first().ok_or_else(|| failed("the index gives no URL for it"))?;
-        let download = client.download(&beside(&address, url)?)?;
-        if release.digest.is_empty() { Ok(download) } else { download.verify(&release.digest) }
+    let release = releases.iter().zip(versions()).find(|(_, version)| best.contains(version));
+    let (release, version) = release.ok_or_else(|| no_such_ref("version", range, versions().rev()))?;
+    let digest = release.text_at(&["digest"]);
+    keep(version, digest, &mut || {
+        let url = release.get("urls").and_then(|urls| urls.items().first());
+        let url = url.ok_or_else(|| failed("the index gives no URL for it"))?;
+        let download = client.download(&beside(&address, url.text())?)?;
+        if digest.is_empty() { Ok(download) } else { download.verify(digest) }
     })
 }
 

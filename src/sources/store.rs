@@ -92,8 +92,12 @@ impl Sources {
         *self.policy.write() = policy;
     }
 
+    pub fn policy(&self) -> Policy {
+        *self.policy.read()
+    }
+
     pub fn may_download(&self) -> bool {
-        *self.policy.read() != Policy::Offline
+        self.policy() != Policy::Offline
     }
 
     /// Counts the rounds of downloads: an answer from an earlier one may be out of date.
