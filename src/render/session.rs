@@ -46,6 +46,7 @@ pub struct Session {
     pub consent: Consent,
     pub sources: Sources,
     pub engine: Engine,
+    pub flux: super::flux::Memo,
     /// What standard input held, if it is a target.
     pub stdin: Option<File>,
 }
@@ -70,6 +71,7 @@ impl Session {
             consent: Consent::none(),
             sources: Sources::default(),
             engine: Engine::default(),
+            flux: super::flux::Memo::default(),
             stdin: None,
         }
     }

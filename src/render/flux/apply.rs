@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::key::{self, KUSTOMIZE_GROUP, Key};
 use super::scope::Scope;
+use super::secret_parts::SecretParts;
 use super::source::{Artifact, Composer, Unwatched};
 use super::{finish, substitute, top};
 use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader};
@@ -43,6 +44,7 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
 
     let unknown = SHAPING_FIELDS.iter().filter_map(|field| substitute::require_known(spec.get(field)?).err());
     output.findings.extend(unknown);
+    trace_secrets(&mut output.objects, spec);
     substitute::run(scope, object, &mut output)?;
     finish::drop_kustomize_files(&mut output.objects);
     finish::check_decryption(scope, object, &output.objects);
@@ -50,6 +52,20 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
     finish::normalize(&mut output.objects, object)?;
     finish::set_common_metadata(&mut output.objects, object)?;
     Ok(output)
+}
+
+/// A parent may have substituted a secret into a patch or an image: this leads the fields that got it back to it.
+fn trace_secrets(objects: &mut [Object], spec: &Node) {
+    let mut secrets = SecretParts::default();
+    SHAPING_FIELDS.iter().for_each(|field| secrets.note_variables(key::section(spec, field)));
+    for object in objects.iter_mut().filter(|_| !secrets.is_empty()) {
+        if let Some(root) = object.root().map_scalars(&mut |leaf| secrets.traced(leaf)) {
+            // Its snapshots after each layer would show the secret, so it starts anew. Its fields keep their histories.
+            let mut traced = Object::new(root, object.birth().layer);
+            traced.lineage_mut().clone_from(object.lineage());
+            *object = traced;
+        }
+    }
 }
 
 /// How Flux runs kustomize: no reads outside `root`, no plugins, and no sorting.
@@ -70,7 +86,7 @@ fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &N
 
     let mut levels = dir.ancestors().take_while(|level| level.starts_with(&artifact.root));
     if levels.any(|level| files.entry(level) == Entry::Missing) {
-        return Err(ReadError::Missing.problem(dir).hints(scope.submodule_hint(dir)));
+        return Err(ReadError::Missing.problem(dir));
     }
     let own_file = top::own_file(&files, dir).transpose()?;
     let mut top = match &own_file {
@@ -79,8 +95,7 @@ fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &N
     };
     top::edit(&mut top, spec, &files, dir)?;
     if own_file.is_none() && ["resources", "components"].iter().all(|field| key::items(&top, field).is_empty()) {
-        let uninitialised = scope.submodule_hint(dir).map(|hint| ReadError::Missing.problem(dir).hint(hint));
-        return uninitialised.map_or(Ok(Output::default()), Err);
+        return Ok(Output::default());
     }
     let layer = own_file.map_or(layer, |file| file.id);
     let built = job.session.engine.build_with(&files, dir, &top, layer, &options(&artifact.root), job.host());

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::key::{self, Key};
-use super::memo::{Applied, Memo};
+use super::memo::Applied;
 use super::scope::Index;
 use super::working_tree::WorkingTree;
 use super::{apply, helm, target_of};
@@ -34,7 +35,7 @@ pub struct Cluster<'a> {
 impl<'a> Cluster<'a> {
     pub fn open(job: &'a Job<'a>) -> Result<Self> {
         let read_entry = |tree: &WorkingTree| {
-            let entry = Memo::default().get(job, tree, &Index::default(), None, apply::entry);
+            let entry = job.session.flux.get(job, tree, &Index::default(), None, apply::entry);
             job.files.include(entry.reads.clone());
             entry.outcome.as_ref().map_err(Problem::clone)?;
             Ok::<_, Problem>(entry)
@@ -93,7 +94,9 @@ impl<'a> Cluster<'a> {
                 break;
             }
             let render = |object: &Object| {
-                Memo::default()
+                self.job
+                    .session
+                    .flux
                     .get(self.job, &self.tree, &self.index, Some(object), |scope| apply::kustomization(scope, object))
             };
             let results: Vec<_> = stale.into_par_iter().map(|object| (Key::of(object), render(object))).collect();
@@ -112,16 +115,21 @@ impl<'a> Cluster<'a> {
         let Some(key) = key else { return self.entry.outcome.clone() };
         let applied = self.applied.get(key).cloned().unwrap_or_else(|| {
             let release = &self.index.get(key)[0];
-            let memo = &Memo::default();
+            let memo = &self.job.session.flux;
             let applied =
                 memo.get(self.job, &self.tree, &self.index, Some(release), |scope| helm::render(scope, release));
             self.job.files.include(applied.reads.clone());
             applied
         });
-        match applied.outcome.clone() {
-            Err(problem) if problem.code == "flux-source-undefined" => Err(self.blame_failures(problem)),
-            outcome => outcome,
-        }
+        let is_undefined = |problem: &Problem| problem.code == "flux-source-undefined";
+        let outcome = applied.outcome.clone();
+        let mut output = outcome.map_err(|it| if is_undefined(&it) { self.blame_failures(it) } else { it })?;
+        let grounds =
+            self.grounds(key, &applied).into_iter().filter_map(|key| self.applied.get(key)?.outcome.as_ref().ok());
+        output.settings_used.extend(grounds.flat_map(|ground| ground.settings_used.iter().cloned()));
+        output.settings_used.sort();
+        output.settings_used.dedup();
+        Ok(output)
     }
 
     fn kustomizations(&self) -> impl Iterator<Item = &Object> {
@@ -133,19 +141,27 @@ impl<'a> Cluster<'a> {
         self.applied.get(&Key::of(object)).is_some_and(|applied| applied.fits(Some(object), &self.index, alike))
     }
 
-    /// All that a Kustomization rests on, itself included, if no further round can change any of it.
-    fn final_grounds(&self, key: &Key) -> Option<Vec<&Applied>> {
-        let (mut grounds, mut seen, mut pending) = (Vec::new(), FxHashSet::from_iter([key]), vec![key]);
-        while let Some(key) = pending.pop() {
-            let applied = self.applied.get(key)?;
-            if applied.wanting || !self.is_fresh(self.index.get(key).first()?) {
-                return None;
-            }
-            let used = applied.asked.iter().flat_map(|(_, answer)| answer).map(Key::of).chain([key.clone()]);
-            pending.extend(used.filter_map(|used| self.index.deployer(&used)).filter(|other| seen.insert(other)));
-            grounds.push(&**applied);
+    /// The Kustomizations that `applied` rests on: those that deploy its object or what it read, and so on up.
+    fn grounds<'s>(&'s self, key: &Key, applied: &Applied) -> Vec<&'s Key> {
+        let direct = |key: &Key, applied: Option<&Applied>| {
+            let read = applied.into_iter().flat_map(|applied| &applied.asked).flat_map(|(_, answer)| answer);
+            read.map(Key::of).chain([key.clone()]).filter_map(|used| self.index.deployer(&used)).collect::<Vec<_>>()
+        };
+        let (mut grounds, mut next) = (IndexSet::<_>::from_iter(direct(key, Some(applied))), 0);
+        while let Some(ground) = grounds.get_index(next).copied() {
+            grounds.extend(direct(ground, self.applied.get(ground).map(Arc::as_ref)));
+            next += 1;
         }
-        Some(grounds)
+        grounds.into_iter().collect()
+    }
+
+    /// A Kustomization's result and all that it rests on, if no further round can change any of them.
+    fn final_grounds(&self, key: &Key) -> Option<Vec<&Applied>> {
+        let finished = |key: &Key| {
+            let applied = self.applied.get(key)?;
+            (!applied.wanting && self.is_fresh(self.index.get(key).first()?)).then_some(&**applied)
+        };
+        self.grounds(key, finished(key)?).into_iter().chain([key]).map(finished).collect()
     }
 
     fn count_all_reads(&self) {

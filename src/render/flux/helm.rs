@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::key::{self, HELM_GROUP};
 use super::scope::Scope;
-use super::values::{self, Values};
-use super::{apply, chart, finish, top};
+use super::secret_parts::SecretParts;
+use super::{apply, chart, finish, top, values};
 use crate::exec::{Command, TempTree, fingerprint};
 use crate::files::{File, Files, Memory, Reader};
 use crate::objects::{Object, read_objects};
@@ -15,8 +15,6 @@ use crate::trace::{Action, Cause, FileId, OrAt, Place, Result};
 use crate::yaml::{Dialect, Node, Write, emit, load};
 
 const MAX_RELEASE_NAME: usize = 53;
-/// A secret shorter than this is looked for only as a whole value: as a part, it would turn up everywhere.
-const SHORTEST_SECRET_PART: usize = 6;
 
 pub fn render<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
     let (job, root) = (&scope.job, Path::new(chart::ROOT));
@@ -33,7 +31,7 @@ pub fn render<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
 
     let text = File::new(FileId::new(format!("<helm template {}>", key::Key::of(release))), printed);
     job.files.keep_text(text.clone());
-    let credit = Credit::new(&text, &chart, release, &values);
+    let credit = Credit::new(&text, &chart, release, &values.secrets);
     let roots = post_render(scope, release, &text).through(release.place())?;
     let mut objects: Vec<_> = roots.iter().map(|root| Object::new(credit.given(root), key::layer(release))).collect();
     finish::set_common_metadata(&mut objects, release)?;
@@ -102,18 +100,18 @@ struct Credit<'a> {
     /// The line of each `# Source:` comment, in order, and the template that it names.
     templates: Vec<(u32, Option<FileId>)>,
     cause: Arc<Cause>,
-    values: &'a Values,
+    secrets: &'a SecretParts,
 }
 
 impl<'a> Credit<'a> {
-    fn new(output: &File, chart: &dyn Files, release: &Object, values: &'a Values) -> Self {
+    fn new(output: &File, chart: &dyn Files, release: &Object, secrets: &'a SecretParts) -> Self {
         let text = String::from_utf8_lossy(&output.bytes);
         let templates = text.lines().zip(1..).filter_map(|(line, number)| {
             let (_, path) = line.strip_prefix("# Source: ")?.split_once('/')?;
             Some((number, chart.read(&key::clamp(Path::new(chart::ROOT), path)).ok().map(|file| file.id)))
         });
         let cause = Cause::detailed(Action::Program, key::layer(release), release.place(), "helm template");
-        Self { output: output.id, templates: templates.collect(), cause, values }
+        Self { output: output.id, templates: templates.collect(), cause, secrets }
     }
 
     fn given(&self, node: &Node) -> Node {
@@ -133,21 +131,12 @@ impl<'a> Credit<'a> {
         } else if node.is_list() {
             credited.value = Node::list(node.items().iter().map(|item| self.given(item)).collect(), None).value;
         }
-        credited.write = Some(Arc::new(match &node.write {
-            Some(write) => {
-                let before = write.before.as_ref().map(|before| self.given(before));
-                Write { cause: write.cause.clone(), before, sources: write.sources.clone() }
-            }
-            None => {
-                let holds = |secret: &str| match secret.len() {
-                    0 => false,
-                    ..SHORTEST_SECRET_PART => node.text() == secret,
-                    _ => node.text().contains(secret),
-                };
-                let secrets = self.values.secrets.iter().filter(|(secret, _)| holds(secret));
-                Write { cause: self.cause.clone(), before: None, sources: secrets.map(|(_, it)| it.clone()).collect() }
-            }
-        }));
+        let (cause, before, sources) = match node.write.as_deref() {
+            Some(write) => (&write.cause, write.before.as_ref().map(|before| self.given(before)), &write.sources[..]),
+            None => (&self.cause, None, &[][..]),
+        };
+        let sources = [sources, &self.secrets.sources_of(node.text())].concat().into();
+        credited.write = Some(Arc::new(Write { cause: cause.clone(), before, sources }));
         credited
     }
 }

@@ -18,6 +18,7 @@ mod key;
 pub(super) mod local_sources;
 mod memo;
 mod scope;
+mod secret_parts;
 mod source;
 mod substitute;
 mod top;
@@ -72,6 +73,13 @@ fn render(job: &Job, mut cluster: Cluster, name: Option<&str>) -> Result<Output>
     let outlines: Vec<_> = children.map(|child| outline(entry, child, &parent)).collect();
     output.outlines.splice(..0, outlines);
     Ok(output)
+}
+
+/// The Flux target of a folder, if it is an entry.
+pub fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
+    let target = Target::renderer(dir, TOOL);
+    let is_entry = Cluster::open(&Job { target: &target, ..*job }).is_ok_and(|cluster| !cluster.deploys_nothing());
+    is_entry.then_some(target).into_iter().collect()
 }
 
 /// The HelmReleases that a Flux target deploys, which are in the tree only with `--enable-helm`.

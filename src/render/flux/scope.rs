@@ -10,7 +10,7 @@ use super::key::Key;
 use super::working_tree::WorkingTree;
 use crate::objects::Object;
 use crate::render::Job;
-use crate::sources::submodule_hint;
+
 use crate::trace::{Problem, Result};
 
 /// The cluster's objects that others may refer to.
@@ -92,10 +92,7 @@ impl Scope<'_> {
     }
 
     pub fn note_setting(&self, setting: String) {
-        let mut notes = self.notes.lock();
-        if !notes.settings_used.contains(&setting) {
-            notes.settings_used.push(setting);
-        }
+        self.notes.lock().settings_used.push(setting);
     }
 
     /// Puts the true cause on a failure that only says that a file is missing.
@@ -110,7 +107,7 @@ impl Scope<'_> {
             match notes.excluded.iter().rev().find(|(path, _)| problem.code == "file-missing" && named(path)) {
                 Some((path, Exclusion { reason, place })) => {
                     let name = path.file_name().unwrap_or_default().display();
-                    let hint = format!("{name} is there, but Flux does not see it, because of {reason}");
+                    let hint = format!("Flux does not see {name}, because of {reason}");
                     let mut problem = problem.clone().related(*place, "left out here");
                     problem.hints = vec![hint];
                     problem
@@ -118,9 +115,5 @@ impl Scope<'_> {
                 None => problem.clone(),
             }
         })
-    }
-
-    pub fn submodule_hint(&self, path: &Path) -> Option<String> {
-        submodule_hint(self.job.files, path)
     }
 }

@@ -10,7 +10,7 @@ use super::scope::Scope;
 use super::{generator, substitute};
 use crate::files::{Disk, Entry, File, Files, Filtered, Listing, Mounts, ReadError, Reader, SharedFiles};
 use crate::objects::Object;
-use crate::sources::{GitRef, Layer, OciRef, Request, submodule_paths};
+use crate::sources::{GitRef, Layer, OciRef, Request, submodule_hint, submodule_paths};
 use crate::trace::{OrAt, Place, Problem, Result, display_path, name_tree};
 use crate::yaml::Node;
 
@@ -44,10 +44,17 @@ impl<F: Files> Files for Unwatched<'_, F> {
     }
 }
 
-/// Stands where an included source would be if it were at hand. Only a render that looks inside fails.
+/// Where to mount, which files, and from which of their paths.
+type Part<'a> = (PathBuf, SharedFiles<'a>, PathBuf);
+
+/// Stands where an included source or a submodule would be if it were at hand. Only a render that looks inside fails.
 struct Hole<'a>(&'a Scope<'a>, Problem);
 
-impl Hole<'_> {
+impl<'a> Hole<'a> {
+    fn at(scope: &'a Scope<'a>, problem: Problem, path: PathBuf) -> Part<'a> {
+        (path, Arc::new(Self(scope, problem)), "/".into())
+    }
+
     fn fall_in(&self) -> ReadError {
         self.0.notes.lock().blocked.get_or_insert_with(|| self.1.clone());
         ReadError::Missing
@@ -110,14 +117,22 @@ impl<'a> Artifact<'a> {
         Self { files: Arc::new(Filtered::new(self.files, keep)), ..self }
     }
 
+    /// With the ignore rules applied, and a hole for each submodule that is not checked out.
     fn ignoring(self, scope: &'a Scope<'a>, spec: &Node) -> Self {
-        let rules = key::section(spec, "ignore");
-        let ignore = Ignore::new(self.files.clone(), &self.root, rules.as_str().unwrap_or(""), rules.at);
-        self.without(scope, move |path, entry| ignore.excludes(path, entry))
+        let (rules, raw) = (key::section(spec, "ignore"), self.files.clone());
+        let ignore = Ignore::new(raw.clone(), &self.root, rules.as_str().unwrap_or(""), rules.at);
+        let kept = self.without(scope, move |path, entry| ignore.excludes(path, entry));
+        let submodules =
+            submodule_paths(&*raw, &kept.root).into_iter().filter(|dir| kept.files.entry(dir) == Entry::Dir);
+        let holes = submodules.filter_map(|dir| {
+            let problem = Problem::error("file-missing", format!("{} is empty", display_path(&dir)));
+            Some(Hole::at(scope, problem.hint(submodule_hint(&*raw, &dir)?), dir))
+        });
+        Self { composed: kept.composed, ..kept.clone().with(holes.collect()) }
     }
 
     /// With parts of other trees mounted into it.
-    fn with(self, parts: Vec<(PathBuf, SharedFiles<'a>, PathBuf)>) -> Self {
+    fn with(self, parts: Vec<Part<'a>>) -> Self {
         if parts.is_empty() {
             return self;
         }
@@ -170,8 +185,8 @@ impl<'a> Composer<'a> {
             return folder.map(|dir| Artifact::of_folder(scope, dir)).ok_or_else(|| undefined(source));
         };
         let spec = key::spec(object);
-        let artifact = match folder {
-            Some(dir) => without_submodules(scope, Artifact::local(scope, dir), object),
+        let mut artifact = match folder {
+            Some(dir) => Artifact::local(scope, dir),
             None => {
                 let request = request(object)?;
                 let artifact = Artifact::fetched(scope, &request).map_err(|problem| offer_mapping(problem, source));
@@ -182,6 +197,9 @@ impl<'a> Composer<'a> {
                 artifact
             }
         };
+        if source.kind == "GitRepository" && !key::is_true(spec, "recurseSubmodules") {
+            artifact = without_submodules(scope, artifact, object);
+        }
         self.include(sparse(scope, artifact, spec), object)
     }
 
@@ -216,7 +234,7 @@ impl<'a> Composer<'a> {
                 }
                 Err(problem) if problem.need.is_some() || problem.code == "flux-source-undefined" => {
                     scope.notes.lock().provisional |= problem.need.is_some();
-                    holes.push((to, Arc::new(Hole(scope, problem)) as SharedFiles, PathBuf::from("/")));
+                    holes.push(Hole::at(scope, problem, to));
                 }
                 Err(problem) => return Err(problem),
             }
@@ -291,10 +309,7 @@ fn sparse<'a>(scope: &'a Scope<'a>, artifact: Artifact<'a>, spec: &Node) -> Arti
 
 /// A local checkout may have submodules that Flux's own would not.
 fn without_submodules<'a>(scope: &'a Scope<'a>, artifact: Artifact<'a>, source: &Object) -> Artifact<'a> {
-    if source.kind() != "GitRepository" || key::is_true(key::spec(source), "recurseSubmodules") {
-        return artifact;
-    }
-    let dirs = submodule_paths(scope.job.files, &artifact.root);
+    let dirs = submodule_paths(&*artifact.files, &artifact.root);
     let exclusion = Exclusion { reason: "a GitRepository without recurseSubmodules".into(), place: source.place() };
     artifact.without(scope, move |path, _| dirs.iter().any(|dir| path.starts_with(dir)).then(|| exclusion.clone()))
 }

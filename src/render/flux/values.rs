@@ -2,36 +2,36 @@
 
 use super::key::{self, Key};
 use super::scope::Scope;
+use super::secret_parts::SecretParts;
 use super::variables::UNKNOWN;
 use super::{config, substitute};
 use crate::objects::Object;
 use crate::trace::{OrAt, Problem, Result};
-use crate::yaml::{self, Dialect, FieldPath, Node, Scalar, Segment, Source, load_embedded, walk_leaves};
+use crate::yaml::{self, Dialect, FieldPath, Node, Scalar, Segment, Source, load_embedded};
 
 /// Helm refuses a list index above this.
 const MAX_INDEX: usize = 65_536;
 
 pub struct Values {
     pub tree: Node,
-    /// The texts that came from a Secret, so that they can be masked wherever the chart puts them.
-    pub secrets: Vec<(String, Source)>,
+    pub secrets: SecretParts,
 }
 
 pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
     let spec = key::spec(release);
-    let inline = as_values(spec.get("values").cloned().into_iter().filter(|values| !values.is_null()).collect())?;
+    let mut inline = as_values(spec.get("values").cloned().into_iter().filter(|values| !values.is_null()).collect())?;
     if let Err(problem) = substitute::require_known(&inline) {
         scope.report(problem);
     }
-    let mut values = Values { tree: Node::map(Vec::new(), None), secrets: Vec::new() };
-    // Flux's merge shares the maps that only `values` has, so a `targetPath` into one writes to `values` itself.
-    let mut inline = values.noting_secrets(inline, None);
+    let mut values = Values { tree: Node::map(Vec::new(), None), secrets: SecretParts::default() };
+    values.secrets.note_variables(spec);
+
     for reference in key::items(spec, "valuesFrom") {
         let Some((text, source)) = find(scope, release, reference) else { continue };
-        let secret = source.object.starts_with("Secret/").then_some(&source);
+
         let Some(path) = key::text(reference, "targetPath") else {
             let more = load_embedded(&text, Dialect::FirstDocument).and_then(as_values).through(reference.at)?;
-            let more = values.noting_secrets(more, secret);
+            values.note_secrets(&more, &source);
             values.tree = merge(values.tree, &more);
             continue;
         };
@@ -40,7 +40,8 @@ pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
         })?;
         let value =
             parse_value(text.text(), key::is_true(reference, "literal")).or_at(text.at).through(reference.at)?;
-        let value = values.noting_secrets(value, secret);
+        values.note_secrets(&value, &source);
+        // Flux's merge shares the maps that only `values` has, so a `targetPath` into one writes to `values` itself.
         let parents = (1..path.len()).map(|length| FieldPath(path[..length].to_vec()));
         let is_shared = |parent: FieldPath| {
             let is_map = |tree: &Node| parent.find(tree).is_some_and(Node::is_map);
@@ -57,13 +58,12 @@ pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
 }
 
 impl Values {
-    /// Notes the leaves that are secret: all if they come from `secret`, else those that a variable filled from one.
-    fn noting_secrets(&mut self, tree: Node, secret: Option<&Source>) -> Node {
-        walk_leaves(&tree, |_, leaf| {
-            let filled_from = || leaf.last_step().sources.iter().find(|source| source.object.starts_with("Secret/"));
-            self.secrets.extend(secret.or_else(filled_from).map(|source| (leaf.text().to_owned(), source.clone())));
-        });
-        tree
+    fn note_secrets(&mut self, read: &Node, source: &Source) {
+        if source.object.starts_with("Secret/") {
+            self.secrets.note_all(read, source);
+        } else {
+            self.secrets.note_variables(&source.node);
+        }
     }
 }
 
