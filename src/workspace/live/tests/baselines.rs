@@ -41,9 +41,9 @@ fn reach_marks_each_affected_target_for_the_last_save_only() {
     assert_eq!(live.marks(), ["prod: broken"]);
     assert!(matches!(live.comparison().unwrap().verdict, Verdict::Untouched));
 
-    scratch.write("new/kustomization.yaml", "resources: [../base]");
-    live.until_shows("new", "web");
-    assert_eq!(live.marks(), ["new: 1 added"]);
+    scratch.write("dev/eu/kustomization.yaml", "resources: [../../base]");
+    live.until_shows("dev/eu", "web");
+    assert_eq!(live.marks(), ["dev/eu: 1 added"]);
 }
 
 #[test]
@@ -73,14 +73,15 @@ fn saves_are_bounded_and_can_be_stepped_through() {
     assert_eq!((live.baseline(), live.compared()), (Baseline::LastSave, pair("25", "26")));
     live.set_baseline(Baseline::Opened);
     assert_eq!(live.compared(), pair("1", "26"));
-    live.save_replicas(1);
+    scratch.write_all(SHOP);
+    live.until_shows("base", "replicas: 1\n");
     assert!(live.marks().is_empty());
 }
 
 #[test]
 fn a_save_before_the_first_render_still_gives_its_diff() {
     let (scratch, (release, hold)) = (Scratch::new(SHOP), crossbeam_channel::bounded::<()>(0));
-    let live = scratch.open_with("dev", false, intercepting(move |_, _, _| drop(hold.recv().ok())));
+    let live = scratch.open_with("dev", false, intercepting(move |_, _, _| hold.recv().unwrap_or_default()));
     live.until(|| live.status().watching != crate::workspace::Watching::Starting);
     scratch.set_replicas(2);
     live.until(|| live.saves().len() == 1);
@@ -114,7 +115,7 @@ fn head_is_followed_through_commits_and_branch_switches() {
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]).args(line.split(' '));
         assert!(git.status().unwrap().success());
     };
-    ["init -q -b main", "add -A", "commit -qm one", "branch old"].map(git);
+    ["init -q -b main", "add -A", "commit -qm one", "branch old"].into_iter().for_each(git);
     scratch.set_replicas(2);
     let live = scratch.open("dev");
     live.set_baseline(Baseline::Git("HEAD".into()));

@@ -90,7 +90,8 @@ impl Scratch {
     fn open_with(&self, start: &str, poll: bool, machinery: Machinery) -> Live<'_> {
         let (wake, woken) = crossbeam_channel::unbounded();
         let (session, options) = (Arc::new(Session::new(&self.root)), Options { start: self.target(start), poll });
-        let workspace = Workspace::open_with(session, options, machinery, Box::new(move || drop(wake.send(()).ok())));
+        let workspace =
+            Workspace::open_with(session, options, machinery, Box::new(move || wake.send(()).unwrap_or_default()));
         Live { scratch: self, workspace, woken }
     }
 }

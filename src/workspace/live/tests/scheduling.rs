@@ -28,7 +28,11 @@ fn renders_that_hang_hold_up_no_other() {
     let hanging = (0..8).map(|index| format!("#: a-hang{index}/kustomization.yaml\nresources: [../other]\n"));
     let scratch = Scratch::new(&(hanging.collect::<String>() + SHOP));
     let (_held_until_the_end, hold) = crossbeam_channel::bounded::<()>(0);
-    let machinery = intercepting(move |name, _, _| drop(name.contains("hang").then(|| hold.recv().ok())));
+    let machinery = intercepting(move |name, _, _| {
+        if name.contains("hang") {
+            hold.recv().ok();
+        }
+    });
     let live = scratch.open_with("a-hang0", false, machinery);
     live.until_shows("prod", "replicas: 5");
     live.select(scratch.target("dev"));
