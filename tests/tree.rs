@@ -82,3 +82,15 @@ fn control_characters_in_a_name_are_escaped() {
     let repo = Repo::new("#: a\u{1b}[2J/kustomization.yaml\nresources: []");
     assert_eq!(repo.run("tree").success(), "a\\u{1b}[2J\n");
 }
+
+#[test]
+fn what_flux_deploys_stands_under_its_cluster() {
+    let repo = Repo::new(
+        "#: clusters/prod/apps.yaml\napiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n\
+         metadata: {name: apps, namespace: flux-system}\n\
+         spec: {path: ./apps, sourceRef: {kind: GitRepository, name: flux-system}}\n\
+         #: apps/kustomization.yaml\nresources: []\n",
+    );
+    let expected = "clusters/prod:@flux  (flux)\n└ clusters/prod:apps  (flux, from GitRepository/flux-system)\n";
+    assert_eq!(repo.run("tree clusters").success(), expected);
+}

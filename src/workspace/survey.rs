@@ -16,6 +16,9 @@ use crate::trace::{Cancel, Problem};
 pub(super) const PANICKED: &str = "internal-error";
 pub(super) const RENDER_THREAD: &str = "overlens-render";
 
+/// The tools whose renders reveal targets. The tool of a target that only the user named is not known.
+const REVEALING_TOOLS: [&str; 2] = ["flux", ""];
+
 pub struct Survey {
     /// With the targets that the renders revealed.
     pub graph: Graph,
@@ -30,10 +33,11 @@ pub fn survey(session: &Session, files: &dyn Files, scope: &Target) -> Survey {
 
 /// The graph of the targets in `scope` and of what they are built from. It renders only what may reveal more.
 pub fn map(session: &Session, files: &dyn Files, scope: &Target) -> Graph {
-    let Survey { graph, renders } = survey_where(session, files, scope, |outline| outline.tool != "kustomize");
+    let Survey { graph, renders } =
+        survey_where(session, files, scope, |outline| REVEALING_TOOLS.contains(&outline.tool));
     let inside = graph.under(&scope.path).map(|outline| &outline.target);
     let inside = inside.filter(|target| scope.via == Via::Itself || *target == scope);
-    graph.around(inside.chain(renders.iter().map(|render| &render.target)))
+    graph.around(inside.chain(renders.iter().flat_map(revealed).map(|outline| &outline.target)))
 }
 
 fn survey_where(session: &Session, files: &dyn Files, scope: &Target, is_wanted: impl Fn(&Outline) -> bool) -> Survey {
@@ -42,12 +46,12 @@ fn survey_where(session: &Session, files: &dyn Files, scope: &Target, is_wanted:
         let inside = discovered.under(&scope.path).filter(|outline| !outline.is_part && is_wanted(outline));
         inside.map(|outline| outline.target.clone()).collect()
     } else {
-        vec![scope.clone()]
+        Vec::from_iter(discovered.get(scope).is_none_or(&is_wanted).then(|| scope.clone()))
     };
     let mut rendered: FxHashMap<Target, Render> = FxHashMap::default();
     while !wave.is_empty() {
         let renders = render_all(session, files, &wave);
-        let outlines = renders.iter().flat_map(revealed).filter(|outline| !outline.is_part);
+        let outlines = renders.iter().flat_map(revealed).filter(|outline| !outline.is_part && is_wanted(outline));
         wave = outlines.map(|outline| outline.target.clone()).collect();
         rendered.extend(renders.into_iter().map(|render| (render.target.clone(), render)));
         wave.retain(|target| !rendered.contains_key(target));

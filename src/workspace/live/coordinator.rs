@@ -173,6 +173,10 @@ impl Coordinator {
 
     fn take_discovery(&mut self, discovery: Discovery) {
         let discovery = Arc::new(discovery);
+        let is_same = |earlier: &Arc<Discovery>| {
+            earlier.graph == discovery.graph && earlier.graph.files() == discovery.graph.files()
+        };
+        self.graph_is_due |= !self.discovery.as_ref().is_some_and(is_same);
         if let Some(earlier) = self.discovery.replace(discovery.clone()) {
             // A new target's files were read by no render, so only now does their arrival turn out to be a save.
             let new = discovery.graph.outlines().iter().filter(|outline| earlier.graph.get(&outline.target).is_none());
@@ -182,7 +186,6 @@ impl Coordinator {
             }
         }
         self.status.discovered = true;
-        self.graph_is_due = true;
     }
 
     fn rebuild_graph(&mut self) {
