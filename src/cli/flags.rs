@@ -87,6 +87,26 @@ pub struct RenderFlags {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
     #[arg(value_name = "BOOL", hide_possible_values = true)]
     enable_exec: Option<bool>,
+    /// A variable for functions; a bare NAME passes ours on
+    #[arg(short, long = "env", value_name = "NAME[=VALUE]", help_heading = KUSTOMIZE, hide_short_help = true)]
+    env: Vec<String>,
+    /// A mount for container functions, as in type=bind,src=DIR,dst=DIR
+    #[arg(long, value_name = "MOUNT", help_heading = KUSTOMIZE, hide_short_help = true)]
+    mount: Vec<String>,
+    /// Give the network to container functions that ask for it
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
+    #[arg(value_name = "BOOL", hide_possible_values = true, hide_short_help = true)]
+    network: Option<bool>,
+    /// Run container functions as you, not as nobody
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
+    #[arg(value_name = "BOOL", hide_possible_values = true, hide_short_help = true)]
+    as_current_user: Option<bool>,
+    /// Accepted and unused, as in kustomize
+    #[arg(long = "network-name", hide = true)]
+    _network_name: Option<String>,
+    /// Accepted and unused
+    #[arg(long = "stack-trace", hide = true)]
+    _stack_trace: bool,
 
     /// Give a Flux variable a value
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair, help_heading = FLUX)]
@@ -181,6 +201,10 @@ impl RenderFlags {
                 },
                 enable_plugins: self.enable_alpha_plugins == Some(true),
                 enable_exec: self.enable_exec == Some(true),
+                function_env: self.env.clone(),
+                function_mounts: self.mount.clone(),
+                function_network: self.network == Some(true),
+                as_current_user: self.as_current_user == Some(true),
                 auto_vars: self.auto_vars,
                 merge_diamonds: self.merge_diamonds,
                 ..Options::default()

@@ -1,13 +1,28 @@
 //! Kustomize keeps its bookkeeping in an object's annotations. We keep it in typed fields, and mimic here what that
 //! habit does to the object: annotation values become strings, and an empty map of them vanishes.
 
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
 use super::metadata::{BuildMetadata, ORIGIN, TRANSFORMATIONS};
-use crate::objects::{Lineage, Object, RemovedObject};
+use crate::objects::{Gvk, Id, Lineage, Object, RemovedObject};
 use crate::trace::{Cause, Problem, Result};
-use crate::yaml::{Entry, Node, Scalar, Style, Tag, Value};
+use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Value};
 
 pub const PATH: [&str; 2] = ["metadata", "annotations"];
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+const INTERNAL_PREFIX: &str = "internal.config.kubernetes.io/";
+const FROM_HELM: &str = "internal.config.kubernetes.io/helm-generated";
+
+/// The annotations that number a function's input, each with the number of the first item.
+const POSITIONS: [(&str, usize); 5] = [
+    ("config.kubernetes.io/index", 0),
+    ("internal.config.kubernetes.io/index", 0),
+    ("internal.config.kubernetes.io/annotations-migration-resource-id", 0),
+    ("internal.config.kubernetes.io/id", 1),
+    ("config.k8s.io/id", 1),
+];
 
 /// The annotations that kustomize takes for its own, and so removes from the output.
 #[rustfmt::skip]
@@ -21,7 +36,9 @@ const OLD_INTERNAL: &[&str] = &["config.kubernetes.io/path", "config.kubernetes.
 /// Notes an object's identity before a step that may change it.
 pub fn remember_id(object: &mut Object) {
     object.remember_id();
-    stringify(object);
+    if object.root().dig(&PATH).is_some_and(Node::is_empty) {
+        stringify(object);
+    }
 }
 
 /// Whether kustomize would have hidden annotations on it by now.
@@ -67,7 +84,7 @@ pub fn stringify_at(root: &mut Node, path: &[&str]) -> bool {
 pub fn finish(object: &mut Object, wanted: BuildMetadata) {
     let Some(annotations) = object.root().dig(&PATH) else { return };
     let unwanted = |key: &&str| {
-        key.strip_prefix("internal.config.kubernetes.io/").is_some_and(|name| INTERNAL.contains(&name))
+        key.strip_prefix(INTERNAL_PREFIX).is_some_and(|name| INTERNAL.contains(&name))
             || OLD_INTERNAL.contains(key)
             || (*key == ORIGIN && !wanted.origins)
             || (*key == TRANSFORMATIONS && !wanted.transformations)
@@ -106,4 +123,75 @@ pub fn split_off_local(objects: Vec<Object>) -> Result<(Vec<Object>, Vec<Removed
         }
     }
     Ok((kept, local))
+}
+
+/// Sets an annotation with no record, as bookkeeping is set.
+pub fn set(root: &mut Node, key: &str, text: &str) {
+    let Some(metadata) = root.get_mut("metadata") else { return };
+    let mut all =
+        metadata.get("annotations").filter(|all| all.is_map()).cloned().unwrap_or(Node::map(Vec::new(), None));
+    all.graft(Key::new(key, None), Node::string(text, None));
+    metadata.graft(Key::new("annotations", None), all);
+}
+
+/// Helm's output is marked, so that `namespace` leaves it alone.
+pub fn mark_from_helm(object: &mut Object) {
+    let mut root = object.root().clone();
+    set(&mut root, FROM_HELM, "true");
+    object.respell(root);
+}
+
+pub fn is_from_helm(object: &Object) -> bool {
+    object.root().text_at(&["metadata", "annotations", FROM_HELM]) == "true"
+}
+
+/// Numbers an item of a function's input, in every spelling that functions look for.
+pub fn set_position(item: &mut Node, index: usize) {
+    for (key, first) in POSITIONS {
+        set(item, key, &(index + first).to_string());
+    }
+}
+
+/// An object as kustomize shows it to a program, with its lineage in annotations.
+pub fn with_lineage(object: &Object) -> Node {
+    let (mut root, lineage) = (object.root().clone(), object.lineage());
+    stringify_at(&mut root, &PATH);
+    let past = |part: fn(&Id) -> &str| lineage.past_ids.iter().map(part).collect::<Vec<_>>().join(",");
+    let notes = [
+        ("previousKinds", past(|id| &id.gvk.kind)),
+        ("previousNames", past(|id| &id.name)),
+        ("previousNamespaces", past(Id::scope)),
+        ("prefixes", lineage.prefixes.join(",")),
+        ("suffixes", lineage.suffixes.join(",")),
+        ("generatorBehavior", if lineage.generated { "unspecified" } else { "" }.into()),
+        ("needsHashSuffix", if lineage.hash.is_some() { "enabled" } else { "" }.into()),
+    ];
+    for (name, text) in notes.iter().filter(|(_, text)| !text.is_empty()) {
+        set(&mut root, &format!("{INTERNAL_PREFIX}{name}"), text);
+    }
+    root
+}
+
+/// Takes the bookkeeping out of what a program printed. What the program dropped is lost, as it is to kustomize.
+pub fn take_lineage(root: &mut Node, hash: impl FnOnce() -> Arc<Cause>) -> Lineage {
+    let gvk = Id::of(root).gvk;
+    let mut take = |key: &str| root.dig_mut(&PATH).and_then(|all| all.discard(key));
+    POSITIONS.iter().for_each(|(key, _)| drop(take(key)));
+    let mut list = |name: &str| -> Vec<SmolStr> {
+        take(&format!("{INTERNAL_PREFIX}{name}"))
+            .map_or_else(Vec::new, |list| list.text().split(',').map(Into::into).collect())
+    };
+    let past = list("previousKinds").into_iter().zip(list("previousNamespaces")).zip(list("previousNames"));
+    let lineage = Lineage {
+        past_ids: past
+            .map(|((kind, namespace), name)| Id::new(Gvk { kind, ..gvk.clone() }, &namespace, &name))
+            .collect(),
+        prefixes: list("prefixes"),
+        suffixes: list("suffixes"),
+        generated: !list("generatorBehavior").is_empty(),
+        hash: (list("needsHashSuffix") == ["enabled"]).then(hash),
+        ..Lineage::default()
+    };
+    stringify_at(root, &PATH);
+    lineage
 }

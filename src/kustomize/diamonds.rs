@@ -25,7 +25,7 @@ pub fn join(
     });
     let schema = state.schema();
     state.objects.update(holder, |merged| {
-        merge_three_ways(merged, second, ancestor, schema, causes).through(entries[1])?;
+        merge_three_ways(merged, second, ancestor, &schema, causes).through(entries[1])?;
         let (own, other) = (merged.lineage_mut(), second.lineage());
         let unknown: Vec<_> = other.var_names.iter().filter(|name| !own.var_names.contains(name)).cloned().collect();
         own.var_names.extend(unknown);

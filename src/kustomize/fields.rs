@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use crate::objects::{Criterion, Gvk, Selector, SelectorField};
 use crate::trace::{Place, Problem, Result, nearest};
-use crate::yaml::{Node, Typed};
+use crate::yaml::{Entry, Key, Node, Scalar, Typed, Value};
 
 /// A string, and where it is written.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -182,6 +182,21 @@ impl<'a> Fields<'a> {
 }
 
 pub const SELECTOR: &[&str] = &["group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector"];
+
+/// A tree as it is once read as YAML 1.1 and turned into JSON: a bare `off` is false, and of a repeated key the last counts.
+pub fn as_json(node: &Node) -> Node {
+    match &node.value {
+        Value::Scalar(scalar) => Node::scalar(Scalar::from_typed(&scalar.typed_as_setting()), node.at).through_json(),
+        Value::List(_) => Node::list(node.items().iter().map(as_json).collect(), node.at),
+        Value::Map(_) => {
+            let mut map = Node::map(Vec::new(), node.at);
+            node.entries()
+                .iter()
+                .for_each(|Entry { key, value }| map.graft(Key::new(key.as_setting(), key.at), as_json(value)));
+            map
+        }
+    }
+}
 
 fn setting(node: &Node) -> Option<Typed<'_>> {
     node.as_scalar().map(|scalar| scalar.typed_as_setting())

@@ -9,6 +9,7 @@ use super::cache::LayerKey;
 use super::fields::Text;
 use super::layer::{Inherited, Layer};
 use super::metadata::{self, Origin};
+use super::specs::{ChosenSchema, choose_schema};
 use super::state::{Finished, State};
 use super::{build, diamonds, vars};
 use crate::files::{Entry, File, Reader, read_following};
@@ -41,13 +42,21 @@ impl Loaded {
 
 /// Loads the entries in parallel, and adds them in order.
 pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<()> {
-    let load = |entry: &Text| load(layer, entry).through(entry.at);
+    let schema = state.schema.clone();
+    let load = |entry: &Text| load(layer, entry, schema.as_ref()).through(entry.at);
     let loaded: Vec<Result<Loaded>> = match entries.len() {
         ..2 => entries.iter().map(load).collect(),
         _ => entries.par_iter().with_max_len(8).map(load).collect(),
     };
     for (index, (entry, result)) in entries.iter().zip(&loaded).enumerate() {
         let own = result.as_ref().map_err(Problem::clone)?;
+        // A base has chosen the schema, so from here on all must be loaded again with it.
+        if let (None, Loaded::Base(base)) = (&schema, own)
+            && let Some(chosen) = &base.schema
+        {
+            state.schema = Some(chosen.after(state));
+            return resources(layer, &entries[index..], state);
+        }
         if state.objects.len() + own.objects().len() > MAX_OBJECTS {
             return Err(over_limit(format!("a build holds at most {MAX_OBJECTS} objects")).at(entry.at));
         }
@@ -61,6 +70,7 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
         if let Loaded::Base(base) = own {
             state.add_specs(&base.specs).through(entry.at)?;
             vars::inherit(layer, state, &base.vars).through(entry.at)?;
+            state.charts_took_namespace |= base.charts_took_namespace;
             state.log.included.push(base.log.clone());
         }
     }
@@ -76,7 +86,7 @@ fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
         return Err(Problem::error("not-a-folder", format!("{entry} is a file, and a component is a folder"))
             .hint("list the folder that holds the component's kustomization; manifests go under resources"));
     };
-    let component = child(layer, entry, &dir, checkout.as_ref())?;
+    let component = child(layer, entry, &dir, checkout.as_ref(), state.schema.as_ref())?;
     if !component.kustomization.is_component {
         return Err(Problem::error("wrong-kind", format!("{entry} is not a Component"))
             .related(component.kustomization.kind_place(), "its kustomization")
@@ -88,6 +98,7 @@ fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
     if state.components_applied > MAX_COMPONENTS {
         return Err(over_limit(format!("a layer applies at most {MAX_COMPONENTS} components")));
     }
+    choose_schema(&component, state)?;
     let outer = std::mem::replace(&mut state.log, component.new_log());
     build::layer(&component, state)?;
     let own = std::mem::replace(&mut state.log, outer);
@@ -98,7 +109,7 @@ fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
     state.objects.check_unique()
 }
 
-fn load(layer: &Layer, entry: &Text) -> Result<Loaded> {
+fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Loaded> {
     match find(layer, entry)? {
         Found::File(file) => {
             let documents = layer.context.cache.objects(&file)?;
@@ -110,7 +121,7 @@ fn load(layer: &Layer, entry: &Text) -> Result<Loaded> {
             Ok(Loaded::Objects(objects))
         }
         Found::Folder(dir, checkout) => {
-            let base = child(layer, entry, &dir, checkout.as_ref())?;
+            let base = child(layer, entry, &dir, checkout.as_ref(), schema)?;
             if base.kustomization.is_component {
                 return Err(Problem::error("wrong-kind", format!("{entry} is a Component"))
                     .related(base.kustomization.kind_place(), "its kustomization")
@@ -147,7 +158,13 @@ fn find(layer: &Layer, entry: &Text) -> Result<Found> {
     Ok(Found::Folder(found.path, None))
 }
 
-fn child<'a>(parent: &'a Layer<'a>, entry: &Text, dir: &'a Path, checkout: Option<&Checkout>) -> Result<Layer<'a>> {
+fn child<'a>(
+    parent: &'a Layer<'a>,
+    entry: &Text,
+    dir: &'a Path,
+    checkout: Option<&Checkout>,
+    schema: Option<&ChosenSchema>,
+) -> Result<Layer<'a>> {
     if let Some(inner) = encloses(dir, parent) {
         let (outer, inner) = (display_path(dir), display_path(inner));
         let message = if outer == inner {
@@ -168,7 +185,7 @@ fn child<'a>(parent: &'a Layer<'a>, entry: &Text, dir: &'a Path, checkout: Optio
         files: parent.files,
         dir,
         kustomization: parent.context.kustomization(parent.files, dir)?,
-        inherited: Inherited { origin },
+        inherited: Inherited { origin, schema: schema.cloned(), helm_namespace: None },
         parent: Some(parent),
     })
 }
@@ -198,7 +215,13 @@ pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
                 finished.log.with_included().iter().all(|log| encloses(&log.dir, parent).is_none())
             })
     };
-    if let Some((reads, finished)) = cache.layer(&key, files, fits_here) {
+    // Only a layer with charts depends on the namespace above it. Any other is shared by overlays that differ in theirs.
+    let with_namespace = |mut key: LayerKey| {
+        key.inherited.helm_namespace = Some(layer.helm_namespace());
+        key
+    };
+    let known = cache.layer(&key, files, fits_here);
+    if let Some((reads, finished)) = known.or_else(|| cache.layer(&with_namespace(key.clone()), files, fits_here)) {
         layer.files.include(reads);
         return Ok(finished);
     }
@@ -207,13 +230,15 @@ pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
     let reads = reader.finish();
     layer.files.include(reads.clone());
     let finished = Arc::new(finished?);
-    cache.add_layer(key, reads, finished.clone());
+    cache.add_layer(if finished.charts_took_namespace { with_namespace(key) } else { key }, reads, finished.clone());
     Ok(finished)
 }
 
 pub fn finish(layer: &Layer) -> Result<Finished> {
     let mut state = State::new(layer);
+    choose_schema(layer, &mut state)?;
     build::layer(layer, &mut state)?;
+    state.charts_took_namespace &= layer.own_namespace().is_none();
     Ok(state.finish())
 }
 

@@ -122,9 +122,3 @@ pub(super) fn find(files: &dyn Files, dir: &Path) -> Result<File> {
         ),
     })
 }
-
-pub(super) fn unsupported(what: &str, at: Option<Place>) -> Problem {
-    Problem::error("unsupported", format!("{what} is not supported yet"))
-        .at(at)
-        .hint("render this target with --engine")
-}

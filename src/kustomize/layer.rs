@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use super::cache::Cache;
 use super::fields::Text;
 use super::metadata::Origin;
+use super::specs::ChosenSchema;
 use super::{Host, Kustomization, LoadRestrictor, Log, Options, Specs, kustomization};
 use crate::files::{Entry, File, Files, ReadError, Reader, Resolved, normalize, read_following, resolve_from};
 use crate::sources::submodule_hint;
@@ -24,6 +27,10 @@ pub struct Context<'a> {
 pub struct Inherited {
     /// The way here from the top, where `buildMetadata` asks for origins.
     pub origin: Option<Origin>,
+    /// The `openapi` that was chosen before this layer began.
+    pub schema: Option<ChosenSchema>,
+    /// In a cache key only, and only for a layer whose charts were given it: see [`Layer::helm_namespace`].
+    pub helm_namespace: Option<SmolStr>,
 }
 
 #[derive(Clone)]
@@ -45,7 +52,7 @@ impl Context<'_> {
 
 impl Inherited {
     pub fn for_root(kustomization: &Kustomization) -> Self {
-        Self { origin: kustomization.metadata.requested.then(Origin::default) }
+        Self { origin: kustomization.metadata.requested.then(Origin::default), ..Self::default() }
     }
 }
 
@@ -74,15 +81,18 @@ impl Layer<'_> {
         std::iter::successors(Some(self), |layer| layer.parent)
     }
 
-    /// The default field specs, with this kustomization's `configurations` on top.
+    /// The namespace of a chart that names none: that of the nearest kustomization to have one, from this one up.
+    pub fn helm_namespace(&self) -> SmolStr {
+        self.chain().find_map(Layer::own_namespace).unwrap_or_default()
+    }
+
+    pub fn own_namespace(&self) -> Option<SmolStr> {
+        Some(self.kustomization.fields().text("namespace").ok()??.value)
+    }
+
+    /// The default field specs, with this kustomization's `configurations` and `crds` on top.
     pub fn own_specs(&self) -> Result<Specs> {
         let fields = self.kustomization.fields();
-        if let Some(crds) = fields.texts("crds")?.first() {
-            return Err(kustomization::unsupported("crds", crds.at));
-        }
-        if let Some(path) = fields.node("openapi").and_then(|openapi| openapi.get("path")) {
-            return Err(kustomization::unsupported("openapi", path.at));
-        }
         let mut configured = Specs::default();
         for path in fields.texts("configurations")? {
             let documents = self.context.cache.documents(&self.read(&path)?, crate::yaml::Dialect::FirstDocument);
@@ -92,6 +102,12 @@ impl Layer<'_> {
         }
         let mut specs = Specs::builtin().clone();
         specs.merge(&configured)?;
+        for path in fields.texts("crds")? {
+            let documents = self.context.cache.documents(&self.read(&path)?, crate::yaml::Dialect::FirstDocument);
+            for types in documents.through(path.at)?.iter() {
+                Specs::of_types(types).and_then(|more| specs.merge(&more)).through(path.at)?;
+            }
+        }
         Ok(specs)
     }
 
@@ -129,11 +145,7 @@ impl Layer<'_> {
 
     /// Refuses a path outside the fetched repository that this layer is in, or outside the tree that a build may see.
     pub fn check_confined(&self, path: &Path) -> Result<()> {
-        let boundary = self.checkout().or_else(|| match &self.context.options.load_restrictor {
-            LoadRestrictor::Within(root) => Some(root.clone()),
-            _ => None,
-        });
-        match boundary.filter(|boundary| !path.starts_with(boundary)) {
+        match self.boundary().filter(|boundary| !path.starts_with(boundary)) {
             Some(boundary) => Err(Problem::error(
                 "outside-root",
                 format!("{} lies outside {}", display_path(path), display_path(&boundary)),
@@ -141,6 +153,13 @@ impl Layer<'_> {
             .hint("nothing outside the repository can be read here, through links either")),
             None => Ok(()),
         }
+    }
+
+    pub fn boundary(&self) -> Option<PathBuf> {
+        self.checkout().or_else(|| match &self.context.options.load_restrictor {
+            LoadRestrictor::Within(root) => Some(root.clone()),
+            _ => None,
+        })
     }
 
     fn checkout(&self) -> Option<PathBuf> {

@@ -45,11 +45,26 @@ pub fn follow(objects: &mut ObjectSet, specs: &Specs) -> Result<()> {
     objects.update_all(|object| {
         let referrer = object.clone();
         let own = rules.get(&referrer.original_id().gvk).into_iter().flatten();
-        for (referent, spec) in own.filter(|(_, spec)| spec.gvk.selects(&referrer.id().gvk)) {
+        if referrer.kind() == "RoleBinding" && own.clone().next().is_some() {
+            check_subjects(&referrer)?;
+        }
+        for (referent, spec) in own {
             Reference { renamed: &renamed, referrer: &referrer, referent, spec }.update(object)?;
         }
         Ok(())
     })
+}
+
+fn check_subjects(binding: &Object) -> Result<()> {
+    let subjects = binding.root().get("subjects").map(Node::items).unwrap_or_default();
+    let accounts = subjects.iter().filter(|subject| subject.text_at(&["kind"]) == "ServiceAccount");
+    let is_text = |node: &Node| node.as_scalar().is_some_and(|scalar| matches!(scalar.tag, Tag::Str | Tag::Unset));
+    match accounts.filter_map(|account| account.get("namespace")).find(|namespace| !is_text(namespace)) {
+        Some(odd) => Err(Problem::error("wrong-type", format!("this subject's namespace is {}", odd.kind_name()))
+            .at(odd.at)
+            .hint("write a namespace as a string, or remove the line")),
+        None => Ok(()),
+    }
 }
 
 impl<'a> Renamed<'a> {

@@ -38,6 +38,11 @@ pub struct Options {
     pub helm: HelmOptions,
     pub enable_plugins: bool,
     pub enable_exec: bool,
+    /// `--env`, `--mount`, `--network` and `--as-current-user`, which are for functions.
+    pub function_env: Vec<String>,
+    pub function_mounts: Vec<String>,
+    pub function_network: bool,
+    pub as_current_user: bool,
     pub auto_vars: bool,
     pub merge_diamonds: bool,
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::layer::Layer;
+use super::specs::ChosenSchema;
 use super::vars::VarDeclaration;
 use super::{Log, Specs};
 use crate::objects::{Object, ObjectSet, Schema};
@@ -16,6 +17,9 @@ pub struct State {
     pub log: Log,
     /// How many components have been applied, to stop a tree of them that doubles at every level.
     pub components_applied: usize,
+    pub schema: Option<ChosenSchema>,
+    /// Whether a chart here or below went by [`Layer::helm_namespace`].
+    pub charts_took_namespace: bool,
 }
 
 /// A layer after its own steps, and before those that run only at the top.
@@ -24,6 +28,9 @@ pub struct Finished {
     pub specs: Specs,
     pub vars: Vec<Arc<VarDeclaration>>,
     pub log: Arc<Log>,
+    pub schema: Option<ChosenSchema>,
+    /// Whether the result depends on the namespace of the layers above.
+    pub charts_took_namespace: bool,
 }
 
 impl State {
@@ -34,6 +41,8 @@ impl State {
             vars: Vec::new(),
             log: layer.new_log(),
             components_applied: 0,
+            schema: layer.inherited.schema.clone(),
+            charts_took_namespace: false,
         }
     }
 
@@ -42,11 +51,18 @@ impl State {
     }
 
     /// The schema by which patches merge.
-    pub fn schema(&self) -> &'static Schema {
-        Schema::builtin()
+    pub fn schema(&self) -> Arc<Schema> {
+        self.schema.as_ref().map_or_else(Schema::shared_builtin, |chosen| chosen.schema.clone())
     }
 
     pub fn finish(self) -> Finished {
-        Finished { objects: self.objects.into_vec(), specs: self.specs, vars: self.vars, log: Arc::new(self.log) }
+        Finished {
+            objects: self.objects.into_vec(),
+            specs: self.specs,
+            vars: self.vars,
+            log: Arc::new(self.log),
+            schema: self.schema,
+            charts_took_namespace: self.charts_took_namespace,
+        }
     }
 }

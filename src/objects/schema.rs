@@ -1,12 +1,17 @@
 //! What strategic merge needs of a schema: which lists merge, and by which keys.
 
-use std::sync::LazyLock;
+mod openapi;
+
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::Gvk;
+use super::{Gvk, Id};
 use crate::yaml::Node;
+
+/// As the last of a shape's fields, it stands for every other key.
+const ANY_KEY: &str = "";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ShapeId(usize);
@@ -20,17 +25,32 @@ pub struct Shape {
     pub merge_keys: Option<Vec<SmolStr>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Schema {
     shapes: Vec<Shape>,
     kinds: FxHashMap<Gvk, ShapeId>,
+    /// Beyond the built-in kinds, whose scope an identity knows.
+    cluster_scoped: Vec<Gvk>,
 }
+
+static BUILTIN: LazyLock<Arc<Schema>> = LazyLock::new(|| Arc::new(super::builtin_schema::build()));
 
 impl Schema {
     /// Kubernetes 1.21, the schema that kustomize 5.8.1 carries.
     pub fn builtin() -> &'static Self {
-        static BUILTIN: LazyLock<Schema> = LazyLock::new(super::builtin_schema::build);
         &BUILTIN
+    }
+
+    pub fn shared_builtin() -> Arc<Self> {
+        BUILTIN.clone()
+    }
+
+    pub fn is_cluster_scoped(&self, id: &Id) -> bool {
+        id.cluster_scoped || self.cluster_scoped.contains(&id.gvk)
+    }
+
+    pub fn shape_of_kind(&self, gvk: &Gvk) -> Option<ShapeId> {
+        self.kinds.get(gvk).copied()
     }
 
     pub fn add(&mut self, shape: Shape) -> ShapeId {
@@ -53,7 +73,7 @@ impl Schema {
 
     /// The shape under `key` of a map, or of a list's item.
     pub fn field(&self, shape: Option<ShapeId>, key: &str) -> Option<ShapeId> {
-        self.shapes[shape?.0].fields.iter().find(|(name, _)| name == key).map(|(_, field)| *field)
+        self.shapes[shape?.0].fields.iter().find(|(name, _)| name == key || name == ANY_KEY).map(|(_, field)| *field)
     }
 
     /// `None` for a list that a patch replaces whole.

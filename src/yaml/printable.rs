@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
 
-use super::{Entry, Node, Scalar, Tag};
+use super::{Entry, Node, Scalar, Style, Tag};
 use crate::trace::{Place, Problem, Result};
 
 /// Refuses what kustomize cannot print: a repeated key, a key that is no string, a value that does not fit its type.
@@ -45,6 +45,14 @@ fn check_keys(entries: &[Entry]) -> Result<()> {
 }
 
 fn check_scalar(scalar: &Scalar, node: &Node) -> Result<()> {
+    if scalar.text.starts_with('\t') && is_unreadable_block(scalar) {
+        return Err(Problem::error(
+            "leading-tab",
+            "kustomize cannot print several lines of text that start with a tab",
+        )
+        .at(node.at)
+        .hint("start the text with something else, such as a blank line"));
+    }
     if scalar.tag == Tag::Str || scalar.try_typed().is_some() {
         return check_characters(&scalar.text, node.at);
     }
@@ -60,6 +68,13 @@ fn check_scalar(scalar: &Scalar, node: &Node) -> Result<()> {
         .related(step.cause.and_then(|cause| cause.entry), "written by this entry")
         .related(step.before.and_then(|before| before.at), "the field got its type here")
         .hint("a replaced field keeps its type: give it a placeholder of the new value's type"))
+}
+
+/// Kustomize writes such text as a block and reads it back, and then takes the tab for part of the indent.
+fn is_unreadable_block(Scalar { text, style, .. }: &Scalar) -> bool {
+    let needs_escape = |c: char| (c.is_control() && c != '\t' && c != '\n') || c > '\u{fffd}' || c == '\u{feff}';
+    let is_block = matches!(style, Style::Literal | Style::Folded) || (*style == Style::Plain && text.contains('\n'));
+    is_block && !(text.ends_with(' ') || text.contains(" \n") || text.contains(needs_escape))
 }
 
 fn check_characters(text: &str, at: Option<Place>) -> Result<()> {

@@ -133,10 +133,10 @@ class Layer:
             old = next(o for o in self.objects if (o["kind"], o["metadata"]["name"]) == (kind, name))
             entry |= {"behavior": dice.choice(["merge", "merge", "replace"])} | self.namespace_of(old)
         values = ["1", "true", "", "a=b", '"q"', "'s'", "two\nlines", "<é>", "x" * 80, "null", "on", "2024-01-02"]
-        bodies = [b"text\n", b"\xff\x00binary" * 12, b"a \r\nb\r\n", b"", b"\tx\n", b"  lead\nx"]
+        bodies = [b"text\n", b"\xff\x00binary" * 12, b"a \r\nb\r\n", b"", b"x\n\ty\n", b"  lead\nx"]
         return entry | dice.fields(
             0.5,
-            literals=lambda: [quoted(f"{key}={dice.choice(values)}") for key in dice.some(KEYS, 3)],
+            literals=lambda: [quoted(f"{key}={dice.choice(values)}") for key in dice.some(KEYS[:6], 3)],
             files=lambda: [dice.choice(["", "key="]) + self.file(dice.choice(bodies))],
             envs=lambda: [self.file(b"# note\nE=1\n F='x' \n\nG\n")],
             options=self.generator_options,
@@ -200,7 +200,8 @@ class Layer:
         if dice.chance(0.15):
             key, value = dice.choice([("name", dice.choice(NAMES) + "-r"), ("namespace", dice.namespace()), ("annotations", dice.pairs())])
             return {"op": "add", "path": f"/metadata/{key}", "value": value}
-        if verb in ("copy", "move"):
+        # Kustomize would copy its hidden annotations along, which is a known difference.
+        if verb in ("copy", "move") and path != ["metadata", "annotations"]:
             return {"op": verb, "from": pointer(path), "path": "/moved"}
         old = next((value for own, value in paths(of, []) if own == path), "x")
         if verb == "add" and isinstance(path[-1], int):

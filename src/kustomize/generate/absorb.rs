@@ -27,7 +27,11 @@ impl Behavior {
     }
 }
 
-pub fn absorb(layer: &Layer, state: &mut State, Generated { object: new, behavior }: Generated) -> Result<()> {
+pub fn absorb(
+    layer: &Layer,
+    state: &mut State,
+    Generated { object: new, behavior, behavior_at }: Generated,
+) -> Result<()> {
     let id = new.id();
     match (state.objects.positions_ever(id).as_slice(), behavior) {
         ([], Behavior::Create) => {
@@ -37,7 +41,9 @@ pub fn absorb(layer: &Layer, state: &mut State, Generated { object: new, behavio
         ([], _) => {
             let place = |field: SelectorField| new.root().dig(&["metadata", field.key()])?.at;
             let verb = if behavior == Behavior::Merge { "merge into" } else { "replace" };
-            let problem = Problem::error("generator-target", format!("there is no {id} to {verb}")).at(new.place());
+            let problem = Problem::error("generator-target", format!("there is no {id} to {verb}"))
+                .at(behavior_at)
+                .at(new.place());
             let problem = NearMiss::of_id(id, place, &state.objects).explain(problem);
             Err(problem.hint(match layer.kustomization.components.is_empty() {
                 true => "it must come from resources, with this name and namespace; or drop `behavior`",

@@ -49,7 +49,7 @@ pub struct DataGenerator {
     name: Option<Text>,
     namespace: Option<Text>,
     secret_type: Option<Text>,
-    behavior: Behavior,
+    behavior: Text,
     sources: Sources,
     options: GeneratorOptions,
 }
@@ -67,7 +67,7 @@ impl DataGenerator {
             name: fields.text("name")?,
             namespace: fields.text("namespace")?,
             secret_type: fields.text("type")?,
-            behavior: Behavior::parse(&fields.string("behavior")?),
+            behavior: fields.text("behavior")?.unwrap_or_default(),
             sources: Sources::parse(fields)?,
             options: GeneratorOptions::parse(fields, "options")?.over(shared),
         })
@@ -129,7 +129,7 @@ impl Generator for DataGenerator {
         let lineage = object.lineage_mut();
         lineage.generated = true;
         lineage.hash = (!self.options.no_hash).then(|| layer.cause(Action::NameHash, name.at));
-        Ok(vec![Generated { object, behavior: self.behavior }])
+        Ok(vec![Generated { object, behavior: Behavior::parse(&self.behavior), behavior_at: self.behavior.at }])
     }
 }
 

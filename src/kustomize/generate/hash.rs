@@ -40,7 +40,12 @@ fn hash(object: &Object) -> String {
         (object.kind() == "Secret").then(|| ("type", part("type"))),
         Some((extra, part(extra))).filter(|(_, map)| map.is_map()),
     ];
-    let digest = Sha256::digest(go_json(&Node::map_of(hashed.into_iter().flatten(), None), 0));
+    // Of any other kind, kustomize hashes its parser's inner state. We hash the object.
+    let hashed = match object.kind() {
+        "ConfigMap" | "Secret" => Node::map_of(hashed.into_iter().flatten(), None),
+        _ => root.clone(),
+    };
+    let digest = Sha256::digest(go_json(&hashed, 0));
     digest[..5]
         .iter()
         .flat_map(|byte| [byte >> 4, byte & 15])

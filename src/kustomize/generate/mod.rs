@@ -3,13 +3,16 @@
 mod absorb;
 mod data;
 mod hash;
+mod helm;
+mod iam_policy;
 mod pairs;
 
 pub use absorb::Behavior;
 pub use data::{DataGenerator, GeneratorOptions};
 pub use hash::add_hashes;
+pub use helm::Chart;
+pub use iam_policy::IamPolicy;
 
-use super::kustomization::unsupported;
 use super::layer::Layer;
 use super::metadata::{self, Origin};
 use super::plugins;
@@ -20,6 +23,13 @@ use crate::trace::{OrAt, Place, Result};
 pub struct Generated {
     pub object: Object,
     pub behavior: Behavior,
+    pub behavior_at: Option<Place>,
+}
+
+impl Generated {
+    fn new(object: Object) -> Self {
+        Self { object, behavior: Behavior::Create, behavior_at: None }
+    }
 }
 
 pub trait Generator {
@@ -47,10 +57,13 @@ pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
             });
         }
     }
-    for key in ["helmCharts", "helmChartInflationGenerator"] {
-        if let Some(chart) = fields.list(key)?.first() {
-            return Err(unsupported(key, chart.at));
+    for mut chart in Chart::all_of(layer)? {
+        if chart.namespace.is_empty() {
+            chart.namespace = layer.helm_namespace();
+            state.charts_took_namespace = true;
         }
+        let origin = Origin::of_builtin(layer, "HelmChartInflationGenerator");
+        generators.push(Configured { entry: chart.at, origin, plugin: Box::new(chart) });
     }
     generators.extend(plugins::generators(layer, state)?);
 

@@ -2,11 +2,9 @@
 
 use crate::kustomize::FieldSpec;
 use crate::kustomize::fields::{Fields, Rigour};
-use crate::kustomize::generate::{DataGenerator, Generator, GeneratorOptions};
-use crate::kustomize::kustomization::unsupported;
+use crate::kustomize::generate::{Chart, DataGenerator, Generator, GeneratorOptions, IamPolicy};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::specs::SpecList;
-use crate::kustomize::transform::Transformer;
 use crate::kustomize::transform::affix::{Affix, End};
 use crate::kustomize::transform::images::Images;
 use crate::kustomize::transform::labels::Pairs;
@@ -14,6 +12,8 @@ use crate::kustomize::transform::namespace::Namespace;
 use crate::kustomize::transform::patch::Patch;
 use crate::kustomize::transform::replacement::Replacements;
 use crate::kustomize::transform::replicas::Replicas;
+use crate::kustomize::transform::value_add::ValueAdd;
+use crate::kustomize::transform::{Hashes, Transformer};
 use crate::objects::Object;
 use crate::trace::{Action, Problem, Result, nearest};
 use crate::yaml::{Node, check_printable};
@@ -48,6 +48,8 @@ pub fn generator(_layer: &Layer, config: &Object) -> Result<Box<dyn Generator>> 
     Ok(match config.kind() {
         "ConfigMapGenerator" => Box::new(data("ConfigMap")?),
         "SecretGenerator" => Box::new(data("Secret")?),
+        "HelmChartInflationGenerator" => Box::new(Chart::parse(fields)?),
+        "IAMPolicyGenerator" => Box::new(IamPolicy::parse(fields)?),
         _ => return Err(unknown(config, "generator", GENERATORS)),
     })
 }
@@ -86,15 +88,14 @@ pub fn transformer(layer: &Layer, config: &Object) -> Result<Box<dyn Transformer
         "PrefixSuffixTransformer" => Box::new(vec![affix(End::Front, "prefix")?, affix(End::Back, "suffix")?]),
         "ReplacementTransformer" => Box::new(Replacements::parse(layer, fields)?),
         "ReplicaCountTransformer" => Box::new(Replicas::parse(section(fields, "replica", &empty)?, specs()?)?),
+        "HashTransformer" => Box::new(Hashes),
+        "ValueAddTransformer" => Box::new(ValueAdd::parse(layer, fields)?),
         _ => return Err(unknown(config, "transformer", TRANSFORMERS)),
     })
 }
 
 fn unknown(config: &Object, role: &str, kinds: &[&str]) -> Problem {
     let (kind, at) = (config.kind(), config.root().get("kind").and_then(|kind| kind.at));
-    if kinds.contains(&kind) {
-        return unsupported(kind, at);
-    }
     let hint = match nearest(kind, kinds.iter().copied()).first() {
         _ if kind == "SortOrderTransformer" => "use the kustomization's sortOptions".into(),
         _ if GENERATORS.contains(&kind) => "list it under generators".into(),

@@ -1,10 +1,16 @@
 //! `generators`, `transformers` and `validators`: objects that configure plugins.
 
 mod builtin;
+mod exec;
+mod external;
+mod function;
+mod program;
+
+use external::External;
+pub use program::Program;
 
 use super::fields::Text;
 use super::generate::{Configured, Generator};
-use super::kustomization::unsupported;
 use super::layer::Layer;
 use super::metadata::{self, Origin};
 use super::state::State;
@@ -15,11 +21,11 @@ use crate::trace::{OrAt, Problem, Result};
 use crate::yaml::{Dialect, load_embedded};
 
 pub fn generators(layer: &Layer, state: &mut State) -> Result<Vec<Configured<dyn Generator>>> {
-    configure(layer, "generators", state, builtin::generator)
+    configure(layer, "generators", state, builtin::generator, |plugin| Box::new(plugin))
 }
 
 pub fn transformers(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<Configured<dyn Transformer>>> {
-    configure(layer, key, state, builtin::transformer)
+    configure(layer, key, state, builtin::transformer, |plugin| Box::new(plugin))
 }
 
 /// Validators are transformers that may change nothing but one label.
@@ -50,13 +56,13 @@ fn configure<T: ?Sized>(
     key: &str,
     state: &mut State,
     builtin: fn(&Layer, &Object) -> Result<Box<T>>,
+    external: fn(External) -> Box<T>,
 ) -> Result<Vec<Configured<T>>> {
     let configure = |config: &Object| {
         let gvk = &config.id().gvk;
-        if !gvk.group.is_empty() || gvk.version != "builtin" {
-            return Err(unsupported("a plugin that is not built in", config.place()));
-        }
-        let plugin = builtin(layer, config).through(config.place())?;
+        let is_builtin = gvk.group.is_empty() && gvk.version == "builtin";
+        let plugin = if is_builtin { builtin(layer, config) } else { External::new(layer, config).map(external) };
+        let plugin = plugin.through(config.place())?;
         Ok(Configured { entry: config.place(), origin: Origin::of_plugin(config), plugin })
     };
     configs(layer, key, state)?.iter().map(configure).collect()

@@ -1,11 +1,14 @@
 //! Field specs: the tables that tell each transformer which fields of which kinds to visit.
 
 mod builtin;
+mod crds;
 mod field_spec;
+mod openapi;
 
 use std::sync::{Arc, LazyLock};
 
 pub use field_spec::{Create, FieldSpec};
+pub use openapi::{ChosenSchema, choose_schema};
 
 use super::fields::{Fields, Rigour};
 use super::sort::default_key;

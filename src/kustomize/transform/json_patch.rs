@@ -1,9 +1,10 @@
 //! JSON patches (RFC 6902), with the leniencies of the library that kustomize uses.
 
 use crate::kustomize::annotations;
+use crate::kustomize::fields::as_json;
 use crate::objects::Object;
 use crate::trace::{OrAt, Place, Problem, Result, nearest};
-use crate::yaml::{Entry, FieldPath, Key, Node, Pen, Scalar, Source, Value, check_printable};
+use crate::yaml::{FieldPath, Key, Node, Pen, Source, check_printable};
 
 pub struct JsonPatch {
     pub at: Option<Place>,
@@ -57,21 +58,6 @@ impl JsonPatch {
         })?;
         annotations::stringify(object);
         Ok(())
-    }
-}
-
-/// The patch is read as YAML 1.1 and turned into JSON: a bare `off` is false, and of a repeated key the last counts.
-fn as_json(node: &Node) -> Node {
-    match &node.value {
-        Value::Scalar(scalar) => Node::scalar(Scalar::from_typed(&scalar.typed_as_setting()), node.at).through_json(),
-        Value::List(_) => Node::list(node.items().iter().map(as_json).collect(), node.at),
-        Value::Map(_) => {
-            let mut map = Node::map(Vec::new(), node.at);
-            node.entries()
-                .iter()
-                .for_each(|Entry { key, value }| map.graft(Key::new(key.as_setting(), key.at), as_json(value)));
-            map
-        }
     }
 }
 

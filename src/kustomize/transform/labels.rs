@@ -1,11 +1,11 @@
 //! `labels`, `commonLabels` and `commonAnnotations`.
 
-use super::Transformer;
+use super::{Transformer, twins};
 use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::specs::{Create, SpecList, extended};
 use crate::kustomize::state::State;
-use crate::kustomize::{FieldSpec, Specs, Table};
+use crate::kustomize::{FieldSpec, Specs, Table, annotations};
 use crate::objects::Gvk;
 use crate::trace::{Action, OrAt, Place, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Tag};
@@ -73,13 +73,24 @@ impl Transformer for Pairs {
         }
         let cause = layer.cause(self.action, self.at);
         state.objects.update_all(|object| {
-            let gvk = object.id().gvk.clone();
+            let (gvk, mut overwritten) = (object.id().gvk.clone(), false);
+            let (old, has_annotations) = (object.root().clone(), annotations::has_bookkeeping(object));
             object.edit(&mut Pen::new(cause.clone()), |root, pen| {
-                let mut specs = self.specs.iter().filter(|spec| spec.gvk.selects(&gvk));
-                specs.try_for_each(|spec| {
-                    spec.rewrite(root, Create::At(self.at), pen, &mut |old, pen| self.set_in(old, pen))
-                })
-            })
+                for spec in self.specs.iter().filter(|spec| spec.gvk.selects(&gvk)) {
+                    if !spec.create && has_annotations && spec.path == "metadata/annotations" {
+                        root.get_mut("metadata").and_then(|metadata| pen.open_map(metadata, "annotations", self.at));
+                    }
+                    spec.rewrite(root, Create::At(self.at), pen, &mut |old, pen| {
+                        overwritten |= old.is_some_and(|map| self.pairs.iter().any(|(key, _)| map.get(key).is_some()));
+                        self.set_in(old, pen)
+                    })?;
+                }
+                Ok(())
+            })?;
+            if overwritten {
+                twins::follow(object, &old);
+            }
+            Ok(())
         })
     }
 }

@@ -1,7 +1,7 @@
 //! One strategic merge patch on one object: the rules about identity that surround the merge itself.
 
 use crate::kustomize::annotations;
-use crate::objects::{Object, Schema, strategic_merge};
+use crate::objects::{Gvk, Object, Schema};
 use crate::trace::Result;
 use crate::yaml::{Key, Node, Pen};
 
@@ -46,14 +46,23 @@ impl MergePatch {
         if self.changes_identity() {
             annotations::remember_id(object);
         }
+        // Kustomize works out the replacement of a whole object, and then forgets to use it.
+        if replaces(&self.changes) {
+            return Ok(true);
+        }
         let (old, writes) = (object.root().clone(), pen.writes());
-        let Some(mut new) = strategic_merge(&old, &self.changes_for(&old), schema, pen)? else { return Ok(false) };
+        // An object of an unknown kind merges as the patch's own kind would, under the object's apiVersion.
+        let gvk = &object.id().gvk;
+        let as_patch = || Gvk { kind: self.root.text_at(&["kind"]).into(), ..gvk.clone() };
+        let shape = schema.shape_of_kind(gvk).or_else(|| schema.shape_of_kind(&as_patch()));
+        let Some(mut new) = schema.merge_as(shape, &old, &self.changes_for(&old), pen)? else { return Ok(false) };
         // Kustomize puts the namespace back by name, and an empty one is not put back.
         if new.dig(&["metadata", "namespace"]).is_some() && new.text_at(&["metadata", "namespace"]).is_empty() {
             new.get_mut("metadata").and_then(|metadata| metadata.discard("namespace"));
         }
         if pen.writes() > writes {
             object.commit(new, pen.cause());
+            super::twins::follow(object, &old);
         } else if !new.shares(&old) {
             object.respell(new);
         }
@@ -63,24 +72,17 @@ impl MergePatch {
         Ok(true)
     }
 
-    /// Where the patch replaces the object or its metadata whole, it must carry the identity along.
+    /// Where the patch replaces the metadata whole, it must carry the identity along.
     fn changes_for(&self, object: &Node) -> Node {
         let mut changes = self.changes.clone();
-        let whole = replaces(&changes);
-        let carry = |into: &mut Node, from: Option<&Node>, keys: [&str; 2]| {
-            for entry in keys.into_iter().filter_map(|key| from?.entry(key)) {
-                if into.get(&entry.key.text).is_none() {
-                    into.graft(Key::new(entry.key.text.clone(), entry.key.at), entry.value.clone());
-                }
-            }
-        };
-        if whole {
-            carry(&mut changes, Some(object), ["apiVersion", "kind"]);
-        }
-        if (whole || changes.get("metadata").is_some_and(replaces))
+        if changes.get("metadata").is_some_and(replaces)
             && let Some(metadata) = changes.get_mut("metadata")
         {
-            carry(metadata, object.get("metadata"), ["name", "namespace"]);
+            for entry in ["name", "namespace"].into_iter().filter_map(|key| object.get("metadata")?.entry(key)) {
+                if metadata.get(&entry.key.text).is_none() {
+                    metadata.graft(Key::new(entry.key.text.clone(), entry.key.at), entry.value.clone());
+                }
+            }
         }
         changes
     }

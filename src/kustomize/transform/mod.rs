@@ -9,6 +9,8 @@ pub mod namespace;
 pub mod patch;
 pub mod replacement;
 pub mod replicas;
+pub mod twins;
+pub mod value_add;
 
 use affix::{Affix, End};
 use images::Images;
@@ -34,6 +36,15 @@ pub trait Transformer {
 impl<T: Transformer> Transformer for Vec<T> {
     fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
         self.iter().try_for_each(|transformer| transformer.apply(layer, state))
+    }
+}
+
+/// The HashTransformer plugin. The hash that every build ends with is added all the same.
+pub struct Hashes;
+
+impl Transformer for Hashes {
+    fn apply(&self, _: &Layer, state: &mut State) -> Result<()> {
+        super::generate::add_hashes(&mut state.objects)
     }
 }
 

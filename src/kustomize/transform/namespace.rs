@@ -6,7 +6,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::specs::{Create, SpecList};
 use crate::kustomize::state::State;
 use crate::kustomize::{FieldSpec, annotations};
-use crate::objects::{Gvk, Id};
+use crate::objects::{Gvk, Object, Schema};
 use crate::trace::{Action, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Tag};
 
@@ -20,6 +20,7 @@ enum Subjects {
 
 pub struct Namespace {
     name: Text,
+    own: FieldSpec,
     specs: SpecList,
     subjects: Subjects,
     unset_only: bool,
@@ -27,7 +28,8 @@ pub struct Namespace {
 
 impl Namespace {
     pub fn new(name: Text, specs: SpecList) -> Self {
-        Self { name, specs, subjects: Subjects::NamedDefault, unset_only: false }
+        let own = FieldSpec::new(Gvk::default(), "metadata/namespace", true, None);
+        Self { name, own, specs, subjects: Subjects::NamedDefault, unset_only: false }
     }
 
     /// With the options that only the plugin has.
@@ -52,20 +54,25 @@ impl Namespace {
         Ok((!(self.unset_only && is_set)).then(|| pen.text_over(old, &self.name, Tag::Str, self.name.at, &[])))
     }
 
-    fn move_object(&self, root: &mut Node, id: &Id, own: &FieldSpec, pen: &mut Pen) -> Result<()> {
+    pub fn move_object(&self, object: &mut Object, schema: &Schema, pen: &mut Pen) -> Result<()> {
+        let id = object.id().clone();
         let is_binding = matches!(id.gvk.kind.as_str(), "RoleBinding" | "ClusterRoleBinding");
         let is_core = id.gvk.group.is_empty() && id.gvk.version == "v1";
         let applies = |spec: &&FieldSpec| match spec.path.as_str() {
             "metadata/namespace" => false,
             "metadata/name" if !is_core => false,
-            "subjects" | "subjects/namespace" if is_binding && !spec.gvk.kind.is_empty() => false,
+            "subjects/namespace" if is_binding && !spec.gvk.kind.is_empty() => false,
             _ => spec.gvk.selects(&id.gvk),
         };
-        if is_binding {
-            self.move_subjects(root, pen)?;
-        }
-        let mut specs = (!id.cluster_scoped).then_some(own).into_iter().chain(self.specs.iter().filter(applies));
-        specs.try_for_each(|spec| spec.rewrite(root, Create::At(self.name.at), pen, &mut |old, pen| self.set(old, pen)))
+        let own = (!schema.is_cluster_scoped(&id)).then_some(&self.own);
+        object.edit(pen, |root, pen| {
+            if is_binding {
+                self.move_subjects(root, pen)?;
+            }
+            own.into_iter().chain(self.specs.iter().filter(applies)).try_for_each(|spec| {
+                spec.rewrite(root, Create::At(self.name.at), pen, &mut |old, pen| self.set(old, pen))
+            })
+        })
     }
 
     fn move_subjects(&self, root: &mut Node, pen: &mut Pen) -> Result<()> {
@@ -95,11 +102,14 @@ impl Transformer for Namespace {
             return Ok(());
         }
         let cause = layer.cause(Action::Namespace, self.name.at);
-        let own = FieldSpec::new(Gvk::default(), "metadata/namespace", true, None);
+        let schema = state.schema();
         state.objects.update_all(|object| {
+            // A chart is told the namespace, and places its objects itself.
+            if annotations::is_from_helm(object) {
+                return Ok(());
+            }
             annotations::remember_id(object);
-            let id = object.id().clone();
-            object.edit(&mut Pen::new(cause.clone()), |root, pen| self.move_object(root, &id, &own, pen))
+            self.move_object(object, &schema, &mut Pen::new(cause.clone()))
         })?;
         state.objects.check_unique().map_err(|problem| {
             let mut problem = problem.at(self.name.at);

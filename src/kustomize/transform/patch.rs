@@ -106,12 +106,8 @@ impl Patch {
         let (renames, rekinds) = (allows("allowNameChange")?, allows("allowKindChange")?);
 
         let documents = source.documents(layer, Dialect::Resources)?;
+        // Of a JSON patch, only the first document is read.
         let body = if documents.first().is_some_and(Node::is_list) {
-            if documents.len() > 1 {
-                return Err(Problem::error("patch-syntax", "a JSON patch must be the only document in its file")
-                    .at(documents[1].at)
-                    .hint("join the lists, or give each its own entry"));
-            }
             Body::Json { patch: source.json_patch(layer)?, remembers_id: true }
         } else {
             let as_patch = |root| MergePatch::new(root, renames, rekinds, target.is_some());
@@ -189,7 +185,7 @@ impl Patch {
         let (mut pen, schema) = (layer.pen(Action::MergePatch, self.entry), state.schema());
         let mut deleted = Vec::new();
         for at in &chosen {
-            if !state.objects.update(*at, |object| patch.apply(object, schema, &mut pen))? {
+            if !state.objects.update(*at, |object| patch.apply(object, &schema, &mut pen))? {
                 deleted.push(*at);
             }
         }

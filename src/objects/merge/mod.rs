@@ -16,11 +16,18 @@ use crate::yaml::{Entry, Node, Pen, Scalar, Style, Tag, Value};
 
 /// The patched tree, or `None` where the patch deletes the whole object. With an empty schema this is a JSON merge patch.
 pub fn strategic_merge(object: &Node, patch: &Node, schema: &Schema, pen: &mut Pen) -> Result<Option<Node>> {
-    Ok(match (Merger { schema, pen }).merge(object, Some(patch), None, &[])? {
-        Merged::Same => Some(object.clone()),
-        Merged::New(node) | Merged::Replaced(node) => Some(node),
-        Merged::Gone(_) => None,
-    })
+    schema.merge_as(None, object, patch, pen)
+}
+
+impl Schema {
+    /// Like [`strategic_merge`], taking the object to have `shape` if one is given.
+    pub fn merge_as(&self, shape: Option<ShapeId>, object: &Node, patch: &Node, pen: &mut Pen) -> Result<Option<Node>> {
+        Ok(match (Merger { schema: self, pen }).merge(object, Some(patch), shape, &[])? {
+            Merged::Same => Some(object.clone()),
+            Merged::New(node) | Merged::Replaced(node) => Some(node),
+            Merged::Gone(_) => None,
+        })
+    }
 }
 
 enum Merged {

@@ -25,6 +25,12 @@ impl<'a> Matcher<'a> {
         self.find_from(root, 0, pen)
     }
 
+    /// A field that was found, unless it was only just made and so has no past.
+    pub fn unless_made(field: &Node) -> Option<&Node> {
+        let is_blank = field.as_scalar().is_some_and(|scalar| scalar.tag == Tag::Unset && scalar.text.is_empty());
+        Some(field).filter(|_| !is_blank || field.write.is_some())
+    }
+
     /// Follows the path from its part number `first`.
     pub fn find_from(&self, root: &mut Node, first: usize, pen: &mut Pen) -> Result<Vec<Found>> {
         let mut found = Vec::new();

@@ -3,7 +3,7 @@
 mod embedded;
 mod matcher;
 
-use matcher::Matcher;
+pub use matcher::Matcher;
 use smol_str::SmolStr;
 
 use super::Transformer;
@@ -290,15 +290,14 @@ impl Target {
 
     /// Gives the fields that it wrote.
     fn write(&self, object: &mut Object, matcher: &Matcher, value: &Value, pen: &mut Pen) -> Result<Vec<FieldPath>> {
-        let (id, place) = (object.id().clone(), object.place());
+        let (id, place, old) = (object.id().clone(), object.place(), object.root().clone());
         let written = object.edit(pen, |root, pen| {
             if let Some(way) = embedded::replace(root, matcher, value, pen)? {
                 return Ok(vec![way]);
             }
-            let before = root.clone();
             let found = matcher.find(root, pen).or_at(matcher.path.at)?;
             if found.is_empty() {
-                let hint = kyaml_path::missing_hint(&before, &matcher.parts);
+                let hint = kyaml_path::missing_hint(&old, &matcher.parts);
                 let problem = invalid(&format!("{id} has no field {}", matcher.path), &hint)
                     .at(matcher.path.at)
                     .related(place, "the object");
@@ -316,6 +315,7 @@ impl Target {
             }
             Ok(ways)
         })?;
+        super::twins::follow(object, &old);
         if matcher.parts == annotations::PATH {
             annotations::lose_bookkeeping(object);
         }
@@ -336,14 +336,7 @@ impl Target {
         }
         Ok(match (old.as_scalar(), &value.source) {
             (Some(scalar), _) => {
-                let was_made = scalar.tag == Tag::Unset && scalar.text.is_empty() && old.write.is_none();
-                pen.text_over(
-                    Some(old).filter(|_| !was_made),
-                    &text,
-                    scalar.tag,
-                    value.node.at,
-                    value.source.as_slice(),
-                )
+                pen.text_over(Matcher::unless_made(old), &text, scalar.tag, value.node.at, value.source.as_slice())
             }
             (None, Some(source)) => pen.copy_over(Some(old), &Source { node: value.node.clone(), ..source.clone() }),
             (None, None) => pen.text_over(Some(old), &text, Tag::Unset, value.node.at, &[]),

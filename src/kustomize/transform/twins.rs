@@ -1,0 +1,75 @@
+//! A label or annotation that one step adds to several fields of an object is a single value to kustomize, so a later
+//! write to one of those fields changes them all. That lasts until a step rebuilds the object.
+
+use std::sync::Arc;
+
+use crate::objects::Object;
+use crate::trace::{Action, Cause};
+use crate::yaml::{FieldPath, Node, Pen, Source, Step};
+
+/// Gives the twins of each field that differs from `before` its new value.
+pub fn follow(object: &mut Object, before: &Node) {
+    let causes = || object.stages().iter().rev().flat_map(|stage| stage.causes.iter().rev());
+    let rebuilds =
+        |cause: &&Arc<Cause>| matches!(cause.action, Action::JsonPatch | Action::Program | Action::Generated);
+    let adders = || {
+        let since = causes().take_while(|cause| !rebuilds(cause));
+        since.filter(|cause| matches!(cause.action, Action::Label | Action::Annotation))
+    };
+    if adders().next().is_none() {
+        return;
+    }
+    let mut written = Vec::new();
+    changed_leaves(before, object.root(), &mut Vec::new(), &mut |way, leaf| {
+        if added_by(leaf).is_some_and(|cause| adders().any(|adder| Arc::ptr_eq(adder, cause))) {
+            let field = FieldPath::of_positions(object.root(), way);
+            written.push(Source { object: object.id().label(), field, node: leaf.clone() });
+        }
+    });
+    // Of two writes to one value the later wins, and a patch goes through keys in the order of the alphabet.
+    written.sort_by_cached_key(|source| source.field.to_string());
+    for source in &written {
+        let Some(cause) = source.node.last_step().cause else { continue };
+        let mut pen = Pen::new(cause.clone());
+        let copied = object.root().map_scalars(&mut |leaf| {
+            (are_twins(leaf, &source.node) && !leaf.same_value(&source.node)).then(|| pen.copy_over(Some(leaf), source))
+        });
+        if let Some(root) = copied {
+            object.commit(root, cause);
+        }
+    }
+}
+
+fn first_step(leaf: &Node) -> Step<'_> {
+    leaf.versions().last().unwrap_or(leaf).last_step()
+}
+
+fn added_by(leaf: &Node) -> Option<&Arc<Cause>> {
+    first_step(leaf).cause.filter(|cause| matches!(cause.action, Action::Label | Action::Annotation))
+}
+
+/// Both began as the same line of the same step.
+fn are_twins(a: &Node, b: &Node) -> bool {
+    let (first_a, first_b) = (first_step(a).after, first_step(b).after);
+    added_by(a).zip(added_by(b)).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        && (first_a.at, first_a.text()) == (first_b.at, first_b.text())
+}
+
+/// The scalars that were overwritten where they stand, which leaves out those of a map or list that was replaced whole.
+fn changed_leaves<'a>(old: &Node, new: &'a Node, way: &mut Vec<usize>, visit: &mut dyn FnMut(&[usize], &'a Node)) {
+    let same_write = old.write.as_ref().map(Arc::as_ptr) == new.write.as_ref().map(Arc::as_ptr);
+    if new.as_scalar().is_some() && !same_write {
+        visit(way, new);
+    }
+    if !same_write || old.shares(new) {
+        return;
+    }
+    for (at, child) in new.children().enumerate() {
+        let earlier = new.entries().get(at).map_or_else(|| old.items().get(at), |entry| old.get(&entry.key.text));
+        if let Some(earlier) = earlier {
+            way.push(at);
+            changed_leaves(earlier, child, way, visit);
+            way.pop();
+        }
+    }
+}
