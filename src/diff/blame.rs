@@ -5,6 +5,9 @@ use super::{FieldChange, Origin};
 use crate::trace::{Action, Place};
 use crate::yaml::{FieldPath, Node, Step, Style};
 
+/// A generator wraps encoded text at this width.
+const BASE64_COLUMNS: usize = 70;
+
 /// The last write, unless it only passes on a difference in what it was given: a prefix is not to blame for a new name.
 pub(super) fn of_change(old: &Node, new: &Node) -> Origin {
     let (was, is) = (old.last_step(), new.last_step());
@@ -42,18 +45,44 @@ fn passes_on(was: &Step, is: &Step) -> bool {
     }
 }
 
-/// In a text whose lines are those of its file, the first that differs. An added line wins over a removed one.
 fn first_changed_line(old: &Node, new: &Node) -> Option<Place> {
-    let (at, scalar) = (new.at?, new.as_scalar()?);
+    line_of_text(new, old.text().lines().zip(new.text().lines()).take_while(|(a, b)| a == b).count())
+}
+
+/// Where a line of a string is written, if the string's lines are those of its file. Past its end, the last line.
+fn line_of_text(string: &Node, line: usize) -> Option<Place> {
+    let (at, scalar) = (string.at?, string.as_scalar()?);
+    let is_base64 = || scalar.text.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=\n".contains(&c));
+    let is_wrapped = || scalar.text.find('\n') == Some(BASE64_COLUMNS) && is_base64();
     let (first_line, column) = match scalar.style {
         Style::Literal if scalar.indent > 0 => (at.line + 1, u32::from(scalar.indent) + 1),
         // The whole of a file that a generator read.
-        _ if new.last_step().action() == Action::Generated && at.line <= 1 && at.column <= 1 => (1, 1),
+        _ if string.last_step().action() == Action::Generated && at.line.max(at.column) <= 1 && !is_wrapped() => (1, 1),
         _ => return None,
     };
-    let same = old.text().lines().zip(scalar.text.lines()).take_while(|(a, b)| a == b).count();
-    let line = same.min(scalar.text.lines().count().checked_sub(1)?);
+    let line = line.min(scalar.text.lines().count().checked_sub(1)?);
     Some(Place::new(at.file, first_line + u32::try_from(line).ok()?, column))
+}
+
+/// Where the lines of a string are written, if it was edited in its own file.
+#[derive(Clone, Copy)]
+pub(super) struct TextLines {
+    first: Place,
+    last: Place,
+}
+
+impl TextLines {
+    pub fn of(field: &FieldChange) -> Option<Self> {
+        let (old, new) = (field.before.as_ref()?, field.after.as_ref()?);
+        let lines = Self { first: line_of_text(new, 0)?, last: line_of_text(new, usize::MAX)? };
+        (field.origin.now == first_changed_line(old, new)).then_some(lines)
+    }
+
+    /// For a line of the new text, counted from 0.
+    pub fn origin(self, line: usize) -> Origin {
+        let line = u32::try_from(line).map_or(u32::MAX, |line| self.first.line.saturating_add(line));
+        Origin::now(Some(Place { line: line.min(self.last.line), ..self.first }))
+    }
 }
 
 /// For an item that moved forward: a patch that names an item puts it first, else it moved in its own file.

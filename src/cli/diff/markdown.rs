@@ -26,7 +26,7 @@ pub fn write(out: &mut impl Write, report: &Report, options: Options, width: usi
     if !report.skipped.is_empty() {
         writeln!(out, "\n### Skipped\n")?;
     }
-    report.skipped.iter().try_for_each(|(target, reason)| writeln!(out, "- {}", code(&format!("{target}: {reason}"))))
+    report.skips().iter().try_for_each(|skip| writeln!(out, "- {}", code(skip)))
 }
 
 fn code(text: &str) -> String {

@@ -135,8 +135,5 @@ fn print_problems(report: &Report, reveal: bool) -> io::Result<()> {
             write_problem(&mut stderr, problem, Some(reads), reveal)?;
         }
     }
-    for (target, reason) in &report.skipped {
-        writeln!(stderr, "{}", escape_controls(&format!("note: skipped {target}: {reason}")))?;
-    }
-    Ok(())
+    report.skips().iter().try_for_each(|skip| writeln!(stderr, "note: skipped {}", escape_controls(skip)))
 }

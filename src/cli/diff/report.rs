@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use crate::diff::Diff;
 use crate::files::Reads;
 use crate::render::{Render, Target};
@@ -49,6 +51,17 @@ impl Report {
 
     pub fn differs(&self) -> bool {
         self.targets.iter().any(Compared::differs)
+    }
+
+    /// A line for each reason to skip, with the targets that have it.
+    pub fn skips(&self) -> Vec<String> {
+        let mut by_reason: IndexMap<&str, Vec<&Target>> = IndexMap::new();
+        self.skipped.iter().for_each(|(target, reason)| by_reason.entry(reason).or_default().push(target));
+        let line = |(reason, targets): (&str, Vec<&Target>)| match targets.len() - 1 {
+            0 => format!("{}: {reason}", targets[0]),
+            more => format!("{} and {more} more: {reason}", targets[0]),
+        };
+        by_reason.into_iter().map(line).collect()
     }
 
     /// `14 targets: 3 changed, 1 masked, 10 unchanged`.
@@ -114,8 +127,8 @@ impl Compared {
 pub fn skip_reason(render: &Render) -> Option<String> {
     let problem = render.outcome.as_ref().err()?;
     match problem.need.as_ref()? {
-        Need::Fetch(source) if problem.code == "not-fetched" => Some(format!("it needs {source}; pass --fetch")),
+        Need::Fetch(source) if problem.code == "not-fetched" => Some(format!("pass --fetch to download {source}")),
         Need::Fetch(_) => None,
-        Need::Consent(line) => Some(format!("it runs `{line}`; pass --allow-exec")),
+        Need::Consent(line) => Some(format!("pass --allow-exec to run `{line}`")),
     }
 }

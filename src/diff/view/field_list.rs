@@ -1,7 +1,8 @@
 //! A change as a list of fields, each with its old value, its new one and its cause.
 
-use super::hunks::{Run, hunks, replaced};
+use super::hunks::{hunks, replaced};
 use super::{Body, Line, Options, Role, Text};
+use crate::diff::blame::TextLines;
 use crate::diff::{Change, FieldChange, ObjectChange, Origin, inside};
 use crate::objects::Object;
 use crate::render::secrets::{MASK, MASK_CHANGED, is_secret_field, mask_all, mask_field};
@@ -83,25 +84,18 @@ fn field_lines(change: &ObjectChange, field: &FieldChange, options: Options) -> 
         (Some(old), Some(new)) if !is_multi_line(old) || !is_multi_line(new) => inside(&change.object, old, new),
         _ => Vec::new(),
     };
-    let line = |depth, text| Line::new(depth, text, &field.path, field.origin);
     let name = Text::of(field.path.to_string(), Role::Field);
-    let name = if field.reordered { name.with("  new order", Role::Muted) } else { name };
-
-    let mut lines = Vec::new();
-    if embedded.is_empty() {
-        let (head, rest) = named_values(name, before.as_ref(), after.as_ref(), field.reordered, options);
-        lines.push(line(0, head));
-        lines.extend(rest.into_iter().map(|text| line(1, text)));
+    let mut lines = if embedded.is_empty() {
+        named_values(name, field, [before.as_ref(), after.as_ref()], options)
     } else {
-        lines.push(line(0, name));
-        for inner in &embedded {
+        let inner_lines = embedded.iter().flat_map(|inner| {
             let name = Text::of("inside, ", Role::Muted).with(inner.path.to_string(), Role::Field);
-            let (head, rest) =
-                named_values(name, inner.before.as_ref(), inner.after.as_ref(), inner.reordered, options);
-            lines.push(line(1, head));
-            lines.extend(rest.into_iter().map(|text| line(2, text)));
-        }
-    }
+            let whole = FieldChange { path: field.path.clone(), origin: field.origin, ..inner.clone() };
+            named_values(name, &whole, [inner.before.as_ref(), inner.after.as_ref()], options)
+        });
+        let deeper = inner_lines.map(|line| Line { depth: line.depth + 1, ..line });
+        std::iter::once(Line::new(0, name, &field.path, field.origin)).chain(deeper).collect()
+    };
     lines[0].starts_change = true;
     // The place goes where there is most room for it.
     let length = |line: &Line| if let Body::Across(text) = &line.body { length_of(text) } else { 0 };
@@ -114,18 +108,24 @@ fn field_lines(change: &ObjectChange, field: &FieldChange, options: Options) -> 
     lines
 }
 
-/// The line that names a field, with its values if they fit there, and else the lines for them.
-fn named_values(
-    name: Text,
-    old: Option<&Node>,
-    new: Option<&Node>,
-    as_one_line: bool,
-    options: Options,
-) -> (Text, Vec<Text>) {
-    let is_block = |node: &Node| !as_one_line && (is_multi_line(node) || !node.is_leaf() && inline(node).len() > SHORT);
-    if old.into_iter().chain(new).any(is_block) {
-        return (name, blocks(old, new));
-    }
+/// The line that names a field, and its values as they may be shown: on that line if they fit, else below it.
+fn named_values(name: Text, field: &FieldChange, [old, new]: [Option<&Node>; 2], options: Options) -> Vec<Line> {
+    let name = if field.reordered { name.with("  new order", Role::Muted) } else { name };
+    let line = |depth, text| Line::new(depth, text, &field.path, field.origin);
+    let is_block = |node: &Node| is_multi_line(node) || !node.is_leaf() && inline(node).len() > SHORT;
+    let text_of = |node: &Node| if is_multi_line(node) { node.text().to_owned() } else { emit(node) };
+    let (name, below) = match (old, new) {
+        _ if field.reordered || !old.into_iter().chain(new).any(is_block) => short_values(name, old, new, options),
+        (Some(old), Some(new)) => {
+            return [vec![line(0, name)], edited_text(field, &text_of(old), &text_of(new))].concat();
+        }
+        (Some(old), None) => (name, excerpt(Change::Removed, &text_of(old))),
+        (None, new) => (name, excerpt(Change::Added, &new.map(text_of).unwrap_or_default())),
+    };
+    std::iter::once(line(0, name)).chain(below.into_iter().map(|text| line(1, text))).collect()
+}
+
+fn short_values(name: Text, old: Option<&Node>, new: Option<&Node>, options: Options) -> (Text, Vec<Text>) {
     let mut values = match (old.map(inline), new.map(inline)) {
         (Some(old), Some(new)) => Vec::from(replaced(&old, &new)),
         (Some(old), None) => vec![Text::signed(Change::Removed, &old)],
@@ -151,28 +151,36 @@ fn named_values(
     }
 }
 
-fn blocks(old: Option<&Node>, new: Option<&Node>) -> Vec<Text> {
-    let text_of = |node: &Node| if is_multi_line(node) { node.text().to_owned() } else { emit(node) };
-    let (old, new) = (old.map(text_of), new.map(text_of));
-    let (Some(old), Some(new)) = (&old, &new) else {
-        let sign = if new.is_some() { Change::Added } else { Change::Removed };
-        let text = new.or(old).unwrap_or_default();
-        let more = text.lines().count().saturating_sub(EXCERPT);
-        let lines = text.lines().take(EXCERPT + usize::from(more == 1)).map(|line| Text::signed(sign, line));
-        return lines.chain((more > 1).then(|| Text::of(format!("… {more} more lines"), Role::Muted))).collect();
-    };
-    let mut texts = Vec::new();
+fn excerpt(sign: Change, text: &str) -> Vec<Text> {
+    let more = text.lines().count().saturating_sub(EXCERPT);
+    let lines = text.lines().take(EXCERPT + usize::from(more == 1)).map(|line| Text::signed(sign, line));
+    lines.chain((more > 1).then(|| Text::of(format!("… {more} more lines"), Role::Muted))).collect()
+}
+
+fn edited_text(field: &FieldChange, old: &str, new: &str) -> Vec<Line> {
+    let in_file = TextLines::of(field);
+    let line = |text, at| Line::new(1, text, &field.path, in_file.map_or(field.origin, |lines| lines.origin(at)));
+    let mut lines = Vec::new();
     for hunk in hunks(&split(old), &split(new), CONTEXT) {
-        texts.extend((!texts.is_empty()).then(|| Text::of("…", Role::Muted)));
-        texts.extend(hunk.into_iter().flat_map(Run::stacked).map(|(_, text)| text));
+        if let Some(run) = hunk.iter().find(|run| run.changed).filter(|_| !lines.is_empty()) {
+            let gap = line(Text::of("…", Role::Muted), run.start).starting_change();
+            lines.push(Line { names_origin: in_file.is_some(), ..gap });
+        }
+        for run in hunk {
+            let start = run.start;
+            let in_new_text = |at, text: &Text| if text.sign == Some(Change::Removed) { start } else { at };
+            lines.extend(
+                run.stacked().map(|(at, text)| (in_new_text(at, &text), text)).map(|(at, text)| line(text, at)),
+            );
+        }
     }
-    if old.ends_with('\n') != new.ends_with('\n') {
-        let verb = if new.ends_with('\n') { "gains" } else { "loses" };
-        texts.push(Text::of(format!("it {verb} its final newline"), Role::Muted));
-    } else if texts.is_empty() {
-        texts.push(Text::of("its type changes, or a secret inside it", Role::Muted));
-    }
-    texts
+    let remark = match (old.ends_with('\n'), new.ends_with('\n')) {
+        (false, true) => Some("it gains a final newline"),
+        (true, false) => Some("it loses its final newline"),
+        _ => lines.is_empty().then_some("its type changes, or a secret inside it"),
+    };
+    lines.extend(remark.map(|remark| Line::new(1, Text::of(remark, Role::Muted), &field.path, field.origin)));
+    lines
 }
 
 /// Unlike `lines`, this keeps a carriage return, which may be the whole difference.

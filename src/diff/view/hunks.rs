@@ -1,6 +1,8 @@
 //! Comparing two texts line by line.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
+use std::ops::Range;
+
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, capture_diff_slices_by_key, group_diff_ops};
 
 use super::{Role, Text, words};
 use crate::diff::Change;
@@ -14,16 +16,17 @@ pub(super) struct Row {
 /// A run of rows that are all equal, or all changed.
 pub(super) struct Run {
     pub changed: bool,
+    /// Where it starts in the new text, or would.
+    pub start: usize,
     pub rows: Vec<Row>,
 }
 
 /// Each stretch of changes, with `context` equal lines around it.
 pub(super) fn hunks(old: &[&str], new: &[&str], context: usize) -> Vec<Vec<Run>> {
-    let run = |op: &similar::DiffOp| {
+    let run = |op: &DiffOp| {
         let (tag, olds, news) = op.as_tag_tuple();
         let changed = tag != DiffTag::Equal;
-        let row = |offset: usize| {
-            let (at, to) = (olds.clone().nth(offset), news.clone().nth(offset));
+        let row = |(at, to): (Option<usize>, Option<usize>)| {
             let [was, is] = match (at.map(|at| old[at]), to.map(|to| new[to])) {
                 (Some(same), _) if !changed => [Text::of(same, Role::Plain), Text::of(same, Role::Plain)],
                 (Some(was), Some(is)) => replaced(was, is),
@@ -34,7 +37,15 @@ pub(super) fn hunks(old: &[&str], new: &[&str], context: usize) -> Vec<Vec<Run>>
             };
             Row { old: at.map(|at| (at, was)), new: to.map(|to| (to, is)) }
         };
-        Run { changed, rows: (0..olds.len().max(news.len())).map(row).collect() }
+        // Among changed lines, those that set the same key stand side by side.
+        let key = |line: &&str| line.split([':', '=']).next().map(String::from);
+        let alike = capture_diff_slices_by_key(Algorithm::Myers, &old[olds.clone()], &new[news.clone()], key);
+        let positions = alike.iter().map(DiffOp::as_tag_tuple).flat_map(|(_, left, right)| {
+            let at = |run: &Range<usize>, start: usize, offset| run.clone().nth(offset).map(|at| start + at);
+            (0..left.len().max(right.len()))
+                .map(move |offset| (at(&left, olds.start, offset), at(&right, news.start, offset)))
+        });
+        Run { changed, start: news.start, rows: positions.map(row).collect() }
     };
     let groups = group_diff_ops(capture_diff_slices(Algorithm::Myers, old, new), context);
     groups.iter().map(|ops| ops.iter().map(run).collect()).collect()
