@@ -23,6 +23,14 @@ pub(super) fn of_change(old: &Node, new: &Node) -> Origin {
             return of_change(a, b);
         }
     }
+    // Deleting the last line under a key leaves it with no value.
+    if new.is_null()
+        && new.text().is_empty()
+        && new.write.is_none()
+        && let Some(first) = old.children().next()
+    {
+        return Origin::gone(first.at);
+    }
     // The old side had this very value too, until a write that the new side lacks.
     let overridden = |version: &&Node| version.last_step().before.is_some_and(|under| same_write(under, new));
     let gone = old.versions().find(overridden).and_then(|version| version.at);

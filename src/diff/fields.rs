@@ -148,6 +148,8 @@ fn removal_of<'a>(item: &Node, segment: &Segment, list: &'a Node) -> Option<&'a 
 
 /// The line that deletes a field, unless it did so on the old side too and something put the field back.
 fn removal_origin(old: &Node, removal: Option<&Removal>, known: &[Removal]) -> Origin {
-    let is_news = |removal: &&Removal| !known.iter().any(|other| masked::same_removal(other, removal));
+    // Any patch tidies a key with no value away, and is not the reason that it has none.
+    let is_news =
+        |removal: &&Removal| !removal.node.is_null() && !known.iter().any(|other| masked::same_removal(other, removal));
     removal.filter(is_news).map_or(Origin::gone(old.at), |removal| Origin::now(removal.at))
 }

@@ -4,7 +4,8 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_by_key};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::pairing::{Matcher, Pair};
+use super::pairing::{Matcher, Pair, unhashed};
+use crate::trace::Action;
 use crate::yaml::{Node, inline};
 
 /// Pairs items by the list's merge keys, then by name; a list with neither is aligned by its values.
@@ -20,8 +21,11 @@ pub(super) fn pair(before: &[Node], after: &[Node], merge_keys: &[SmolStr]) -> V
     }
     if keyed || named {
         matcher.round(|item| item.get("name")?.as_str(), equal_first);
-        // A port or a path was edited: with no name, nothing else tells that it is the same item.
-        matcher.round(|item| item.at.filter(|_| item.get("name").is_none()), equal_first);
+        // A name that refers to an object changes with it, and was the same when it was written.
+        matcher.round(|item| item.get("name")?.versions().last()?.as_str().map(unhashed), equal_first);
+        // Failing a name of its own, only its place tells that an item is the same.
+        let is_reference = |name: &Node| name.last_step().action() == Action::NameReference;
+        matcher.round(|item| item.at.filter(|_| item.get("name").is_none_or(is_reference)), equal_first);
         return matcher.finish();
     }
     let (head, tail) = matcher.ends(Node::same_value);

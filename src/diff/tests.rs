@@ -155,6 +155,24 @@ fn a_new_hash_is_one_edit_with_its_references_under_it() {
 }
 
 #[test]
+fn an_item_that_is_named_after_a_renamed_object_follows_it() {
+    let pulls = SHOP.replace("          value: b\n", "          value: b\n      imagePullSecrets: [{name: keys}]\n");
+    for (old, new) in [("hunter2", "hunter3"), ("name: keys", "name: login")] {
+        let diff = compare(&output(&pulls, "prod"), &output(&pulls.replace(old, new), "prod"), Sides::Versions);
+        let [secret] = diff.objects.as_slice() else { panic!("{}", fields(&diff)) };
+        assert_eq!((secret.object.kind(), secret.followers.len()), ("Secret", 1));
+    }
+}
+
+#[test]
+fn deleting_the_last_line_under_a_key_is_blamed_on_that_line() {
+    for target in ["base", "prod"] {
+        let shown = fields(&edit(target, "    json: '{\"a\": {\"b\": 1}, \"c\": 2}'\n", ""));
+        assert!(shown.contains("<was base/web.yaml:6>"), "{shown}");
+    }
+}
+
+#[test]
 fn a_rename_is_blamed_on_the_name_and_not_on_the_prefix() {
     let renamed = SHOP.replace("metadata:\n  name: web", "metadata:\n  name: site");
     insta::assert_snapshot!(fields(&compare(&output(SHOP, "prod"), &output(&renamed, "prod"), Sides::Versions)), @r#"
