@@ -46,11 +46,19 @@ pub(super) fn same_write(a: &Node, b: &Node) -> bool {
 /// Whether both steps are one instruction that builds on the value before it.
 fn passes_on(was: &Step, is: &Step) -> bool {
     let same_layer = was.cause.map(|cause| cause.layer) == is.cause.map(|cause| cause.layer);
-    match is.action() {
-        Action::NameHash | Action::NameReference | Action::Var | Action::Substitution => true,
-        Action::Prefix | Action::Suffix | Action::Image => same_layer,
-        _ => false,
-    }
+    let runs_once = !matches!(is.action(), Action::Prefix | Action::Suffix | Action::Image);
+    only_rewrites(is.action()) && (runs_once || same_layer)
+}
+
+/// Whether an action builds on a value that is there, and never brings a field into being.
+fn only_rewrites(action: Action) -> bool {
+    use Action::*;
+    matches!(action, NameHash | NameReference | Var | Substitution | Prefix | Suffix | Image)
+}
+
+/// The line that brings a field that only one side has.
+pub(super) fn of_presence(node: &Node) -> Option<Place> {
+    node.versions().find(|version| !only_rewrites(version.last_step().action())).unwrap_or(node).at
 }
 
 fn first_changed_line(old: &Node, new: &Node) -> Option<Place> {

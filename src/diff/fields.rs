@@ -33,8 +33,12 @@ impl<'a> Walk<'a> {
     pub fn field(&mut self, old: Option<&Node>, new: Option<&Node>, shape: Option<ShapeId>) {
         match (old, new) {
             (Some(old), Some(new)) if !self.is_untouched(old, new) => self.differing(old, new, shape),
-            (Some(old), None) => self.one_sided(old, &|node| (Some(node.clone()), None, Origin::gone(node.at))),
-            (None, Some(new)) => self.one_sided(new, &|node| (None, Some(node.clone()), Origin::now(node.at))),
+            (Some(old), None) => {
+                self.one_sided(old, &|node| (Some(node.clone()), None, Origin::gone(blame::of_presence(node))))
+            }
+            (None, Some(new)) => {
+                self.one_sided(new, &|node| (None, Some(node.clone()), Origin::now(blame::of_presence(node))))
+            }
             _ => {}
         }
     }
@@ -91,7 +95,9 @@ impl<'a> Walk<'a> {
             });
             match *pair {
                 Pair::Both(old, new) => self.field(Some(&olds[old]), Some(&news[new]), shape),
-                Pair::After(at) => self.record(None, Some(news[at].clone()), Origin::now(news[at].at)),
+                Pair::After(at) => {
+                    self.record(None, Some(news[at].clone()), Origin::now(blame::of_presence(&news[at])))
+                }
                 Pair::Before(at) => {
                     let removal = removal_of(&olds[at], &old_segments[at], new);
                     let origin = removal_origin(&olds[at], removal, old.removals());
@@ -151,5 +157,5 @@ fn removal_origin(old: &Node, removal: Option<&Removal>, known: &[Removal]) -> O
     // Any patch tidies a key with no value away, and is not the reason that it has none.
     let is_news =
         |removal: &&Removal| !removal.node.is_null() && !known.iter().any(|other| masked::same_removal(other, removal));
-    removal.filter(is_news).map_or(Origin::gone(old.at), |removal| Origin::now(removal.at))
+    removal.filter(is_news).map_or(Origin::gone(blame::of_presence(old)), |removal| Origin::now(removal.at))
 }

@@ -173,6 +173,16 @@ fn deleting_the_last_line_under_a_key_is_blamed_on_that_line() {
 }
 
 #[test]
+fn a_reference_that_comes_or_goes_is_blamed_on_its_own_line() {
+    let reference = "      volumes: [{name: v}]\n";
+    let without = SHOP.replace("          value: b\n", &format!("          value: b\n{reference}"));
+    let with = without.replace("[{name: v}]", "[{name: v,\n        configMap: {name: cfg}}]");
+    let [without, with] = [without, with].map(|tree| output(&tree, "prod"));
+    assert!(fields(&compare(&without, &with, Sides::Versions)).contains("<base/web.yaml:25>"));
+    assert!(fields(&compare(&with, &without, Sides::Versions)).contains("<was base/web.yaml:25>"));
+}
+
+#[test]
 fn a_rename_is_blamed_on_the_name_and_not_on_the_prefix() {
     let renamed = SHOP.replace("metadata:\n  name: web", "metadata:\n  name: site");
     insta::assert_snapshot!(fields(&compare(&output(SHOP, "prod"), &output(&renamed, "prod"), Sides::Versions)), @r#"
