@@ -105,7 +105,8 @@ impl Repo {
     }
 
     pub fn git(&self, arguments: &str) -> String {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
+        let identity =
+            ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
         Run::of(self.command("git").args(identity).args(shlex::split(arguments).unwrap())).success()
     }
 

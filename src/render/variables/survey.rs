@@ -24,15 +24,15 @@ pub struct Spot<'a> {
     pub object: &'a Object,
     pub positions: Vec<usize>,
     pub node: &'a Node,
-    /// The text before vars were substituted, if they were.
-    template: Option<&'a Node>,
+    /// The text before each substitution of vars, oldest first. Overlapping `varReference` entries make several.
+    templates: Vec<&'a Node>,
 }
 
 impl Spot<'_> {
     pub fn use_of(&self, name: &str) -> Use {
         let field = FieldPath::of_positions(self.object.root(), &self.positions);
         let written = format!("$({name})");
-        let holder = self.template.filter(|template| template.text().contains(&written)).unwrap_or(self.node);
+        let holder = self.templates.iter().copied().find(|text| text.text().contains(&written)).unwrap_or(self.node);
         Use::new(self.object.id().clone(), field, place_in(holder, &written))
     }
 }
@@ -49,12 +49,13 @@ pub fn survey(output: &Output) -> Survey {
     let mut undeclared = Undeclared::new(&output.objects, declarations.names());
     let mut automatic = Vec::new();
     for spot in &spots {
-        let template = spot.template.map_or("", Node::text);
+        let templates = || spot.templates.iter().map(|template| template.text());
         if !expanded_automatically {
-            distinct(template).for_each(|name| declarations.substituted(spot, name));
+            distinct(templates()).for_each(|name| declarations.substituted(spot, name));
         }
-        for name in distinct(spot.node.text()) {
-            if undeclared.runtime(spot, name) || escaped_references(template).any(|escaped| escaped == name) {
+        for name in distinct([spot.node.text()]) {
+            if undeclared.runtime(spot, name) || templates().flat_map(escaped_references).any(|escaped| escaped == name)
+            {
                 continue;
             }
             if declarations.has(name) {
@@ -79,9 +80,9 @@ pub fn survey(output: &Output) -> Survey {
     survey
 }
 
-fn distinct(text: &str) -> impl Iterator<Item = &str> {
+fn distinct<'a>(texts: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
     let mut seen = FxHashSet::default();
-    references(text).filter(move |name| seen.insert(*name))
+    texts.into_iter().flat_map(references).filter(move |name| seen.insert(*name))
 }
 
 fn spots(object: &Object) -> Vec<Spot<'_>> {
@@ -89,10 +90,11 @@ fn spots(object: &Object) -> Vec<Spot<'_>> {
     let skipped = (object.kind() == "CustomResourceDefinition").then_some("openAPIV3Schema");
     let mut spots = Vec::new();
     scan(object.root(), skipped, &mut |positions, node| {
-        let substitution = node.versions().map(Node::last_step).find(|step| step.action() == Action::Var);
-        let template = substitution.and_then(|step| step.before);
-        if template.is_some() || (has_dollar(node) && node.text().contains("$(")) {
-            spots.push(Spot { object, positions: positions.to_vec(), node, template });
+        let substitutions = node.versions().map(Node::last_step).filter(|step| step.action() == Action::Var);
+        let mut templates: Vec<_> = substitutions.filter_map(|step| step.before).collect();
+        if !templates.is_empty() || (has_dollar(node) && node.text().contains("$(")) {
+            templates.reverse();
+            spots.push(Spot { object, positions: positions.to_vec(), node, templates });
         }
     });
     spots

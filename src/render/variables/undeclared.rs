@@ -7,16 +7,26 @@ use crate::objects::Object;
 use crate::render::secrets;
 use crate::trace::{Place, Problem, nearest};
 use crate::vars::{ContainerField, KeyPath, Kind, Status, Stores, Use, Variable};
+use crate::yaml::FieldPath;
 
 /// Below a key with one of these words, a custom resource passes text on to a container or a shell.
 const PASSED_ON: [&str; 6] = ["arg", "cmd", "command", "env", "flag", "script"];
+
+enum Verdict {
+    NoVariable,
+    /// With what may set it.
+    SetElsewhere(String),
+    Undefined,
+}
+
+/// One name may mean something else in each container: its name, its entry, where its value is written, and its note.
+type Meaning = (String, Option<Place>, Option<Place>, Option<String>);
 
 pub struct Undeclared<'a> {
     stores: Stores<'a>,
     /// The names of the build's vars.
     declared: Vec<&'a str>,
-    /// One name may mean something else in each container.
-    variables: IndexMap<(String, Option<Place>, Option<Place>, Option<String>), Variable>,
+    variables: IndexMap<Meaning, Variable>,
     findings: Vec<Problem>,
 }
 
@@ -33,38 +43,55 @@ impl<'a> Undeclared<'a> {
 
     /// Notes a name that nothing is known to set, unless it reads as a command.
     pub fn other(&mut self, spot: &Spot<'a>, name: &str) {
+        let container = ContainerField::at(spot.object, &spot.positions);
+        match self.judge(spot, container.as_ref(), name) {
+            Verdict::NoVariable => {}
+            Verdict::SetElsewhere(note) => {
+                let variable = Variable { note: Some(note), ..Variable::new(name, Kind::Runtime, Status::Unknown) };
+                self.add(variable, spot.use_of(name));
+            }
+            Verdict::Undefined => self.undefined(spot, container, name),
+        }
+    }
+
+    fn judge(&self, spot: &Spot, container: Option<&ContainerField<'a>>, name: &str) -> Verdict {
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
         if !is_name {
-            return;
+            return Verdict::NoVariable;
         }
-        let (container, text) = (ContainerField::at(spot.object, &spot.positions), spot.node.text());
-        let keys = KeyPath::new(spot.object.root(), &spot.positions).spelled().to_lowercase();
+        let (object, text) = (spot.object, spot.node.text());
+        let keys = KeyPath::new(object.root(), &spot.positions).spelled().to_lowercase();
         let passed_on = PASSED_ON.iter().any(|word| keys.contains(word));
         let in_script =
-            text.contains(char::is_whitespace) || container.as_ref().map_or(passed_on, ContainerField::may_be_script);
-        let is_slip = self.declared.iter().any(|declared| is_slip_for(name, declared));
+            text.contains(char::is_whitespace) || container.map_or(passed_on, ContainerField::may_be_script);
+        let (lower, upper, dashed) =
+            (name.contains(char::is_lowercase), name.contains(char::is_uppercase), name.contains('-'));
         // Commands are lower case, or for PowerShell a verb, a dash and a noun.
-        let is_command =
-            name.contains(char::is_lowercase) && (name.contains('-') || !name.contains(char::is_uppercase));
-        if in_script && is_command && !is_slip {
-            return;
+        let is_command = in_script && lower && (dashed || !upper);
+        // `$(hostname)` is no slip for a var HOSTNAME.
+        let is_slip = (dashed || !is_command) && self.declared.iter().any(|declared| is_slip_for(name, declared));
+        // Tekton has its own `$(uid)` and `$(body)`, and in a Secret this may be a piece of a password.
+        let is_foreign = || {
+            let field = FieldPath::of_positions(object.root(), &spot.positions);
+            (lower && object.id().gvk.group.ends_with("tekton.dev")) || secrets::is_secret_field(object.root(), &field)
+        };
+        if !is_slip && (is_command || is_foreign()) {
+            return Verdict::NoVariable;
         }
-        let outside = match &container {
+        // No environment has names such as `app-name` or `appName`, which kustomizations often give their vars.
+        let may_be_foreign = self.declared.is_empty() && !dashed && !(lower && upper) && is_free_form(object, &keys);
+        let elsewhere = match container {
             Some(container) if container.defined_later(name).is_some() => None,
             Some(container) => container.outside_source(name, &self.stores),
-            None => (passed_on || text.trim_end().contains('\n') || (self.declared.is_empty() && is_free_form(spot)))
+            None => (!is_slip && (passed_on || may_be_foreign || text.trim_end().contains('\n')))
                 .then(|| "nothing here sets it; the program that reads the field may".into()),
         };
+        elsewhere.map_or(Verdict::Undefined, Verdict::SetElsewhere)
+    }
+
+    fn undefined(&mut self, spot: &Spot, container: Option<ContainerField<'a>>, name: &str) {
         let (kind, usage) = (if container.is_some() { Kind::Runtime } else { Kind::Var }, spot.use_of(name));
-        if let Some(note) = outside.filter(|_| !is_slip) {
-            return self
-                .add(Variable { note: Some(note), ..Variable::new(name, Kind::Runtime, Status::Unknown) }, usage);
-        }
-        // In a Secret, what looks like a reference may be a piece of a password.
-        if !is_slip && secrets::is_secret_field(spot.object.root(), &usage.field) {
-            return;
-        }
         let later = container.as_ref().and_then(|container| container.defined_later(name));
         let known = self.declared.iter().copied().chain(container.iter().flat_map(ContainerField::names));
         let hint = match (later, nearest(name, known).first(), &container) {
@@ -95,8 +122,8 @@ fn is_slip_for(name: &str, declared: &str) -> bool {
 }
 
 /// Whether the field's meaning is up to some program other than Kubernetes.
-fn is_free_form(spot: &Spot) -> bool {
-    let (gvk, keys) = (&spot.object.id().gvk, KeyPath::new(spot.object.root(), &spot.positions).spelled());
+fn is_free_form(object: &Object, keys: &str) -> bool {
+    let gvk = &object.id().gvk;
     let is_custom = gvk.group.contains('.') && !gvk.group.ends_with(".k8s.io");
     keys.contains("annotations/") || (!keys.starts_with("metadata/") && (is_custom || gvk.kind == "ConfigMap"))
 }

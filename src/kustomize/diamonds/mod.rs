@@ -1,5 +1,8 @@
 //! An object that arrives twice: refused, or with `--merge-diamonds` merged against the ancestor of its copies.
 
+#[cfg(test)]
+mod tests;
+
 use super::layer::Layer;
 use super::state::State;
 use crate::objects::{Object, duplicate, merge_three_ways, shared_ancestor};
