@@ -82,7 +82,7 @@ fn leaves_out(build: impl Fn(&Repo) -> Run) {
     for (flag, text, why) in cases {
         let repo = repo(&format!("'{text}'"));
         let warnings = adopt(&repo, flag);
-        assert!(warnings.contains(why) && warnings.contains("base/all.yaml:24:9"), "{warnings}");
+        assert!(warnings.contains(why) && warnings.contains("base/all.yaml:25:9"), "{warnings}");
         assert_eq!(warnings.matches("warning").count(), 1, "{warnings}");
         let built = build(&repo).success();
         assert!(built.contains(text) && built.matches("$(").count() == 1, "{built}");

@@ -28,7 +28,7 @@ impl<'a> KeyPath<'a> {
         let keys = positions.iter().filter_map(|position| {
             let entry = node.entries().get(*position);
             in_list = entry.is_none();
-            node = node.children().nth(*position)?;
+            node = node.at_positions(&[*position])?;
             entry.map(|entry| entry.key.text.as_str())
         });
         let keys = keys.collect();

@@ -7,6 +7,8 @@ mod field;
 mod masking;
 mod replacements;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod undeclared;
 
 pub use emit::{Form, emit_sections};

@@ -20,6 +20,28 @@ pub struct Lookup<'a> {
     objects: &'a [Object],
     /// By kind, then by every name that they have had.
     named: FxHashMap<&'a str, FxHashMap<&'a str, Vec<usize>>>,
+    /// The same by namespace, so that a base with thousands of copies is not searched whole for each of them.
+    nearby: FxHashMap<Vicinity<'a>, Vec<usize>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Vicinity<'a> {
+    kind: &'a str,
+    name: &'a str,
+    scope: &'a str,
+    /// With a past name, the prefixes and suffixes that it has been given since.
+    affixes: Option<[&'a [SmolStr]; 2]>,
+}
+
+impl<'a> Vicinity<'a> {
+    fn of(object: &'a Object, kind: &'a str, name: &'a str, is_current: bool) -> Self {
+        let affixes = (!is_current).then(|| [&object.lineage().prefixes[..], &object.lineage().suffixes[..]]);
+        Self { kind, name, scope: object.id().scope(), affixes }
+    }
+}
+
+fn is_named(object: &Object, name: &str) -> bool {
+    object.name() == name || unhashed_name(object) == name
 }
 
 /// The name by which other objects know it: that before any content hash.
@@ -32,16 +54,21 @@ pub fn unhashed_name(object: &Object) -> &str {
 impl<'a> Lookup<'a> {
     pub fn new(objects: &'a [Object]) -> Self {
         let mut named: FxHashMap<_, FxHashMap<_, Vec<usize>>> = FxHashMap::default();
+        let mut nearby: FxHashMap<_, Vec<usize>> = FxHashMap::default();
         for (at, object) in objects.iter().enumerate() {
             let names = named.entry(object.kind()).or_default();
             for name in object.all_ids().map(|id| id.name.as_str()).chain([unhashed_name(object)]) {
                 let holders = names.entry(name).or_default();
                 if holders.last() != Some(&at) {
                     holders.push(at);
+                    nearby
+                        .entry(Vicinity::of(object, object.kind(), name, is_named(object, name)))
+                        .or_default()
+                        .push(at);
                 }
             }
         }
-        Self { objects, named }
+        Self { objects, named, nearby }
     }
 
     /// The text as a reference, unless it reads as another tool's, such as Tekton's `workspaces.source.path`.
@@ -79,7 +106,7 @@ impl<'a> Lookup<'a> {
         let holders = self.named.get(kind).and_then(|names| names.get(name)).map_or(&[][..], Vec::as_slice);
         let distance = |at: &usize| {
             let object = &self.objects[*at];
-            let current = object.name() == name || unhashed_name(object) == name;
+            let current = is_named(object, name);
             let original = object.original_id().name == name;
             let beside = object.id().scope() == referrer.id().scope();
             let began_beside = object.original_id().scope() == referrer.original_id().scope();
@@ -90,6 +117,12 @@ impl<'a> Lookup<'a> {
             let renamed_alike = own.prefixes == other.prefixes && own.suffixes == other.suffixes;
             (tiers.iter().position(|fits| *fits), apart, !beside, !renamed_alike)
         };
+        let nearby = [true, false]
+            .into_iter()
+            .find_map(|is_current| self.nearby.get(&Vicinity::of(referrer, kind, name, is_current)));
+        // Nothing further away can beat one of these that is in the first two tiers.
+        let holders =
+            nearby.filter(|nearby| nearby.iter().any(|at| distance(at).0 <= Some(1))).map_or(holders, Vec::as_slice);
         let least = holders.iter().map(distance).min();
         holders.iter().copied().filter(|at| Some(distance(at)) == least).collect()
     }

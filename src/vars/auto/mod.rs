@@ -88,7 +88,7 @@ impl Resolution {
     /// The text that holds a mention.
     pub fn text_of(&self, mention: &Mention) -> &Node {
         let root = self.before[mention.object].root();
-        mention.positions.iter().fold(root, |node, at| node.children().nth(*at).unwrap_or(node))
+        root.at_positions(&mention.positions).unwrap_or(root)
     }
 
     /// The field that a mention fills, as it is spelled after substitution: for `parent-inline`, the map.

@@ -1,6 +1,7 @@
 //! Expanding each text after the texts that it reads.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -253,7 +254,7 @@ impl<'a> Resolver<'a> {
         let mut inlines = false;
         while next < from.sites.end {
             let site = &self.sites[next];
-            let child = site.positions.get(from.depth).and_then(|at| Some((*at, from.node.children().nth(*at)?)));
+            let child = site.positions.get(from.depth).and_then(|at| Some((*at, from.node.at_positions(&[*at])?)));
             let Some((position, child)) = child else {
                 return Ok(if let State::Done { node, .. } = &self.states[next] { node.clone() } else { node });
             };
@@ -310,7 +311,7 @@ impl<'a> Resolver<'a> {
 }
 
 fn same_write(a: &Node, b: &Node) -> bool {
-    a.write.as_ref().map(std::sync::Arc::as_ptr) == b.write.as_ref().map(std::sync::Arc::as_ptr)
+    a.write.as_ref().map(Arc::as_ptr) == b.write.as_ref().map(Arc::as_ptr)
 }
 
 fn runaway(message: String) -> Problem {

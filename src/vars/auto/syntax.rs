@@ -56,7 +56,7 @@ pub fn step<'a>(node: &'a Node, segment: &Segment) -> Option<(usize, &'a Node)> 
         Segment::Index(index) if node.is_map() => Segment::Key(index.to_string().into()).position(node),
         _ => segment.position(node),
     }?;
-    Some((position, node.children().nth(position)?))
+    Some((position, node.at_positions(&[position])?))
 }
 
 pub fn descend<'a>(node: &'a Node, segments: &[Segment]) -> Option<&'a Node> {

@@ -78,9 +78,9 @@ fn check_use(resolution: &Resolution, mention: &Mention) -> Result<(), &'static 
         return Err("its value is a map or a list, and a var holds only a string, a number or a boolean");
     }
     let root = resolution.before[mention.object].root();
-    let parent = FieldPath::of_positions(root, &mention.positions[..mention.positions.len() - 1]);
+    let parent = mention.positions.split_last().and_then(|(_, parent)| root.at_positions(parent));
     let is_string = |item: &Node| item.as_scalar().is_some_and(|scalar| matches!(scalar.tag, Tag::Str | Tag::Unset));
-    if parent.find(root).is_some_and(|parent| !parent.items().iter().all(is_string)) {
+    if parent.is_some_and(|parent| !parent.items().iter().all(is_string)) {
         return Err("kustomize refuses a varReference to a list that holds more than strings");
     }
     Ok(())
