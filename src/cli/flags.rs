@@ -176,6 +176,9 @@ impl RenderFlags {
             stdin: target.is_stdin().then(read_stdin).transpose()?,
             ..Session::new(root)
         };
+        if policy != Policy::Offline {
+            super::fetch::show_progress(&session.sources);
+        }
         Ok((session, target))
     }
 

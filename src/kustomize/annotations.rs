@@ -82,7 +82,13 @@ pub fn stringify_at(root: &mut Node, path: &[&str]) -> bool {
 
 /// The last touch before printing.
 pub fn finish(object: &mut Object, wanted: BuildMetadata) {
-    let Some(annotations) = object.root().dig(&PATH) else { return };
+    let Some(metadata) = object.root().get("metadata") else {
+        // Only an empty list has none.
+        let mut root = object.root().clone();
+        root.graft(Key::new("metadata", root.at), Node::map(Vec::new(), root.at));
+        return object.respell(root);
+    };
+    let Some(annotations) = metadata.get("annotations") else { return };
     let unwanted = |key: &&str| {
         key.strip_prefix(INTERNAL_PREFIX).is_some_and(|name| INTERNAL.contains(&name))
             || OLD_INTERNAL.contains(key)

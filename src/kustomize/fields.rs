@@ -186,6 +186,7 @@ pub const SELECTOR: &[&str] = &["group", "version", "kind", "name", "namespace",
 /// A tree as it is once read as YAML 1.1 and turned into JSON: a bare `off` is false, and of a repeated key the last counts.
 pub fn as_json(node: &Node) -> Node {
     match &node.value {
+        Value::Scalar(scalar) if scalar.is_negative_zero() => node.clone(),
         Value::Scalar(scalar) => Node::scalar(Scalar::from_typed(&scalar.typed_as_setting()), node.at).through_json(),
         Value::List(_) => Node::list(node.items().iter().map(as_json).collect(), node.at),
         Value::Map(_) => {

@@ -13,7 +13,7 @@ use super::{Host, Kustomization, LoadRestrictor, Log, Options, Specs, kustomizat
 use crate::files::{Entry, File, Files, ReadError, Reader, Resolved, normalize, read_following, resolve_from};
 use crate::sources::submodule_hint;
 use crate::trace::{Action, Cause, OrAt, Place, Problem, Result, display_path, nearest};
-use crate::yaml::Pen;
+use crate::yaml::{Dialect, Pen};
 
 /// What all the layers of one build share.
 pub struct Context<'a> {
@@ -95,7 +95,7 @@ impl Layer<'_> {
         let fields = self.kustomization.fields();
         let mut configured = Specs::default();
         for path in fields.texts("configurations")? {
-            let documents = self.context.cache.documents(&self.read(&path)?, crate::yaml::Dialect::FirstDocument);
+            let documents = self.context.cache.documents(&self.read(&path)?, Dialect::FirstDocument);
             if let Some(document) = documents.through(path.at)?.first() {
                 Specs::parse(document).and_then(|specs| configured.merge(&specs)).through(path.at)?;
             }
@@ -103,8 +103,8 @@ impl Layer<'_> {
         let mut specs = Specs::builtin().clone();
         specs.merge(&configured)?;
         for path in fields.texts("crds")? {
-            let documents = self.context.cache.documents(&self.read(&path)?, crate::yaml::Dialect::FirstDocument);
-            for types in documents.through(path.at)?.iter() {
+            let documents = self.context.cache.documents(&self.read(&path)?, Dialect::Standard);
+            if let Some(types) = documents.through(path.at)?.first() {
                 Specs::of_types(types).and_then(|more| specs.merge(&more)).through(path.at)?;
             }
         }

@@ -56,15 +56,21 @@ pub fn follow(objects: &mut ObjectSet, specs: &Specs) -> Result<()> {
 }
 
 fn check_subjects(binding: &Object) -> Result<()> {
-    let subjects = binding.root().get("subjects").map(Node::items).unwrap_or_default();
-    let accounts = subjects.iter().filter(|subject| subject.text_at(&["kind"]) == "ServiceAccount");
     let is_text = |node: &Node| node.as_scalar().is_some_and(|scalar| matches!(scalar.tag, Tag::Str | Tag::Unset));
-    match accounts.filter_map(|account| account.get("namespace")).find(|namespace| !is_text(namespace)) {
-        Some(odd) => Err(Problem::error("wrong-type", format!("this subject's namespace is {}", odd.kind_name()))
+    for subject in binding.root().get("subjects").map(Node::items).unwrap_or_default() {
+        let (role, odd) = match (subject.get("kind"), subject.get("namespace")) {
+            _ if !subject.is_map() => ("a subject must be a map", subject),
+            (Some(kind), Some(_)) if !is_text(kind) => ("a subject's kind must be a string", kind),
+            (Some(kind), Some(namespace)) if kind.text() == "ServiceAccount" && !is_text(namespace) => {
+                ("a subject's namespace must be a string", namespace)
+            }
+            _ => continue,
+        };
+        return Err(Problem::error("wrong-type", format!("{role}, and this is {}", odd.kind_name()))
             .at(odd.at)
-            .hint("write a namespace as a string, or remove the line")),
-        None => Ok(()),
+            .hint("a subject has a kind, a name and perhaps a namespace, none of them blank"));
     }
+    Ok(())
 }
 
 impl<'a> Renamed<'a> {

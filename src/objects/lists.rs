@@ -21,7 +21,7 @@ pub fn read_objects(documents: Vec<Node>) -> Result<Vec<Node>> {
             // The items go to the back of the queue, after the documents that follow their list.
             Some(items) if items.is_list() || items.is_null() => {
                 crate::yaml::check_printable(&node)?;
-                pending.extend(items.items().iter().map(Node::through_json));
+                pending.extend(items.items().iter().map(Node::as_json_text));
             }
             Some(items) => {
                 return Err(Problem::error("not-an-object", format!("items is {}, not a list", items.kind_name()))

@@ -44,6 +44,7 @@ fn write_node(out: &mut String, node: &Node, indent: usize, depth: usize) {
         Value::List(list) => (['[', ']'], list.items.iter().map(|item| (None, item)).collect()),
         Value::Scalar(scalar) => {
             return match scalar.typed() {
+                _ if scalar.is_negative_zero() => out.push_str("-0"),
                 Typed::Str(text) => write_string(out, &text),
                 Typed::Float(value) => out.push_str(&number::format_json_float(value)),
                 other => out.push_str(&other.to_text()),
@@ -93,22 +94,57 @@ fn write_string(out: &mut String, text: &str) {
     out.push('"');
 }
 
+/// Kustomize sends objects through JSON in three ways. Each keeps places and histories, and loses the author's quotes
+/// and spellings. Later steps can tell, since a patched field keeps its quotes and a replacement copies text.
 impl Node {
-    /// The tree as it would come back from a trip through JSON: the same printed values, places and histories, but
-    /// with the author's quotes and spellings gone. Later steps can tell, since a patched field keeps its quotes.
+    /// As printed and read back.
     pub fn through_json(&self) -> Node {
-        let respell = &mut |node: &Node| {
-            let scalar = node.as_scalar()?;
-            let plain_word = scalar.tag == Tag::Str && scalar.style == Style::Plain;
-            if (plain_word && !Scalar::needs_quotes(&scalar.text)) || scalar.style == Style::Literal {
-                return None;
-            }
-            let mut new = Scalar::from_typed(&scalar.try_typed()?);
-            if new.tag == Tag::Str {
-                new.style = style_for(&new.text);
-            }
-            (new != *scalar).then(|| Node { value: Value::Scalar(new), ..node.clone() })
-        };
-        self.map_scalars(respell).unwrap_or_else(|| self.clone())
+        self.respelled(printed)
     }
+
+    /// As a JSON patch leaves it: every number has been a float.
+    pub fn through_json_patch(&self) -> Node {
+        self.respelled(|scalar| match scalar.tag {
+            _ if scalar.is_negative_zero() => Some(Scalar::plain("-0")),
+            Tag::Int | Tag::Float => match scalar.try_typed()? {
+                Typed::Int(whole) => Some(Scalar::from_typed(&Typed::Float(whole as f64))),
+                _ => printed(scalar),
+            },
+            _ => printed(scalar),
+        })
+    }
+
+    /// As JSON text that is read as YAML, which is how the items of a list are taken out: every string has quotes.
+    pub fn as_json_text(&self) -> Node {
+        self.respelled(|scalar| match scalar.try_typed()? {
+            _ if scalar.tag == Tag::Str => Some(Scalar::new(scalar.text.clone(), Tag::Str, Style::Double)),
+            _ if scalar.is_negative_zero() => Some(Scalar::plain("-0")),
+            _ if scalar.tag == Tag::Null => Some(Scalar::plain("null")),
+            Typed::Str(text) => Some(Scalar::new(text, Tag::Str, Style::Double)),
+            Typed::Float(value) => Some(Scalar::plain(number::format_json_float(value))),
+            other => Some(Scalar::from_typed(&other)),
+        })
+    }
+
+    fn respelled(&self, respell: impl Fn(&Scalar) -> Option<Scalar>) -> Node {
+        let changed = self.map_scalars(&mut |node| {
+            let old = node.as_scalar()?;
+            let new = respell(old).filter(|new| new != old)?;
+            Some(Node { value: Value::Scalar(new), ..node.clone() })
+        });
+        changed.unwrap_or_else(|| self.clone())
+    }
+}
+
+/// `None` where it is known to stay as it is.
+fn printed(scalar: &Scalar) -> Option<Scalar> {
+    let plain_word = scalar.tag == Tag::Str && scalar.style == Style::Plain && !Scalar::needs_quotes(&scalar.text);
+    if plain_word || (scalar.style == Style::Literal && scalar.tag == Tag::Str && scalar.text.contains('\n')) {
+        return None;
+    }
+    let mut new = Scalar::from_typed(&scalar.try_typed()?);
+    if new.tag == Tag::Str {
+        new.style = style_for(&new.text);
+    }
+    Some(new)
 }

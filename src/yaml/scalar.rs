@@ -160,6 +160,11 @@ impl Scalar {
         }
     }
 
+    /// Such a float prints as 0, but keeps its sign in JSON.
+    pub fn is_negative_zero(&self) -> bool {
+        self.tag == Tag::Float && self.text.starts_with('-') && self.try_typed() == Some(Typed::Int(0))
+    }
+
     pub fn same_value(&self, other: &Self) -> bool {
         self == other || self.typed() == other.typed()
     }

@@ -56,7 +56,7 @@ class Judge:
         if ours.code not in (0, 1):
             return "crashed", ours.error
         if theirs.code != 0:
-            return ("refused", "") if ours.code == 1 else ("wrongly built", theirs.error[-600:])
+            return ("refused", "") if ours.code == 1 else ("wrongly built", theirs.error[:900])
         if ours.code == 1:
             return "wrongly refused", ours.error
         changes = difflib.unified_diff(theirs.output.split("\n"), ours.output.split("\n"), "kustomize", "overlens", lineterm="")
@@ -72,7 +72,7 @@ class Judge:
             tree[name] = whole
             for part in containers(whole):
                 for key in reversed(list(part) if isinstance(part, dict) else range(len(part))):
-                    if key in ("apiVersion", "kind", "name"):
+                    if key in ("apiVersion", "kind", "name", "items", "value"):
                         continue
                     before = part.copy()
                     del part[key]

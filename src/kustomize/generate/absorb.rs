@@ -7,7 +7,7 @@ use crate::kustomize::state::State;
 use crate::kustomize::{NearMiss, annotations};
 use crate::objects::{Object, SelectorField};
 use crate::trace::{Action, Problem, Result};
-use crate::yaml::{Entry, Node, Pen};
+use crate::yaml::{Entry, Key, Node, Pen};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Behavior {
@@ -98,6 +98,13 @@ fn overlay(map: &mut Node, new: &Node, untouched: &[&str], merged: &[&str], keep
         pen.put(map, key.clone(), value.clone());
     }
     for name in merged {
+        let blank =
+            &mut |node: &Node| node.is_null().then(|| Node { write: node.write.clone(), ..Node::string("", node.at) });
+        if let Some(data) = map.get(name).filter(|data| data.is_map() && matches!(*name, "data" | "binaryData"))
+            && let Some(blanked) = data.map_scalars(blank)
+        {
+            map.graft(Key::new(*name, None), blanked);
+        }
         annotations::stringify_at(map, &[name]);
         for Entry { key, value } in new.get(name).map(Node::entries).unwrap_or_default() {
             if let Some(joined) = pen.open_map(map, name, new.at)

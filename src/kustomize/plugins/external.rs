@@ -28,14 +28,18 @@ pub struct External {
 enum Runner {
     Function(Box<Function>),
     Exec(ExecPlugin),
+    /// A function that names neither a program nor an image.
+    Nothing,
 }
 
 impl External {
     pub fn new(layer: &Layer, config: &Object) -> Result<Self> {
         Program::new(layer, "a plugin that is not built in", config.place())?;
         check_printable(config.root())?;
-        let runner = match Function::find(layer, config)? {
-            Some(function) => Runner::Function(Box::new(function)),
+        let runner = match Function::spec(config)? {
+            Some(spec) => {
+                Function::parse(layer, &spec)?.map_or(Runner::Nothing, |function| Runner::Function(function.into()))
+            }
             None => Runner::Exec(ExecPlugin::find(layer, config)?),
         };
         Ok(Self { config: config.clone(), runner })
@@ -46,6 +50,7 @@ impl External {
     fn run(&self, layer: &Layer, input: Option<Vec<Node>>) -> Result<Option<(Vec<Node>, Pen)>> {
         let (program, options) = (Program::new(layer, "a plugin", self.config.place())?, &layer.context.options);
         let (name, output) = match &self.runner {
+            Runner::Nothing => return Ok(None),
             Runner::Exec(plugin) => {
                 let folder = TempTree::new()?;
                 let stream: Vec<String> = input.iter().flatten().map(emit).collect();
@@ -64,9 +69,6 @@ impl External {
                     // With only the first of its two flags, kustomize leaves the step out and says nothing.
                     Err(_) if options.enable_plugins => return Ok(None),
                     answer => answer?,
-                }
-                if input.as_ref().is_some_and(Vec::is_empty) {
-                    return Ok(None);
                 }
                 let command = function.command.clone().stdin(self.resource_list(input));
                 let output = program.run(&command, &function.name).map_err(|problem| explain(problem, function))?;

@@ -25,18 +25,21 @@ fn invalid(message: &str, hint: &str) -> Problem {
 
 impl Function {
     /// `None` if the settings name no function.
-    pub fn find(layer: &Layer, config: &Object) -> Result<Option<Self>> {
+    pub fn spec(config: &Object) -> Result<Option<Node>> {
         let annotation =
             |key: &&str| config.root().dig(&annotations::PATH)?.get(key).filter(|text| !text.text().is_empty());
-        let spec = match ["config.kubernetes.io/function", "config.k8s.io/function"].iter().find_map(annotation) {
+        Ok(match ["config.kubernetes.io/function", "config.k8s.io/function"].iter().find_map(annotation) {
             Some(text) => load_embedded(text, Dialect::FirstDocument)?.pop(),
             None => config.root().dig(&["metadata", "configFn"]).cloned().or_else(|| {
                 let image = annotation(&"config.kubernetes.io/container")?;
                 Some(Node::map_of([("container", Node::map_of([("image", image.clone())], image.at))], image.at))
             }),
-        };
-        let Some(spec) = spec else { return Ok(None) };
-        let fields = Fields::new(&spec, "a function", &["container", "exec", "deferFailure"], Rigour::KnownFields)?;
+        })
+    }
+
+    /// `None` if it names nothing to run.
+    pub fn parse(layer: &Layer, spec: &Node) -> Result<Option<Self>> {
+        let fields = Fields::new(spec, "a function", &["container", "exec", "deferFailure"], Rigour::KnownFields)?;
         if let Some(container) = fields.child("container", &["image", "network", "mounts", "envs"])?
             && let Some(name) = container.text("image")?
         {
@@ -53,7 +56,7 @@ impl Function {
                 Environment::of(layer, exec)?.values.iter().fold(command, |all, (name, value)| all.env(name, value));
             return Ok(Some(Self { name, is_container: false, command }));
         }
-        Err(invalid("this function names nothing to run", "give it container.image or exec.path").at(spec.at))
+        Ok(None)
     }
 }
 

@@ -4,6 +4,8 @@ mod builtin;
 mod crds;
 mod field_spec;
 mod openapi;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, LazyLock};
 

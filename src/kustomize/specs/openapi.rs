@@ -75,7 +75,7 @@ pub fn choose_schema(layer: &Layer, state: &mut State) -> Result<()> {
             return Err(invalid("openapi has both a path and a version").at(version.at).hint("keep one"));
         }
         (Some((file, at)), None) => {
-            let documents = layer.context.cache.documents(&file, Dialect::FirstDocument).through(at)?;
+            let documents = layer.context.cache.documents(&file, Dialect::Standard).through(at)?;
             let document = documents.first().cloned().unwrap_or_else(|| Node::null(None));
             let parts = [Some(&document), document.get("definitions"), document.get("paths")];
             if let Some(odd) = parts.into_iter().flatten().find(|part| !part.is_map() && !part.is_null()) {

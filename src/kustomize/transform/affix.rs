@@ -46,6 +46,9 @@ impl Transformer for Affix {
                 object.edit(&mut Pen::new(cause.clone()), |root, pen| {
                     spec.rewrite(root, Create::At(affix.at), pen, &mut |old, pen| {
                         expect_scalar(old, "a name")?;
+                        if affix.at.is_none() && affix.is_empty() && old.is_some() {
+                            return Ok(None);
+                        }
                         let name = old.map_or("", Node::text);
                         let name = if in_front { [affix.as_str(), name] } else { [name, affix.as_str()] }.concat();
                         Ok(Some(pen.text_over(old, &name, Tag::Unset, affix.at, &[])))

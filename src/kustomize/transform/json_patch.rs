@@ -34,7 +34,10 @@ impl JsonPatch {
             .at(odd.at)
             .hint("write `- op: replace`, then `path:` and `value:`"));
         }
-        Ok(Self { at: list.at, operations: list.items().iter().map(as_json).collect() })
+        Ok(Self {
+            at: list.at,
+            operations: list.items().iter().map(|item| as_json(item).through_json_patch()).collect(),
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -43,7 +46,7 @@ impl JsonPatch {
 
     pub fn apply(&self, object: &mut Object, pen: &mut Pen) -> Result<()> {
         check_printable(object.root())?;
-        let mut root = object.root().through_json();
+        let mut root = object.root().through_json_patch();
         // Kustomize's hidden annotations are there for a patch to add to.
         if annotations::has_bookkeeping(object)
             && root.dig(&annotations::PATH).is_none_or(Node::is_null)

@@ -9,6 +9,8 @@ pub mod namespace;
 pub mod patch;
 pub mod replacement;
 pub mod replicas;
+#[cfg(test)]
+mod tests;
 pub mod twins;
 pub mod value_add;
 

@@ -60,13 +60,18 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// A patch that starts with a bracket must be JSON, and not just YAML that looks like it.
-    fn json_patch(&self, layer: &Layer) -> Result<JsonPatch> {
-        let documents = self.documents(layer, Dialect::FirstDocument)?;
-        let text = match self {
+    fn bytes(&self) -> &[u8] {
+        match self {
             Self::File(file) => file.bytes.as_slice(),
             Self::Inline(text) => text.text().as_bytes(),
-        };
+        }
+    }
+
+    /// A patch that starts with a bracket must be JSON, and not just YAML that looks like it.
+    fn json_patch(&self, layer: &Layer) -> Result<JsonPatch> {
+        let text = self.bytes();
+        let documents =
+            self.documents(layer, if text.starts_with(b"[") { Dialect::Standard } else { Dialect::FirstDocument })?;
         if text.starts_with(b"[")
             && let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(text)
         {
@@ -105,9 +110,10 @@ impl Patch {
         let allows = |key| options.map_or(Ok(false), |options| options.flag(key));
         let (renames, rekinds) = (allows("allowNameChange")?, allows("allowKindChange")?);
 
-        let documents = source.documents(layer, Dialect::Resources)?;
+        let is_json = source.bytes().starts_with(b"[");
+        let documents = if is_json { Vec::new() } else { source.documents(layer, Dialect::Resources)? };
         // Of a JSON patch, only the first document is read.
-        let body = if documents.first().is_some_and(Node::is_list) {
+        let body = if is_json || documents.first().is_some_and(Node::is_list) {
             Body::Json { patch: source.json_patch(layer)?, remembers_id: true }
         } else {
             let as_patch = |root| MergePatch::new(root, renames, rekinds, target.is_some());

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use crate::kustomize::annotations::PATH;
+use crate::kustomize::metadata::ORIGIN;
 use crate::objects::Object;
 use crate::trace::{Action, Cause};
 use crate::yaml::{FieldPath, Node, Pen, Source, Step};
@@ -19,9 +21,12 @@ pub fn follow(object: &mut Object, before: &Node) {
     if adders().next().is_none() {
         return;
     }
+    // Noting origins rebuilds the object's own annotations after every step.
+    let apart = object.root().dig(&PATH).filter(|own| own.get(ORIGIN).is_some()).cloned();
+    let is_apart = |leaf: &Node| apart.iter().flat_map(Node::children).any(|own| same_write(own, leaf));
     let mut written = Vec::new();
     changed_leaves(before, object.root(), &mut Vec::new(), &mut |way, leaf| {
-        if added_by(leaf).is_some_and(|cause| adders().any(|adder| Arc::ptr_eq(adder, cause))) {
+        if !is_apart(leaf) && added_by(leaf).is_some_and(|cause| adders().any(|adder| Arc::ptr_eq(adder, cause))) {
             let field = FieldPath::of_positions(object.root(), way);
             written.push(Source { object: object.id().label(), field, node: leaf.clone() });
         }
@@ -32,12 +37,17 @@ pub fn follow(object: &mut Object, before: &Node) {
         let Some(cause) = source.node.last_step().cause else { continue };
         let mut pen = Pen::new(cause.clone());
         let copied = object.root().map_scalars(&mut |leaf| {
-            (are_twins(leaf, &source.node) && !leaf.same_value(&source.node)).then(|| pen.copy_over(Some(leaf), source))
+            (are_twins(leaf, &source.node) && !is_apart(leaf) && !leaf.same_value(&source.node))
+                .then(|| pen.copy_over(Some(leaf), source))
         });
         if let Some(root) = copied {
             object.commit(root, cause);
         }
     }
+}
+
+fn same_write(a: &Node, b: &Node) -> bool {
+    a.write.as_ref().map(Arc::as_ptr) == b.write.as_ref().map(Arc::as_ptr)
 }
 
 fn first_step(leaf: &Node) -> Step<'_> {
@@ -57,7 +67,7 @@ fn are_twins(a: &Node, b: &Node) -> bool {
 
 /// The scalars that were overwritten where they stand, which leaves out those of a map or list that was replaced whole.
 fn changed_leaves<'a>(old: &Node, new: &'a Node, way: &mut Vec<usize>, visit: &mut dyn FnMut(&[usize], &'a Node)) {
-    let same_write = old.write.as_ref().map(Arc::as_ptr) == new.write.as_ref().map(Arc::as_ptr);
+    let same_write = same_write(old, new);
     if new.as_scalar().is_some() && !same_write {
         visit(way, new);
     }

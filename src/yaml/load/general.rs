@@ -1,5 +1,7 @@
 //! The whole of YAML, from the events of a port of libyaml, from which kustomize's own parser descends.
 
+mod dialect;
+
 use std::sync::Arc;
 
 use base64::Engine;
@@ -7,40 +9,41 @@ use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::{MAX_DEPTH, Origin, place_under_key, position};
-use crate::trace::{Action, Cause, Place, Problem, Result, nearest};
+use crate::trace::{Action, Cause, OrAt, Place, Problem, Result, nearest};
 use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Write};
 
 /// How many nodes aliases may add to one document.
 const MAX_ALIASED_NODES: usize = 200_000;
+/// How many bytes may be read again in one document, as each respelling starts it over.
+const MAX_REREAD_BYTES: usize = 16 << 20;
 
 pub(super) fn parse(text: &str, origin: Origin, first_only: bool) -> Result<Vec<Node>> {
     check_characters(text, origin)?;
     // The parser panics on some texts that end without a newline.
     let padded = !text.ends_with('\n');
-    let text = if padded { format!("{text}\n") } else { text.to_owned() };
-    let mut parser = Parser::new();
-    parser.set_input(text.as_bytes());
-    let mut composer = Composer {
-        parser,
-        text: &text,
-        lines: text.split('\n').collect(),
-        padded,
-        origin,
-        anchors: FxHashMap::default(),
-        aliased_nodes: 0,
-    };
-    let mut documents = Vec::new();
+    let mut text = if padded { format!("{text}\n") } else { text.to_owned() };
+    let mut reread = 0;
     loop {
-        match composer.next()?.data {
-            EventData::DocumentStart { .. } => {
-                let event = composer.next()?;
-                documents.push(composer.node(event, 0, false)?);
-                if first_only {
-                    return Ok(documents);
-                }
-            }
-            EventData::StreamEnd => return Ok(documents),
-            _ => {}
+        let mut parser = Parser::new();
+        parser.set_input(text.as_bytes());
+        let mut composer = Composer {
+            parser,
+            text: &text,
+            lines: text.split('\n').collect(),
+            padded,
+            first_only,
+            respelled: reread > 0,
+            failure: None,
+            origin,
+            anchors: FxHashMap::default(),
+            aliased_nodes: 0,
+        };
+        let documents = composer.documents();
+        reread += text.len();
+        let failure = composer.failure.filter(|_| reread < MAX_REREAD_BYTES);
+        match failure.and_then(|error| dialect::respell(&text, &error, !first_only)) {
+            Some(respelled) => text = respelled,
+            None => return documents,
         }
     }
 }
@@ -60,14 +63,59 @@ struct Composer<'a> {
     lines: Vec<&'a str>,
     /// Whether the final newline is ours.
     padded: bool,
+    /// Set where the text is read as kustomize reads it.
+    first_only: bool,
+    respelled: bool,
+    failure: Option<libyaml_safer::Error>,
     origin: Origin,
     anchors: FxHashMap<String, Node>,
     aliased_nodes: usize,
 }
 
 impl Composer<'_> {
+    fn documents(&mut self) -> Result<Vec<Node>> {
+        if let Some(error) = dialect::tag_before_comma(self.text) {
+            return Err(self.syntax_error(&error));
+        }
+        let mut documents = Vec::new();
+        loop {
+            match self.next()?.data {
+                EventData::DocumentStart { .. } => {
+                    let event = self.next()?;
+                    documents.push(self.node(event, 0, false)?);
+                    if self.first_only {
+                        return Ok(documents);
+                    }
+                }
+                EventData::StreamEnd => return Ok(documents),
+                _ => {}
+            }
+        }
+    }
+
     fn next(&mut self) -> Result<Event> {
-        self.parser.parse().map_err(|error| self.syntax_error(&error))
+        self.parser.parse().map_err(|error| {
+            let problem = self.syntax_error(&error);
+            self.failure = Some(error);
+            problem
+        })
+    }
+
+    /// Refuses what YAML allows and kustomize does not.
+    fn check_scalar(&self, value: &str, style: ScalarStyle, [start, end]: [Mark; 2], in_flow: bool) -> Result<()> {
+        let source = || self.text.get(start.index as usize..end.index as usize).unwrap_or_default();
+        let escapes_slash = || source().split("\\\\").any(|part| part.contains("\\/"));
+        let (message, hint) = match style {
+            _ if !self.first_only => return Ok(()),
+            ScalarStyle::Plain if in_flow && value.contains('?') => {
+                ("inside brackets, a value with a `?` needs quotes", "put it in quotes")
+            }
+            ScalarStyle::DoubleQuoted if value.contains('/') && escapes_slash() => {
+                ("kustomize does not know the escape \\/", "write a plain /")
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::error("yaml-syntax", message).at(self.place(start)).hint(hint))
     }
 
     fn place(&self, mark: Mark) -> Option<Place> {
@@ -82,8 +130,10 @@ impl Composer<'_> {
         let (anchor, node) = match event.data {
             EventData::Alias { anchor } => return self.alias(&anchor, at, depth),
             EventData::Scalar { anchor, tag, value, style, .. } => {
+                self.check_scalar(&value, style, [event.start_mark, event.end_mark], in_flow)?;
+                let value = if self.respelled { dialect::restore(&value) } else { value };
                 let scalar = self.scalar(value, style, event.start_mark, event.end_mark, in_flow);
-                (anchor, Node::scalar(with_tag(scalar, tag.as_deref()), at))
+                (anchor, Node::scalar(with_tag(scalar, tag.as_deref()).or_at(at)?, at))
             }
             EventData::SequenceStart { anchor, style, .. } => {
                 (anchor, Node::list(self.items(depth, style == libyaml_safer::SequenceStyle::Flow)?, at))
@@ -227,24 +277,26 @@ fn too_deep(at: Option<Place>) -> Problem {
         .hint("look for brackets that are never closed")
 }
 
-fn with_tag(scalar: Scalar, tag: Option<&str>) -> Scalar {
-    let Some(tag) = tag.filter(|tag| *tag != "!") else { return scalar };
+fn with_tag(scalar: Scalar, tag: Option<&str>) -> Result<Scalar> {
+    let Some(tag) = tag.filter(|tag| *tag != "!") else { return Ok(scalar) };
     let tag = match tag.strip_prefix("tag:yaml.org,2002:") {
         Some("int") => Tag::Int,
         Some("float") => Tag::Float,
         Some("bool") => Tag::Bool,
         Some("null") => Tag::Null,
         Some("timestamp") => Tag::Timestamp,
-        Some("merge") => return scalar,
+        Some("merge") => return Ok(scalar),
         Some("binary") => {
             let packed: String = scalar.text.split_whitespace().collect();
-            let bytes = base64::engine::general_purpose::STANDARD.decode(packed).unwrap_or_default();
-            return Scalar::new(String::from_utf8_lossy(&bytes), Tag::Str, Style::Double);
+            let bytes = base64::engine::general_purpose::STANDARD.decode(packed);
+            let invalid =
+                |_| Problem::error("yaml-syntax", "this is not base64").hint("correct it, or remove !!binary");
+            return Ok(Scalar::new(String::from_utf8_lossy(&bytes.map_err(invalid)?), Tag::Str, Style::Double));
         }
-        _ if scalar.style == Style::Plain => return Scalar::new(scalar.text, Tag::Str, Style::Double),
-        _ => return Scalar { tag: Tag::Str, ..scalar },
+        _ if scalar.style == Style::Plain => return Ok(Scalar::new(scalar.text, Tag::Str, Style::Double)),
+        _ => return Ok(Scalar { tag: Tag::Str, ..scalar }),
     };
-    Scalar::new(scalar.text, tag, Style::Plain)
+    Ok(Scalar::new(scalar.text, tag, Style::Plain))
 }
 
 /// How many nodes a tree has, and how deep it is.

@@ -4,7 +4,7 @@ use crate::kustomize::fields::Text;
 use crate::kustomize::kyaml_path::{self, item_choice, wrong_container};
 use crate::objects::Pattern;
 use crate::trace::{Problem, Result};
-use crate::yaml::{Key, Node, Pen, Scalar, Style, Tag, inline};
+use crate::yaml::{Dialect, Key, Node, Pen, Scalar, Style, Tag, inline, load_embedded};
 
 pub struct Matcher<'a> {
     pub path: &'a Text,
@@ -54,6 +54,16 @@ impl<'a> Matcher<'a> {
         let wants_list = index.is_some() || choice.is_some() || part == "*";
         if node.is_null() {
             found.extend((self.create.is_some() && !wants_list).then_some(None));
+            return Ok(());
+        }
+        // Only a path that `embedded` passed over gets here. Kustomize follows it into the text, and writes to a copy.
+        if node.as_scalar().is_some()
+            && let Some(mut inner) =
+                load_embedded(node, Dialect::FirstDocument)?.pop().filter(|inner| inner.as_scalar().is_none())
+        {
+            let mut lost = Vec::new();
+            self.walk(&mut inner, parts, &mut Vec::new(), &mut lost, &mut Pen::new(pen.cause().clone()))?;
+            found.extend(lost.iter().map(|_| None));
             return Ok(());
         }
         if if wants_list { !node.is_list() } else { !node.is_map() } {

@@ -138,7 +138,7 @@ impl Replacement {
                     .at(fields.at()));
             }
         };
-        if fields.node("targets").is_none() {
+        if fields.node("targets").is_none_or(|targets| targets.is_empty() && fields.rigour == Rigour::Strict) {
             return Err(
                 invalid("this replacement has no targets", "add `targets:`, level with `source:`").at(fields.at())
             );

@@ -47,10 +47,9 @@ pub fn replace(root: &mut Node, matcher: &Matcher, value: &Value, pen: &mut Pen)
     }
     let (original, mut text) = (slot.text(), write::write(&inner, &look));
     if original.trim_start().starts_with(['{', '[']) {
-        let Some(data) = load_embedded(&Node::string(text, value.node.at), Dialect::FirstDocument)?.pop() else {
-            return Ok(None);
-        };
-        check_printable(&data).map_err(|problem| problem.through(matcher.path.at))?;
+        // Nothing is replaced where the value does not fit the type of the old one.
+        let data = load_embedded(&Node::string(text, None), Dialect::FirstDocument).ok().and_then(|mut all| all.pop());
+        let Some(data) = data.filter(|data| check_printable(data).is_ok()) else { return Ok(None) };
         text = go_json(&data, if original.contains('\n') && original.contains("  ") { 2 } else { 0 });
     }
     let tag = slot.as_scalar().map_or(crate::yaml::Tag::Str, |scalar| scalar.tag);

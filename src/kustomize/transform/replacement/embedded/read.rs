@@ -33,7 +33,7 @@ struct Line {
     /// The end of the last token before the next entry or item.
     end: Mark,
     is_item: bool,
-    /// Whether its value is a block of further entries or items.
+    /// Whether its value is left out, or is a block of further entries or items.
     opens: bool,
     /// Where a comment beside it would start, if not after `end`: on the first line of a `|` or `>` block.
     header: Option<Mark>,
@@ -68,6 +68,9 @@ impl Reader<'_> {
                 (look.anchor, look.tag) = (anchor, tag);
                 if let (ScalarStyle::Literal | ScalarStyle::Folded, Some(line)) = (style, self.lines.last_mut()) {
                     line.header = Some(event.start_mark);
+                }
+                if let Some(line) = self.lines.last_mut().filter(|_| value.is_empty() && style == ScalarStyle::Plain) {
+                    line.opens |= !in_brackets;
                 }
                 Node::scalar(scalar(value, style), None)
             }
@@ -196,6 +199,9 @@ fn attach_comments(text: &str, lines: &[Line], root: &mut Look) {
         let mut comments: Vec<String> =
             rest.iter().skip_while(|line| !is_comment(line)).map(|line| line.trim_start().into()).collect();
         comments.dedup_by(|later, earlier| later.is_empty() && earlier.is_empty());
+        if previous.is_some() {
+            comments.pop_if(|last| last.is_empty());
+        }
         match next.and_then(|next| root.at(&next.way)) {
             Some(look) => look.above = comments,
             None => root.below = comments,

@@ -1,0 +1,176 @@
+//! The oddities that comparing with kustomize 5.8.1 brought out. The expected values are its own.
+
+use crate::kustomize::Build;
+use crate::kustomize::testing::{build, refusal};
+
+const WEB: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: web\n";
+const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\n";
+
+fn fixture(fields: &str, objects: &str) -> String {
+    format!("#: kustomization.yaml\nresources: [r.yaml]\n{fields}\n#: r.yaml\n{objects}")
+}
+
+#[track_caller]
+fn built(fields: &str, objects: &str) -> Build {
+    build(&fixture(fields, objects)).unwrap()
+}
+
+fn patch(text: &str) -> String {
+    format!("patches:\n- target: {{name: web}}\n  patch: '{text}'")
+}
+
+fn replace(value: &str, path: &str) -> String {
+    format!("replacements:\n- sourceValue: {value}\n  targets: [{{select: {{name: web}}, fieldPaths: ['{path}']}}]")
+}
+
+fn plugin(kind: &str, settings: &str) -> String {
+    format!("transformers: ['{{apiVersion: builtin, kind: {kind}, metadata: {{name: x}}, {settings}}}']")
+}
+
+#[test]
+fn a_common_label_changes_everywhere_when_one_of_its_fields_does() {
+    let over = |fields: &str| {
+        let base =
+            format!("#: b/kustomization.yaml\nresources: [r.yaml]\ncommonLabels: {{app: one}}\n#: b/r.yaml\n{WEB}");
+        build(&format!("#: kustomization.yaml\nresources: [b]\n{fields}\n{base}")).unwrap()
+    };
+    let (selector, labels) = ("spec.selector.matchLabels.app", "labels: [{pairs: {app: two}}]");
+    let merge = patch("{kind: X, metadata: {name: x, labels: {app: two}}}");
+    for fields in [labels, &merge, &replace("two", "metadata.labels.app")] {
+        assert_eq!(over(fields).value("Deployment", selector), "two", "{fields}");
+    }
+    assert_eq!(
+        over(labels).history("Deployment", selector),
+        ["label b/kustomization.yaml:2 one", "label kustomization.yaml:2 two"]
+    );
+    let rebuilt = format!("{labels}\n{}", patch("- {op: add, path: /x, value: 1}"));
+    assert_eq!(over(&rebuilt).value("Deployment", selector), "one");
+}
+
+#[test]
+fn a_patch_cannot_replace_a_whole_object() {
+    let build =
+        built(&patch("{kind: X, metadata: {name: x}, $patch: replace, data: {z: z}}"), &format!("{MAP}data: {{a: b}}"));
+    assert_eq!(build.value("ConfigMap", "data"), "{a: b}");
+}
+
+#[test]
+fn an_unknown_kind_merges_as_the_kind_that_its_patch_names() {
+    let containers = |name: &str| format!("spec: {{template: {{spec: {{containers: [{{name: {name}}}]}}}}}}");
+    let fields = patch(&format!("{{kind: Deployment, metadata: {{name: x}}, {}}}", containers("b")));
+    let build = built(&fields, &(WEB.replace("Deployment", "Mine") + &containers("a")));
+    assert_eq!(build.value("Mine", "spec.template.spec.containers"), "[{name: b}, {name: a}]");
+}
+
+#[test]
+fn only_the_first_document_of_a_json_patch_counts() {
+    let files = "#: p.yaml\n- {op: add, path: /a, value: 1}\n---\n- {op: add, path: /a, value: 2}\n";
+    let build = built("patches: [{target: {name: web}, path: p.yaml}]", &format!("{MAP}{files}"));
+    assert_eq!(build.value("ConfigMap", "a"), "1");
+}
+
+#[test]
+fn a_json_patch_takes_every_number_through_a_float() {
+    let objects = format!("{MAP}  annotations: {{octal: 0o17, large: 3000000}}\nodd: 9007199254740993\n");
+    let build = built(&patch(r#"[{"op": "add", "path": "\/a", "value": "\ud83d\ude00"}]"#), &objects);
+    assert_eq!(build.value("ConfigMap", "metadata.annotations"), r#"{large: "3e+06", octal: "15"}"#);
+    assert_eq!(build.value("ConfigMap", "odd"), "9007199254740992");
+    assert_eq!(build.value("ConfigMap", "a"), "😀");
+}
+
+#[test]
+fn strings_in_a_list_kind_count_as_quoted() {
+    let list = "kind: ThingList\nitems: [{apiVersion: v1, kind: Thing, metadata: {name: web}, port: http}]";
+    assert_eq!(built(&patch("{kind: X, metadata: {name: x}, port: 80}"), list).value("Thing", "port"), "\"80\"");
+}
+
+#[test]
+fn references_follow_the_kind_that_an_object_began_with() {
+    let fields = format!(
+        "namePrefix: p-\nconfigMapGenerator: [{{name: m}}]\n{}",
+        patch("- {op: replace, path: /kind, value: Mine}")
+    );
+    let build =
+        built(&fields, &format!("{WEB}spec: {{template: {{spec: {{volumes: [{{configMap: {{name: m}}}}]}}}}}}"));
+    assert_eq!(build.value("Mine", "spec.template.spec.volumes[0].configMap.name"), "p-m-6ct58987ht");
+}
+
+#[test]
+fn merging_into_a_null_value_leaves_it_empty() {
+    let build = built("configMapGenerator: [{name: web, behavior: merge}]", &format!("{MAP}data: {{a: null}}"));
+    assert_eq!(build.value("ConfigMap", "data.a"), "\"\"");
+}
+
+#[test]
+fn hidden_annotations_are_a_map_that_others_can_be_added_to() {
+    let fields = plugin("AnnotationsTransformer", "annotations: {a: b}, fieldSpecs: [{path: metadata/annotations}]");
+    assert_eq!(built(&format!("namespace: n1\n{fields}"), MAP).value("ConfigMap", "metadata.annotations"), "{a: b}");
+    assert_eq!(built(&fields, MAP).value("ConfigMap", "metadata"), "{name: web}");
+}
+
+#[test]
+fn embedded_yaml_keeps_its_comments_and_styles() {
+    let text = "# top\n\ndb:   # beside\n    # above\n    host: old  # why\n    # below\n\n    tags:\n        - 'a'\n        \
+                - &x {b: 1,  c: [2]}\n    again: *x\n\nnote: |\n    # text\n";
+    let objects = format!("{MAP}data:\n  app: {}\n", serde_json::Value::from(text));
+    let expected = "# top\n\ndb: # beside\n  # above\n  host: \"1\" # why\n  # below\n\n  tags:\n  - 'a'\n  \
+                    - &x {b: 1, c: [2]}\n  again: *x\nnote: |\n  # text";
+    assert_eq!(built(&replace("'1'", "data.app.db.host"), &objects).field("ConfigMap", "data.app").text(), expected);
+    assert!(
+        refusal(&fixture(&replace("a", "data.app.db.hots"), &objects)).starts_with("replacement kustomization.yaml:4")
+    );
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_tagged_in_yaml_and_dropped_in_json() {
+    let objects = format!("{MAP}data: {{yaml: 'port: 80', json: '{{\"port\": 80}}'}}");
+    let after = |key: &str| {
+        built(&replace("x", &format!("data.{key}.port")), &objects).value("ConfigMap", &format!("data.{key}"))
+    };
+    assert_eq!([after("yaml"), after("json")], ["port: !!int x", "{\"port\": 80}"]);
+}
+
+#[test]
+fn the_smaller_built_in_plugins_work() {
+    let targets = "targets: [{fieldPath: metadata/namespace}, {fieldPath: data/path, filePathPosition: 2}]";
+    let added = built(&plugin("ValueAddTransformer", targets), &format!("{MAP}data: {{path: /a/b}}"));
+    assert_eq!(added.value("ConfigMap", "metadata.namespace"), "repo");
+    assert_eq!(added.value("ConfigMap", "data.path"), "/a/repo/b");
+
+    let hashed = built(&format!("configMapGenerator: [{{name: m}}]\n{}", plugin("HashTransformer", "")), WEB);
+    assert_eq!(hashed.value("ConfigMap", "metadata.name"), "m-6ct58987ht-6ct58987ht");
+
+    let settings = "cloud: gke, kubernetesService: {name: k}, serviceAccount: {name: s, projectId: p}";
+    let account = built(&plugin("IAMPolicyGenerator", settings).replace("transformers", "generators"), WEB);
+    assert_eq!(
+        account.value("ServiceAccount", "metadata"),
+        "{annotations: {iam.gke.io/gcp-service-account: s@p.iam.gserviceaccount.com}, name: k}"
+    );
+}
+
+#[test]
+fn text_that_only_kustomize_reads_is_read_its_way() {
+    let build = built("", &format!("{MAP}# a\n\t# b\nwords: [a:, \"\\'\", b !c, d]\n"));
+    assert_eq!(build.value("ConfigMap", "words"), "[a:, ', b !c, d]");
+}
+
+#[test]
+fn what_kustomize_refuses_is_refused_at_its_line() {
+    let binding = "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: web}\nsubjects:\n";
+    let subjects = plugin("NamespaceTransformer", "fieldSpecs: [{kind: RoleBinding, path: subjects}]")
+        .replace("name: x", "name: x, namespace: n1");
+    let cases = [
+        ("", format!("{binding}- kind: ServiceAccount\n  namespace:\n"), "wrong-type r.yaml:6"),
+        (&subjects, format!("{binding}- name: a\n"), "field-not-text r.yaml:4"),
+        ("", format!("{MAP}a: [http://h/?q]\n"), "yaml-syntax r.yaml:5"),
+        ("", format!("{MAP}a: \"\\/\"\n"), "yaml-syntax r.yaml:5"),
+        ("", format!("{MAP}a: [!!str, b]\n"), "yaml-syntax r.yaml:5"),
+        ("", format!("{MAP}a: !!binary '@'\n"), "yaml-syntax r.yaml:5"),
+        ("configMapGenerator: [{name: m, files: [f]}]", format!("{MAP}#: f\n\tx\n"), "leading-tab f:1"),
+        ("replacements: [{sourceValue: a, targets: []}]", MAP.into(), "replacement kustomization.yaml:2"),
+    ];
+    for (fields, objects, start) in cases {
+        let refusal = refusal(&fixture(fields, &objects));
+        assert!(refusal.starts_with(start), "{refusal}");
+    }
+}
