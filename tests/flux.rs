@@ -77,7 +77,7 @@ fn the_example_renders_and_explains_a_base_that_exists_only_through_include() {
     assert_says(&diff, &["shop.staging.acme.example", "shop.production.acme.example"]);
     let tree = repo.run("tree --source shop=shop").success();
     assert_says(&tree, &["fleet/clusters/staging:@flux", "fleet/clusters/staging:apps", "after infrastructure"]);
-    repo.run("check fleet/clusters/staging --source shop=shop").success();
+    repo.run("check --source shop=shop").success();
 }
 
 #[test]
@@ -85,6 +85,7 @@ fn a_source_that_is_not_fetched_stops_only_what_reads_it() {
     let repo = Repo::example("flux");
     let refusal = repo.run("build fleet/clusters/staging:apps").refusal();
     assert_says(&refusal, &["git.example/acme/shop@main is not fetched", "overlens fetch", "--source shop=DIR"]);
+    repo.run("check").success();
     repo.edit("fleet/clusters/staging/infrastructure.yaml", "    name: flux-system", "    name: fleet-with-shop");
     assert_eq!(names(&build(&repo, "fleet/clusters/staging:infrastructure")), ["shop"]);
 }

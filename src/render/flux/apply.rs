@@ -7,11 +7,11 @@ use super::key::{self, KUSTOMIZE_GROUP, Key};
 use super::scope::Scope;
 use super::secret_parts::SecretParts;
 use super::source::{Artifact, Composer, Unwatched};
-use super::{finish, substitute, top};
+use super::{finish, parts, substitute, top};
 use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader};
-use crate::kustomize::{FILE_NAMES, LoadRestrictor, Options};
+use crate::kustomize::{LoadRestrictor, Options};
 use crate::objects::{Object, read_objects};
-use crate::render::{Outline, Output, Target};
+use crate::render::Output;
 use crate::trace::{FileId, OrAt, Result};
 use crate::yaml::{Dialect, Node};
 
@@ -99,23 +99,6 @@ fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &N
     }
     let layer = own_file.map_or(layer, |file| file.id);
     let built = job.session.engine.build_with(&files, dir, &top, layer, &options(&artifact.root), job.host());
-    let outlines = if artifact.composed { incomplete_folders(scope, files) } else { Vec::new() };
+    let outlines = if artifact.composed { parts::among(job, &files.finish()) } else { Vec::new() };
     Ok(Output { outlines, ..built?.into() })
-}
-
-/// The repository's kustomizations that lack a file by themselves, and get it from the composed source.
-fn incomplete_folders(scope: &Scope, files: Reader) -> Vec<Outline> {
-    let (job, reads) = (&scope.job, files.finish());
-    let paths = reads.files().into_iter().map(|file| file.id.path());
-    let own =
-        paths.filter(|path| path.starts_with(&job.session.root) && FILE_NAMES.iter().any(|name| path.ends_with(name)));
-    let mut dirs: Vec<_> = own.filter_map(Path::parent).collect();
-    dirs.sort_unstable();
-    dirs.dedup();
-    dirs.retain(|dir| {
-        let alone = job.session.engine.build(job.files, dir, &options(&job.session.root), job.host());
-        alone.is_err_and(|problem| problem.code == "file-missing")
-    });
-    let outline = |dir| Outline::new(Target::at(dir), "kustomize");
-    dirs.into_iter().map(|dir| Outline { is_part: true, note: "completed by Flux".into(), ..outline(dir) }).collect()
 }

@@ -1,6 +1,7 @@
 //! A cluster, worked out from its entry folder as the controllers would: round after round, until it settles.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::key::{self, Key};
 use super::memo::Applied;
 use super::scope::Index;
-use super::working_tree::WorkingTree;
+use super::working_tree::{self, WorkingTree};
 use super::{apply, helm, target_of};
 use crate::objects::Object;
 use crate::render::{Job, Output, Target};
@@ -66,6 +67,14 @@ impl<'a> Cluster<'a> {
     pub fn is_child(&self, object: &Object, parent: Option<&Key>) -> bool {
         let key = Key::of(object);
         self.index.deployer(&key) == parent && !self.is_entry(&key)
+    }
+
+    /// The local folder that a Kustomization builds, if its source includes others.
+    pub fn folder_with_includes(&self, kustomization: &Object) -> Option<PathBuf> {
+        let key = working_tree::source_of(kustomization);
+        let source =
+            self.index.get(&key).first().filter(|source| !key::items(key::spec(source), "include").is_empty())?;
+        Some(working_tree::deployed_dir(self.tree.folder_for(&key, Some(source))?, kustomization))
     }
 
     /// Applies Kustomizations until the one called `name`, or else the entry's, is final, and returns its key.

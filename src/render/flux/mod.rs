@@ -17,6 +17,7 @@ mod ignore;
 mod key;
 pub(super) mod local_sources;
 mod memo;
+mod parts;
 mod scope;
 mod secret_parts;
 mod source;
@@ -70,7 +71,10 @@ fn render(job: &Job, mut cluster: Cluster, name: Option<&str>) -> Result<Output>
         key::is_kustomization(object) || (key::is_release(object) && job.session.flags.kustomize.enable_helm)
     };
     let children = output.objects.iter().filter(shown).filter(|child| cluster.is_child(child, key.as_ref()));
-    let outlines: Vec<_> = children.map(|child| outline(entry, child, &parent)).collect();
+    let mut outlines: Vec<_> = children.clone().map(|child| outline(entry, child, &parent)).collect();
+    outlines.extend(
+        children.filter_map(|child| cluster.folder_with_includes(child)).flat_map(|dir| parts::below(job, dir)),
+    );
     output.outlines.splice(..0, outlines);
     Ok(output)
 }

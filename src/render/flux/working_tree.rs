@@ -80,11 +80,11 @@ impl WorkingTree {
     }
 }
 
-fn source_of(kustomization: &Object) -> Key {
+pub fn source_of(kustomization: &Object) -> Key {
     Key::referred(key::section(key::spec(kustomization), "sourceRef"), kustomization)
 }
 
-fn deployed_dir(root: &Path, kustomization: &Object) -> PathBuf {
+pub fn deployed_dir(root: &Path, kustomization: &Object) -> PathBuf {
     key::clamp(root, key::spec(kustomization).text_at(&["path"]))
 }
 

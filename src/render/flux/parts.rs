@@ -1,0 +1,38 @@
+//! Kustomizations that cannot be built alone, because a file of theirs arrives only in a composed source.
+//! They are marked as parts, so that nothing calls them broken.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::apply::options;
+use crate::files::{Entry, Files, Reads};
+use crate::kustomize::FILE_NAMES;
+use crate::render::{Job, Outline, Target};
+
+/// Those among the kustomizations that a build over a composed source read.
+pub fn among(job: &Job, reads: &Reads) -> Vec<Outline> {
+    let paths = reads.files().into_iter().map(|file| file.id.path());
+    let kustomizations = paths.filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name)));
+    incomplete(job, kustomizations.filter_map(|path| Some(path.parent()?.into())).collect())
+}
+
+/// Those among `dir` and its bases. Unlike a build, this needs nothing to be fetched.
+pub fn below(job: &Job, dir: PathBuf) -> Vec<Outline> {
+    let (mut dirs, mut pending) = (BTreeSet::new(), vec![dir]);
+    while let Some(dir) = pending.pop() {
+        if job.files.entry(&dir) == Entry::Dir && dirs.insert(dir.clone()) {
+            pending.extend(job.session.engine.includes(job.files, &dir).bases.into_iter().map(|(base, _)| base));
+        }
+    }
+    incomplete(job, dirs)
+}
+
+fn incomplete(job: &Job, dirs: BTreeSet<PathBuf>) -> Vec<Outline> {
+    let lacks_a_file = |dir: &Path| {
+        let alone = job.session.engine.build(job.files, dir, &options(&job.session.root), job.host());
+        alone.is_err_and(|problem| problem.code == "file-missing")
+    };
+    let parts = dirs.into_iter().filter(|dir| dir.starts_with(&job.session.root) && lacks_a_file(dir));
+    let outline = |dir| Outline::new(Target::at(dir), "kustomize");
+    parts.map(|dir| Outline { is_part: true, note: "completed by Flux".into(), ..outline(dir) }).collect()
+}
