@@ -139,6 +139,14 @@ fn a_plain_folder_gets_a_kustomization_in_walk_order() {
 }
 
 #[test]
+fn a_wrong_path_or_source_is_named_at_its_line() {
+    let repo = cluster(&[deploys("apps", "")], &[("app/a.yaml", &config("ConfigMap", "a", ""))]);
+    assert_says(&repo.run("build c:apps").refusal(), &["c/all.yaml:6", "did you mean app for apps?"]);
+    repo.edit("c/all.yaml", "name: flux-system}", "name: other}");
+    assert_says(&repo.run("build c:apps").refusal(), &["c/all.yaml:5", "defines GitRepository other"]);
+}
+
+#[test]
 fn nothing_outside_the_source_is_read() {
     let repo = cluster(&[deploys("app", "")], &[("app/kustomization.yaml", "resources: [../../outside.yaml]")]);
     repo.write("../outside.yaml", config("ConfigMap", "outside", ""));

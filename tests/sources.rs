@@ -103,7 +103,7 @@ fn a_remote_base_waits_for_a_fetch_and_then_works_offline() {
     drop(upstream);
     assert_eq!(version(&repo, "."), "v1.2.0");
     assert_says(&repo.run("why . ConfigMap/web data.version").success(), &[&place]);
-    assert_says(&repo.run("fetch").stderr, &["nothing to fetch"]);
+    assert_says(&repo.run("fetch").stderr, &["nothing new to fetch"]);
 }
 
 #[test]
@@ -156,6 +156,20 @@ fn every_kind_of_git_ref_in_fluxs_order() {
         set_source(&repo, "GitRepository", &format!("url: '{url}', ref: {{{reference}}}"));
         assert_says(&repo.run("fetch").refusal(), says);
     }
+}
+
+#[test]
+fn of_equal_versions_the_newer_commit_wins() {
+    let (upstream, repo) = (upstream(), Repo::new(""));
+    for (tag, year) in [("3.0.0+a", 2001), ("3.0.0+b", 2003), ("3.0.0+c", 2002)] {
+        upstream.write("k8s/web.yaml", manifest(tag));
+        let commit = "-c user.name=test -c user.email=test@example.invalid commit -am state".split(' ');
+        Run::of(upstream.command("git").args(commit).env("GIT_COMMITTER_DATE", format!("{year}-01-01T00:00:00Z")))
+            .success();
+        upstream.git(&format!("tag {tag}"));
+    }
+    set_source(&repo, "GitRepository", &format!("url: '{}', ref: {{semver: 3.x}}", file_url(&upstream)));
+    assert_eq!(version(&repo, "c:app --fetch"), "3.0.0+b");
 }
 
 #[test]

@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Outcome {
     }
     let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     match (downloads.lock().done, failed.len()) {
-        (0, 0) => writeln!(stderr, "nothing to fetch")?,
+        (0, 0) => writeln!(stderr, "nothing new to fetch")?,
         (done, 0) => writeln!(stderr, "fetched {}", count(done, "source"))?,
         (done, failed) => writeln!(stderr, "fetched {}; {failed} failed", count(done, "source"))?,
     }
@@ -90,7 +90,7 @@ pub fn show_progress(sources: &Sources) -> Arc<Mutex<Downloads>> {
             Progress::Failed { source } => downloads.running.retain(|other| *other != source),
             Progress::Finished { source, revision, changed } => {
                 downloads.running.retain(|other| *other != source);
-                downloads.done += 1;
+                downloads.done += usize::from(changed);
                 let at =
                     if source.ends_with(&format!("@{revision}")) { String::new() } else { format!(" ({revision})") };
                 text += &format!("{} {source}{at}\n", if changed { "fetched" } else { "unchanged" });

@@ -117,6 +117,9 @@ impl<'a> Client<'a> {
             ureq::Error::BodyExceedsLimit(bytes) => Problem::error("limit", format!("it is over {} MB", bytes >> 20)),
             // Their text would quote the URL, with its query.
             ureq::Error::BadUri(_) | ureq::Error::Http(_) => failed("that is not a valid http:// or https:// URL"),
+            ureq::Error::Io(error) if error.to_string().contains("certificate") => {
+                failed(error.to_string()).hint("to trust your own authority, set SSL_CERT_FILE to a bundle that has it")
+            }
             ureq::Error::Io(error) => failed(error.to_string()),
             error => failed(error.to_string()),
         }

@@ -12,7 +12,7 @@ use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader};
 use crate::kustomize::{LoadRestrictor, Options};
 use crate::objects::{Object, read_objects};
 use crate::render::Output;
-use crate::trace::{FileId, OrAt, Result};
+use crate::trace::{FileId, OrAt, Result, nearest};
 use crate::yaml::{Dialect, Node};
 
 /// The parts of the spec that reach the output as they are.
@@ -84,9 +84,15 @@ fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &N
     // Every read passes through the mounts to the job's own reader, which is the one that gets watched.
     let files = Reader::new(&mounts);
 
-    let mut levels = dir.ancestors().take_while(|level| level.starts_with(&artifact.root));
-    if levels.any(|level| files.entry(level) == Entry::Missing) {
-        return Err(ReadError::Missing.problem(dir));
+    let levels = dir.ancestors().take_while(|level| level.starts_with(&artifact.root));
+    if let Some(missing) = levels.filter(|level| files.entry(level) == Entry::Missing).last() {
+        let siblings = missing.parent().and_then(|parent| files.list(parent).ok()).unwrap_or_default();
+        let name = missing.file_name().unwrap_or_default().to_string_lossy();
+        let near = nearest(&name, siblings.iter().map(|(sibling, _)| sibling.to_string_lossy()));
+        let hint = near.first().map(|near| format!("did you mean {near} for {name}?"));
+        return Err(ReadError::Missing
+            .problem(dir)
+            .hint(hint.unwrap_or("paths start at the top of the source".into())));
     }
     let own_file = top::own_file(&files, dir).transpose()?;
     let mut top = match &own_file {
