@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use include_dir::{Dir, include_dir};
 
 use super::explore::ExplorerFlags;
-use super::report::Outcome;
+use super::report::{Exit, Outcome};
 use crate::exec::TempTree;
 use crate::files::ReadError;
 use crate::objects::{Gvk, Id};
@@ -37,11 +37,13 @@ pub fn run(args: Args) -> Outcome {
         field: FieldPath::of_keys(&["spec", "replicas"]),
     };
     let greeting = format!("Press e to edit this line, or ? for help. This copy is in {}", root.display());
-    args.flags.explore(
-        "overlays/prod",
-        preferences,
-        Opening { selection, greeting: Some(greeting), ..Opening::default() },
-    )
+    let opening = Opening { selection, greeting: Some(greeting), ..Opening::default() };
+    let ending = args.flags.explore("overlays/prod", preferences, opening)?;
+    // Some systems will not remove the current directory.
+    let _ = std::env::set_current_dir(std::env::temp_dir());
+    drop(copy);
+    ending.conclude();
+    Ok(Exit::Fine)
 }
 
 fn unpack(dir: &Dir, copy: &TempTree) -> Result<()> {

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use super::flags::RenderFlags;
 use super::report::{Exit, Failure, Outcome};
 use crate::trace::Problem;
-use crate::tui::{self, Opening, Preferences};
+use crate::tui::{self, Ending, Opening, Preferences};
 use crate::workspace::Options;
 
 #[derive(clap::Args)]
@@ -39,7 +39,8 @@ pub fn run(args: Args) -> Outcome {
     if args.target == "-" && std::io::stdin().is_terminal() {
         return Err(Failure::Usage("- reads manifests from a pipe, as in `helm template . | overlens -`".into()));
     }
-    args.flags.explore(&args.target, preferences, Opening::default())
+    args.flags.explore(&args.target, preferences, Opening::default())?.conclude();
+    Ok(Exit::Fine)
 }
 
 impl ExplorerFlags {
@@ -58,11 +59,10 @@ impl ExplorerFlags {
         Ok(preferences)
     }
 
-    pub fn explore(&self, target: &str, preferences: Preferences, opening: Opening) -> Outcome {
+    pub fn explore(&self, target: &str, preferences: Preferences, opening: Opening) -> Result<Ending, Problem> {
         let (session, start) = self.render.open(target)?;
         let opening = Opening { dir: start.path.clone(), ..opening };
         tui::run(session, Options { start, poll: self.poll }, preferences, opening)
-            .map_err(|error| Problem::error("terminal", format!("cannot use the terminal: {error}")))?;
-        Ok(Exit::Fine)
+            .map_err(|error| Problem::error("terminal", format!("cannot use the terminal: {error}")))
     }
 }

@@ -15,9 +15,11 @@ mod run;
 mod scene;
 mod search;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod theme;
 
 pub use app::Opening;
 pub use pane::Selection;
 pub use preferences::Preferences;
-pub use run::run;
+pub use run::{Ending, run};

@@ -13,7 +13,8 @@ use crate::trace::Place;
 use crate::workspace::Workspace;
 use crate::yaml::FieldPath;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// In the order of Tab.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PaneId {
     Overlays,
     Objects,

@@ -25,11 +25,24 @@ enum Event {
     #[cfg(unix)]
     Continued,
     #[cfg(unix)]
-    Terminated,
+    Terminated(i32),
+}
+
+/// The signal that ended the explorer, if one did.
+#[must_use]
+pub struct Ending(Option<i32>);
+
+impl Ending {
+    /// Dies of that signal, as a shell expects. Call it when all is tidied up.
+    pub fn conclude(self) {
+        if let Some(signal) = self.0 {
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    }
 }
 
 /// Shows the explorer until the user quits or a signal ends it.
-pub fn run(session: Session, options: Options, preferences: Preferences, opening: Opening) -> io::Result<()> {
+pub fn run(session: Session, options: Options, preferences: Preferences, opening: Opening) -> io::Result<Ending> {
     let (events, queue) = unbounded();
     let lent = Arc::new(AtomicBool::new(false));
     #[cfg(unix)]
@@ -68,7 +81,7 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
                         let goes_on = perform(effect, &mut app, &mut terminal)?;
                         lent.store(false, Ordering::SeqCst);
                         if !goes_on {
-                            return Ok(());
+                            return Ok(Ending(None));
                         }
                     }
                     let _ = read_on.send(());
@@ -77,7 +90,7 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
                 #[cfg(unix)]
                 Event::Continued => terminal.take()?,
                 #[cfg(unix)]
-                Event::Terminated => return Ok(()),
+                Event::Terminated(signal) => return Ok(Ending(Some(signal))),
             }
         }
     }
@@ -123,7 +136,7 @@ fn forward_signals(events: Sender<Event>, lent: Arc<AtomicBool>) -> io::Result<(
                 SIGCONT => Event::Continued,
                 // Ctrl-C in an editor is meant for the editor.
                 SIGINT | SIGQUIT if lent.load(Ordering::SeqCst) => continue,
-                _ => Event::Terminated,
+                _ => Event::Terminated(signal),
             };
             let _ = events.send(event);
         }

@@ -107,3 +107,37 @@ fn restore_on_panic() {
         }));
     });
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    /// The test runs itself again in a pseudo-terminal, where it does the panicking.
+    #[test]
+    fn a_panic_gives_the_terminal_back_before_its_message() {
+        if std::env::var_os("PANIC_HERE").is_some() {
+            let _terminal = Terminal::open(true).unwrap();
+            panic!("on purpose");
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let modes = pty.master.get_termios();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_gives_the_terminal_back_before_its_message"]);
+        command.env("PANIC_HERE", "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut child = pty.slave.spawn_command(command).unwrap();
+        let (mut reader, mut output, mut chunk) = (pty.master.try_clone_reader().unwrap(), String::new(), [0; 512]);
+        while !output.contains("test result") {
+            let length = reader.read(&mut chunk).unwrap();
+            output += &String::from_utf8_lossy(&chunk[..length]);
+        }
+        assert!(!child.wait().unwrap().success());
+        let at = |text| output.find(text).unwrap();
+        assert!(at("\x1b[?1049h") < at("\x1b[?1049l") && at("\x1b[?1049l") < at("on purpose"));
+        assert_eq!(pty.master.get_termios(), modes);
+    }
+}

@@ -19,8 +19,8 @@ secretGenerator:
   literals:
   - API_TOKEN=not-a-real-token
 
-# Each overlay renames the API's Service, so the web front end takes the name from a variable.
 vars:
+# Each overlay renames this Service.
 - name: API_SERVICE
   objref:
     apiVersion: v1

@@ -205,7 +205,7 @@ impl App {
     }
 
     fn focus(&mut self, id: PaneId) {
-        if id != self.focused() && id as u8 <= PaneId::Yaml as u8 {
+        if id != self.focused() && id <= PaneId::Yaml {
             self.panes.why.turn_to(id != PaneId::Yaml);
         }
         let position = self.recent.iter().position(|other| *other == id).unwrap_or(0);
@@ -219,7 +219,7 @@ impl App {
         if let Some(object) = &to.object {
             self.panes.objects.seek(object);
             self.panes.yaml.seek(&to.field);
-            self.panes.why.turn_to(to.field.0.is_empty());
+            self.panes.why.turn_to(to.field.0.is_empty() || pane < PaneId::Yaml);
         }
         self.focus(pane);
     }

@@ -58,7 +58,7 @@ pub fn arrange(area: Rect, recent: &[PaneId], zoomed: bool, tree_rows: usize) ->
             let (upper, lower) = split_rows(right, percent(area.height, 55));
             slots.extend([alone(yaml, Yaml), tabbed(upper, &[Why, Variables, Problems]), alone(lower, Diff)]);
         } else {
-            let (yaml, lower) = split_rows(rest, percent(area.height, if focus as u8 > Yaml as u8 { 40 } else { 55 }));
+            let (yaml, lower) = split_rows(rest, percent(area.height, if focus > Yaml { 40 } else { 55 }));
             slots.extend([alone(yaml, Yaml), tabbed(lower, &[Why, Variables, Problems, Diff])]);
         }
         return Arrangement { tab_bar: None, slots };

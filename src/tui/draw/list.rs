@@ -43,7 +43,10 @@ pub fn draw(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, look: Look, cx
     let (detail, height) = (lay_out_all(&pane.detail(width, cx), width), usize::from(rest.height));
     let needed = if detail.is_empty() { height } else { (0..count.min(height)).map(|row| lines_of(row).len()).sum() };
     let room = needed.min(height.saturating_sub(detail.len() + 1).max(height.div_ceil(2)));
-    let (list, below) = split_rows(rest, if height <= room + detail.len().min(3) { rest.height } else { room as u16 });
+    let (list, below) = split_rows(
+        rest,
+        if detail.is_empty() || height <= room + detail.len().min(3) { rest.height } else { room as u16 },
+    );
 
     cursor.top = first_row(cursor, count, list.height.into(), |index| lines_of(index).len());
     let lines = (cursor.top..count).flat_map(|index| lines_of(index).into_iter().map(move |line| (index, line)));

@@ -71,8 +71,12 @@ impl App {
         let rows = list::draw(buffer, inside, pane, Look { focused, wrap: self.wrap, query }, cx);
         if inside != slot.area {
             let (title, room) = (pane.title(cx), after(edge, name));
-            if !title.is_empty() && (slot.tabs.is_empty() || spans_width(&title) + 2 <= room.width.into()) {
-                paint_spans(buffer, room, &[title, vec![Span::raw(" ")]].concat());
+            if !title.is_empty() && (slot.tabs.is_empty() || spans_width(&title) + 3 <= room.width.into()) {
+                paint_spans(
+                    buffer,
+                    room,
+                    &[vec![Span::styled("· ", cx.theme.muted)], title, vec![Span::raw(" ")]].concat(),
+                );
             }
             draw_position(buffer, slot.area, pane, &rows, cx);
         }

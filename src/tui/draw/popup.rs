@@ -10,6 +10,7 @@ use super::list::{self, Look};
 use super::paint::{lay_out_all, paint_spans};
 use super::{border, draw_position, top_edge};
 use crate::tui::app::{App, Spot};
+use crate::tui::pane::{Context, Pane};
 use crate::tui::popup::Popup;
 use crate::tui::row::fit_end;
 use crate::tui::search::Query;
@@ -59,7 +60,7 @@ impl App {
 }
 
 /// As tall as shows the whole command.
-fn consent_height(pane: &dyn crate::tui::pane::Pane, width: u16, cx: crate::tui::pane::Context) -> u16 {
+fn consent_height(pane: &dyn Pane, width: u16, cx: Context) -> u16 {
     let width = usize::from(width.saturating_sub(4));
     let command = (0..pane.row_count().min(100)).map(|row| pane.row(row, width, cx)).collect();
     let lines = lay_out_all(&[pane.heading(width, cx), command, pane.detail(width, cx)].concat(), width).len();

@@ -84,6 +84,20 @@ mod tests {
     }
 
     #[test]
+    fn the_manual_lists_the_table() {
+        let manual = include_str!("../../../docs/keys.md");
+        let rows =
+            manual.lines().skip_while(|line| *line != "## Keys").skip(1).take_while(|line| !line.starts_with("## "));
+        let listed: Vec<_> = rows.filter(|line| line.starts_with("| `")).collect();
+        let row = |binding: &Binding| {
+            let panes: Vec<_> = binding.panes.iter().map(|pane| pane.name()).collect();
+            let panes = if panes.is_empty() { "any".into() } else { panes.join(", ") };
+            format!("| `{}` | {} | {panes} | `{}` |", binding.keys.join("` `"), binding.help, binding.name)
+        };
+        assert_eq!(listed, BINDINGS.iter().map(row).collect::<Vec<_>>());
+    }
+
+    #[test]
     fn a_remapped_key_leaves_its_old_action() {
         let (keys, key) = (remapped("quit", "j").unwrap(), |text| Key::parse(text).unwrap());
         assert_eq!(keys.action(key("j"), PaneId::Yaml), Some(Action::Quit));

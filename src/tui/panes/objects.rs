@@ -27,6 +27,7 @@ pub struct ObjectsPane {
     seen: usize,
     wanted: Option<Id>,
     longest_kind: usize,
+    longest_name: usize,
     has_namespaces: bool,
     comparison: Option<Arc<Comparison>>,
     changes: FxHashMap<Id, Change>,
@@ -74,7 +75,8 @@ impl ObjectsPane {
         let mut namespaces = objects.iter().map(|object| &object.id().namespace).filter(|name| !name.is_empty());
         let has_namespaces = namespaces.next().is_some_and(|first| namespaces.any(|other| other != first));
         let longest_kind = objects.iter().map(|object| object.kind().len()).max().unwrap_or(10);
-        (self.longest_kind, self.has_namespaces) = (longest_kind, has_namespaces);
+        let longest_name = objects.iter().map(|object| object.name().len()).max().unwrap_or(0);
+        (self.longest_kind, self.longest_name, self.has_namespaces) = (longest_kind, longest_name, has_namespaces);
 
         let found = self.chosen.as_ref().and_then(|chosen| {
             self.position(|object| object.id() == chosen.id())
@@ -123,7 +125,7 @@ impl Pane for ObjectsPane {
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
         let (theme, Some(object)) = (cx.theme, self.object(index)) else { return Row::default() };
-        let column = self.longest_kind.min((width * 2 / 5).max(10));
+        let column = self.longest_kind.min(width.saturating_sub(self.longest_name + 3).max(width * 2 / 5).max(10));
         let kind = pad(object.kind(), column) + " ";
         if self.output().is_some_and(|output| index >= output.objects.len()) {
             return Row::of(kind, theme.shadowed).with(object.name(), theme.shadowed).aside("dropped", theme.muted);

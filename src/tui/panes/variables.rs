@@ -155,9 +155,11 @@ impl Pane for VariablesPane {
             let parts = expansion(cx).map(|expansion| expansion.parts).unwrap_or_default();
             let current = self.rows.get(self.cursor.row).map(|(index, _)| *index);
             let is_on_one = !is_first && parts.iter().any(|part| Some(part.variable) == current);
-            if let Some(part) = parts.first().filter(|_| !is_on_one) {
-                self.set_unfolded(part.variable, true);
-                self.list_rows(Some((part.variable, Line::Summary)));
+            if let Some(part) = parts.first() {
+                let here = self.rows.get(self.cursor.row).copied().filter(|_| is_on_one);
+                let row = here.unwrap_or((part.variable, Line::Summary));
+                self.set_unfolded(row.0, true);
+                self.list_rows(Some(row));
             }
         }
     }

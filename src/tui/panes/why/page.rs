@@ -110,7 +110,12 @@ impl Page {
 
     fn of_history(why: Explainer, history: History) -> Self {
         let mut page = Self { field: Some(history.field), value: history.value, ..Self::default() };
-        for step in history.steps {
+        for mut step in history.steps {
+            // An entry just above the written line is in the excerpt already.
+            let is_near = |entry: &Place| {
+                step.place.is_some_and(|at| at.file == entry.file && at.line.wrapping_sub(entry.line) <= 2)
+            };
+            step.entry = step.entry.filter(|entry| !is_near(entry));
             let sources = step.sources.iter().map(|link| Item::Source(link.clone(), why.follow(link)));
             let beneath: Vec<_> = step.entry.map(Item::Entry).into_iter().chain(sources).collect();
             page.items.push(Item::Step(step));

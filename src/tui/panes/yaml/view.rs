@@ -21,7 +21,7 @@ pub fn line(sheet: &Sheet, lines: Range<usize>, width: usize, theme: &Theme) -> 
     };
     let layer = sheet.subject.object.layer_of(&field.node.last_step());
     let longest = sheet.layers.iter().map(|(_, name)| text_width(name)).max().unwrap_or(0);
-    let column = longest.min((width / 6).max(6));
+    let column = longest.min((width * 2 / 9).max(6));
     let name = pad(&fit_end(&sheet.layers.name(layer), column), column);
     let mark = sheet.marks[lines.clone()].iter().flatten().next();
     let (sign, sign_style) = mark.map_or(("│", theme.border), |change| pieces::change_mark(*change, theme));

@@ -1,0 +1,59 @@
+//! The tour of docs/tour.md, on the demo. With SCREENSHOTS set to a folder, it saves the manual's pictures there.
+
+use std::fs;
+use std::path::Path;
+
+use crate::common::Repo;
+use crate::picture;
+use crate::pty::{OVERLENS, Terminal};
+
+fn shoot(terminal: &mut Terminal, name: &str) {
+    if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+        terminal.rest();
+        fs::write(Path::new(&folder).join(name).with_extension("svg"), picture::svg(terminal.screen())).unwrap();
+    }
+}
+
+#[test]
+fn the_demo_does_what_the_tour_says() {
+    let outside = Repo::new("");
+    let mut terminal = Terminal::start(&outside, &[OVERLENS, "demo"], &[("TMPDIR", outside.root.to_str().unwrap())]);
+    terminal.wait_for("● replicas prod 5").wait_for("2 problems");
+    let copy = fs::read_dir(&outside.root).unwrap().next().unwrap().unwrap().path().join("shop");
+    let edit = |file: &str, old: &str, new: &str| {
+        let (path, draft) = (copy.join(file), copy.with_file_name("draft"));
+        fs::write(&draft, fs::read_to_string(&path).unwrap().replacen(old, new, 1)).unwrap();
+        fs::rename(draft, path).unwrap();
+    };
+
+    shoot(terminal.press("2").wait_for("Deployment/shop/prod-web"), "browse");
+    shoot(terminal.press("3").resize(80, 24).wait_for("2 Objects 3 YAML"), "small");
+    shoot(terminal.resize(160, 38).press("4").wait_for("›16 │ count: 5"), "why");
+    shoot(terminal.press("3...").wait_for("ha ~ replicas: 3"), "layers");
+    terminal.press("\x1b").wait_for("prod │ replicas: 5");
+    shoot(terminal.press("/api=\r5").wait_for("$(API_SERVICE) = prod-api"), "variables");
+    shoot(terminal.press("6j").wait_for("name: apis"), "problem");
+    shoot(terminal.press("fshop/web").wait_for("shop/web:1.5.0-rc.1"), "find");
+    terminal.press("\x1b").wait_for_no("shop/web:1.5.0-rc.1");
+    terminal.press("43/replicas\r\x1b").wait_for("spec.replicas = 5").wait_for_no("n next");
+
+    edit("base/web.yaml", "replicas: 1", "replicas: 2");
+    terminal.wait_for("overlays/prod masked").wait_for("overlays/staging ~1").wait_for("1 → 2");
+    shoot(terminal.press("7"), "diff");
+    terminal.press("3");
+    for theme in ["light", "high-contrast", "terminal", "mono", "dark"] {
+        terminal.press("t").wait_for(&format!("theme: {theme}"));
+        shoot(&mut terminal, &format!("theme-{theme}"));
+    }
+
+    edit("base/web.yaml", "image: shop", "image: image: shop");
+    shoot(terminal.wait_for("✗ stale base/web.yaml:17").press("6").wait_for("›17 │"), "stale");
+    edit("base/web.yaml", "image: image: shop", "image: shop");
+    terminal.wait_for_no("stale");
+    edit("overlays/prod/kustomization.yaml", "name: apis", "name: api");
+    terminal.wait_for("1Gi").wait_for("1 problem");
+    terminal.press("dHEAD\r").wait_for("HEAD").wait_for("1 → 2");
+
+    assert!(terminal.press("q").finish().success());
+    assert!(!copy.exists());
+}
