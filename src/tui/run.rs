@@ -1,11 +1,12 @@
 //! The loop: drain events, update the state, draw once, sleep.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use crossterm::event::{self, Event as Input};
 
 use super::app::{App, Effect, Opening};
@@ -56,36 +57,27 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
     let mut app = App::new(workspace, preferences, opening, waker);
     let read_on = forward_input(events);
 
-    let mut batch = Vec::new();
+    let mut typed = VecDeque::new();
     loop {
         app.update();
-        terminal.draw(|frame| app.draw(frame))?;
-        if app.is_catching_up() {
-            // Thousands of renders finish each second, and a frame for each would only slow them down.
-            let deadline = std::time::Instant::now() + PROGRESS_PAUSE;
-            while batch.iter().all(|event| matches!(event, Event::News)) {
-                let Ok(event) = queue.recv_deadline(deadline) else { break };
-                batch.push(event);
+        while let Some(input) = typed.pop_front_if(|_| app.is_ready_for_input()) {
+            if let Some(effect) = app.handle(input) {
+                lent.store(true, Ordering::SeqCst);
+                let goes_on = perform(effect, &mut app, &mut terminal)?;
+                lent.store(false, Ordering::SeqCst);
+                if !goes_on {
+                    return Ok(Ending(None));
+                }
+            }
+            if typed.is_empty() {
+                let _ = read_on.send(());
             }
         }
-        if batch.is_empty() {
-            batch.push(queue.recv().map_err(io::Error::other)?);
-        }
-        batch.extend(queue.try_iter());
-        for event in batch.drain(..) {
+        terminal.draw(|frame| app.draw(frame))?;
+
+        for event in wait(&queue, app.is_catching_up()) {
             match event {
-                Event::Input(inputs) => {
-                    for input in inputs? {
-                        let Some(effect) = app.handle(input) else { continue };
-                        lent.store(true, Ordering::SeqCst);
-                        let goes_on = perform(effect, &mut app, &mut terminal)?;
-                        lent.store(false, Ordering::SeqCst);
-                        if !goes_on {
-                            return Ok(Ending(None));
-                        }
-                    }
-                    let _ = read_on.send(());
-                }
+                Event::Input(inputs) => typed.extend(inputs?),
                 Event::News => {}
                 #[cfg(unix)]
                 Event::Continued => terminal.take()?,
@@ -94,6 +86,19 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
             }
         }
     }
+}
+
+/// Sleeps until there is an event, and returns all that there are.
+fn wait(queue: &Receiver<Event>, is_catching_up: bool) -> Vec<Event> {
+    let mut events = Vec::from_iter(queue.recv());
+    // Thousands of renders finish each second, and a frame for each would only slow them down.
+    let deadline = Instant::now() + PROGRESS_PAUSE;
+    while is_catching_up && matches!(events.last(), Some(Event::News)) {
+        let Ok(event) = queue.recv_deadline(deadline) else { break };
+        events.push(event);
+    }
+    events.extend(queue.try_iter());
+    events
 }
 
 /// Returns whether the explorer goes on.

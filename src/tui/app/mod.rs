@@ -147,7 +147,7 @@ impl App {
         }
         if let Some(Popup::Picker(picker)) = &mut self.popup {
             picker.refresh(model.context());
-            if picker.is_accepted && !picker.is_busy() {
+            if picker.is_accepted && picker.is_settled() {
                 self.accept_pick();
                 self.update();
             }
@@ -177,10 +177,24 @@ impl App {
         }
     }
 
-    /// Whether news will keep coming that is not about what the user is looking at.
+    /// Whether the first round of renders goes on, with nothing in it that the user is waiting for.
     pub fn is_catching_up(&self) -> bool {
         let (status, scene) = (self.model.workspace.status(), &self.model.scene);
-        status.total > status.done + 8 && scene.state.latest.is_some() && !scene.state.pending && !self.is_busy()
+        status.last_round.is_none()
+            && status.total > status.done + 8
+            && scene.state.latest.is_some()
+            && !scene.state.pending
+            && !self.is_busy()
+    }
+
+    /// False for the moment in which what the next key acts on is still being worked out, so that typing ahead works.
+    pub fn is_ready_for_input(&self) -> bool {
+        match (&self.popup, self.focused()) {
+            (Some(Popup::Picker(picker)), _) => !picker.is_accepted,
+            (_, PaneId::Yaml) => !self.panes.yaml.is_loading(),
+            (_, PaneId::Why) => !self.panes.yaml.is_loading() && !self.panes.why.is_busy(),
+            _ => true,
+        }
     }
 
     /// Whether some pane still waits for work of its own.

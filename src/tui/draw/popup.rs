@@ -27,9 +27,10 @@ impl App {
             Popup::Consent(consent) => (96, consent_height(consent, screen.width.min(96), cx), None),
         };
         let margin = |room: u16, roomy: u16| if room > roomy { room - 4 } else { room };
-        let (width, height) = (width.min(margin(screen.width, 90)), height.min(margin(screen.height, 26)));
+        let (width, height) = (width.min(margin(margin(screen.width, 90), 100)), height.min(margin(screen.height, 26)));
         let area =
             Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 3, width, height);
+        buffer.set_style(screen, cx.theme.shadowed);
         Clear.render(area, buffer);
         buffer.set_style(area, cx.theme.text);
         let list = popup.list()?;

@@ -94,76 +94,103 @@ impl Repository {
     }
 }
 
-/// Names match fuzzily. For fields and values, the last word must be in the key or the value, and each other word
-/// anywhere on the way to it.
-pub fn find(repository: &Repository, text: &str, only: Option<Kind>, cancel: &Cancel) -> Vec<Hit> {
-    let (wants, most) = (|kind| only.is_none_or(|only| only == kind), if only.is_some() { MOST.1 } else { MOST.0 });
-    let (mut fuzzy, mut hits) = (Fuzzy::new(text), Kind::ALL.map(|_| Vec::new()));
-    let words = fuzzy.words.clone();
-    let mut leaves = words.last().map(|word| Leaves { word, known: FxHashMap::default() });
+/// One search. Names are quick to go through and contents are not, so each has its own pass.
+#[derive(Clone)]
+pub struct Search {
+    pub repository: Arc<Repository>,
+    pub text: String,
+    pub only: Option<Kind>,
+}
 
-    for (target, render) in repository.targets.iter().take_while(|_| !cancel.is_cancelled()) {
-        let spelled = target.to_string();
-        let hit = |kind, object: Option<&Object>, field, value, rank| {
-            let selection = Selection { target: Some(target.clone()), object: object.map(|o| o.id().clone()), field };
-            Hit { kind, selection, target: spelled.clone(), value, rank }
-        };
-        if let Some(rank) = fuzzy.rank(&spelled).filter(|_| wants(Kind::Target)) {
-            hits[Kind::Target as usize].push(hit(Kind::Target, None, FieldPath::default(), String::new(), rank));
-        }
-        let output = render.as_ref().and_then(|render| render.outcome.as_ref().ok());
+impl Hit {
+    fn new(kind: Kind, target: &Target, spelled: &str, object: Option<&Object>, rank: Rank) -> Self {
+        let (target, object) = (Some(target.clone()), object.map(|object| object.id().clone()));
+        let selection = Selection { target, object, field: FieldPath::default() };
+        Self { kind, selection, target: spelled.to_owned(), value: String::new(), rank }
+    }
+
+    pub fn is_loose(&self) -> bool {
+        self.rank.is_loose
+    }
+}
+
+impl Search {
+    fn room(&self, kind: Kind) -> usize {
+        self.only.map_or(MOST.0, |only| if only == kind { MOST.1 } else { 0 })
+    }
+
+    /// A render's objects, the selected one first.
+    fn objects<'a>(&'a self, render: Option<&'a Render>) -> impl Iterator<Item = &'a Object> {
+        let output = render.and_then(|render| render.outcome.as_ref().ok());
         let objects = output.map_or(&[][..], |output| &output.objects);
-        let selected = objects.iter().find(|object| repository.selected.as_ref().is_some_and(|own| own.shares(object)));
-        let others = objects.iter().filter(|object| selected.is_none_or(|own| !own.shares(object)));
-        for object in selected.into_iter().chain(others) {
-            let label = object.id().label();
-            // Words may name the target, but one at least must name the object.
-            let rank = wants(Kind::Object).then(|| fuzzy.rank(&label)).flatten().or_else(|| {
-                let is_named = words.iter().any(|word| word.is_in(&label));
-                (is_named && words.iter().all(|word| word.is_in(&label) || word.is_in(&spelled))).then(Rank::default)
-            });
-            if let Some(rank) = rank.filter(|_| wants(Kind::Object)) {
-                hits[Kind::Object as usize].push(hit(
-                    Kind::Object,
-                    Some(object),
-                    FieldPath::default(),
-                    String::new(),
-                    rank,
-                ));
-            }
+        let is_selected = |object: &&Object| self.repository.selected.as_ref().is_some_and(|own| own.shares(object));
+        objects.iter().filter(is_selected).chain(objects.iter().filter(move |object| !is_selected(object)))
+    }
 
-            let has_room = |hits: &[Vec<Hit>; 4], kind: Kind| wants(kind) && hits[kind as usize].len() < most;
-            let Some(leaves) = leaves.as_mut().filter(|_| has_room(&hits, Kind::Field) || has_room(&hits, Kind::Value))
-            else {
-                continue;
-            };
-            let found = leaves.below(object.root(), 0);
-            if found.is_empty() {
-                continue;
+    /// Targets and objects, matched fuzzily.
+    pub fn names(&self, cancel: &Cancel) -> Vec<Hit> {
+        let (mut fuzzy, mut targets, mut objects) = (Fuzzy::new(&self.text), Vec::new(), Vec::new());
+        for (target, render) in self.repository.targets.iter().take_while(|_| !cancel.is_cancelled()) {
+            let spelled = target.to_string();
+            targets.extend(fuzzy.rank(&spelled).map(|rank| Hit::new(Kind::Target, target, &spelled, None, rank)));
+            for object in self.objects(render.as_deref()).take_while(|_| self.room(Kind::Object) > 0) {
+                let label = object.id().label();
+                // Words may name the target, but one at least must name the object.
+                let rank = fuzzy.rank(&label).or_else(|| {
+                    let is_named = fuzzy.words.len() > 1 && fuzzy.words.iter().any(|word| word.is_in(&label));
+                    let is_found = |word: &Query| word.is_in(&label) || word.is_in(&spelled);
+                    (is_named && fuzzy.words.iter().all(is_found)).then(Rank::default)
+                });
+                objects.extend(rank.map(|rank| (rank, target, object)));
             }
-            let root = if repository.reveal { object.root().clone() } else { secrets::mask(object.root()) };
-            for (kind, positions) in found.iter() {
-                if !has_room(&hits, *kind) {
-                    continue;
+        }
+        targets.sort_by_key(|hit| hit.rank);
+        targets.truncate(self.room(Kind::Target));
+        objects.sort_by_key(|(rank, ..)| *rank);
+        let best = objects.into_iter().take(self.room(Kind::Object));
+        targets.extend(
+            best.map(|(rank, target, object)| Hit::new(Kind::Object, target, &target.to_string(), Some(object), rank)),
+        );
+        targets
+    }
+
+    /// Fields and values. The last word must be in the key or the value, and each other anywhere on the way to it.
+    pub fn contents(&self, cancel: &Cancel) -> Vec<Hit> {
+        let (words, mut hits) = (Fuzzy::new(&self.text).words, Vec::new());
+        let Some(word) = words.last() else { return hits };
+        let (mut leaves, mut room) =
+            (Leaves { word, known: FxHashMap::default() }, Kind::ALL.map(|kind| self.room(kind)));
+        for (target, render) in &self.repository.targets {
+            let spelled = target.to_string();
+            for object in self.objects(render.as_deref()) {
+                if cancel.is_cancelled() || room[Kind::Field as usize] + room[Kind::Value as usize] == 0 {
+                    break;
                 }
-                let field = FieldPath::of_positions(&root, positions);
-                let (path, text) = (field.to_string(), field.find(&root).map_or("", Node::text));
-                // A masked secret no longer holds the word, and so is not found.
-                let line = text.lines().find(|line| *kind == Kind::Field || leaves.word.is_in(line));
-                let Some(line) = line.or((*kind == Kind::Field).then_some("")) else { continue };
-                if words.iter().all(|word| [&path, line, &label, &spelled].iter().any(|text| word.is_in(text))) {
-                    hits[*kind as usize].push(hit(*kind, Some(object), field, fit(line.trim(), 200), Rank::default()));
+                let (found, mut shown) = (leaves.below(object.root(), 0), None);
+                for (kind, positions) in found.iter() {
+                    if room[*kind as usize] == 0 {
+                        continue;
+                    }
+                    let root = object.root();
+                    let root: &Node = shown
+                        .get_or_insert_with(|| if self.repository.reveal { root.clone() } else { secrets::mask(root) });
+                    let field = FieldPath::of_positions(root, positions);
+                    let (path, text) = (field.to_string(), field.find(root).map_or("", Node::text));
+                    // A masked secret no longer holds the word, and so is not found.
+                    let line = text.lines().find(|line| *kind == Kind::Field || word.is_in(line));
+                    let Some(line) = line.or((*kind == Kind::Field).then_some("")) else { continue };
+                    let label = object.id().label();
+                    if words.iter().all(|word| [&path, line, &label, &spelled].iter().any(|text| word.is_in(text))) {
+                        let mut hit = Hit::new(*kind, target, &spelled, Some(object), Rank::default());
+                        (hit.selection.field, hit.value) = (field, fit(line.trim(), 200));
+                        room[*kind as usize] -= 1;
+                        hits.push(hit);
+                    }
                 }
             }
         }
+        hits
     }
-    for of_kind in &mut hits {
-        of_kind.sort_by_key(|hit| hit.rank);
-        of_kind.truncate(most);
-    }
-    let mut all: Vec<_> = hits.into_iter().flatten().collect();
-    all.sort_by_key(|hit| hit.rank.is_loose);
-    all
 }
 
 type Found = Arc<[(Kind, Vec<usize>)]>;

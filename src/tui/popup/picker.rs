@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::finder::{self, Fuzzy, Hit, Kind, Repository};
+use super::finder::{Fuzzy, Hit, Kind, Repository, Search};
 use crate::tui::background::{Background, Waker};
 use crate::tui::pane::{Answer, Choice, Context, Cursor, Pane, PaneId, Selection};
 use crate::tui::panes::pieces;
@@ -16,15 +16,12 @@ pub enum Pick {
 
 enum Source {
     /// With the options that match; `None` stands for what is typed.
-    Choice {
-        asker: PaneId,
-        choice: Choice,
-        matching: Vec<Option<usize>>,
-    },
+    Choice { asker: PaneId, choice: Choice, matching: Vec<Option<usize>> },
     Finder {
         only: Option<Kind>,
         hits: Vec<Hit>,
-        finding: Background<Vec<Hit>>,
+        names: Background<Vec<Hit>>,
+        contents: Background<Vec<Hit>>,
         renders: u64,
     },
 }
@@ -48,7 +45,8 @@ impl Picker {
     }
 
     pub fn finder(waker: &Waker) -> Box<Self> {
-        Self::new(Source::Finder { only: None, hits: Vec::new(), finding: Background::new(waker), renders: 0 })
+        let (names, contents) = (Background::new(waker), Background::new(waker));
+        Self::new(Source::Finder { only: None, hits: Vec::new(), names, contents, renders: 0 })
     }
 
     pub fn is_finder(&self) -> bool {
@@ -56,7 +54,13 @@ impl Picker {
     }
 
     pub fn is_busy(&self) -> bool {
-        matches!(&self.source, Source::Finder { finding, .. } if finding.is_busy())
+        matches!(&self.source, Source::Finder { names, contents, .. } if names.is_busy() || contents.is_busy())
+    }
+
+    /// Whether the cursor's row will stay what it is. Contents are listed after the names that match closely.
+    pub fn is_settled(&self) -> bool {
+        let Source::Finder { names, hits, .. } = &self.source else { return true };
+        !self.is_busy() || (!names.is_busy() && hits.get(self.cursor.row).is_some_and(|hit| !hit.is_loose()))
     }
 
     /// Narrows the finder to the next kind of thing, and after the last to all again.
@@ -111,13 +115,19 @@ impl Pane for Picker {
         match &mut self.source {
             Source::Choice { choice, matching: rows, .. } if is_new => *rows = matching(choice, &typed),
             Source::Choice { .. } => {}
-            Source::Finder { only, hits, finding, renders } => {
-                if is_new || (*renders != cx.scene.renders && !finding.is_busy() && cx.workspace.status().is_idle()) {
-                    let (repository, only) = (Repository::of(cx), *only);
+            Source::Finder { only, hits, names, contents, renders } => {
+                if is_new || (*renders != cx.scene.renders && cx.workspace.status().is_idle()) {
+                    let search = Search { repository: Repository::of(cx).into(), text: typed, only: *only };
+                    let same_search = search.clone();
                     *renders = cx.scene.renders;
-                    finding.start(move |cancel| finder::find(&repository, &typed, only, cancel));
+                    names.start(move |cancel| search.names(cancel));
+                    contents.start(move |cancel| same_search.contents(cancel));
                 }
-                *hits = finding.take().unwrap_or(std::mem::take(hits));
+                *hits = names.take().unwrap_or(std::mem::take(hits));
+                if !names.is_busy() {
+                    hits.extend(contents.take().unwrap_or_default());
+                    hits.sort_by_key(|hit| (hit.is_loose(), hit.kind));
+                }
             }
         }
     }

@@ -35,7 +35,7 @@ fn random_edit(random: &mut fastrand::Rng, original: &str, path: &Path) {
     let at = random.usize(..lines.len());
     match random.u8(..8) {
         0 => return drop(fs::remove_file(path)),
-        1 => drop(lines.remove(at)),
+        1 => _ = lines.remove(at),
         2 => lines.truncate(at),
         3 => lines.insert(at, "  ключ: \"値\\e\""),
         _ => {}

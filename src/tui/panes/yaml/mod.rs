@@ -55,6 +55,11 @@ impl YamlPane {
         self.printing.is_busy()
     }
 
+    /// Whether the cursor has no line yet.
+    pub fn is_loading(&self) -> bool {
+        self.is_busy() && (self.sheet.is_none() || self.wanted.is_some())
+    }
+
     /// The object as it is shown.
     pub fn text(&self) -> Option<&str> {
         self.sheet.as_ref().map(|sheet| sheet.layout.text.as_str())
