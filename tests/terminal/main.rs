@@ -134,7 +134,8 @@ fn no_color_leaves_out_every_colour_and_the_cursor_still_shows() {
     let repo = small_repo();
     let terminal = open(&repo, &[("NO_COLOR", "1")]);
     let (screen, (rows, columns)) = (terminal.screen(), terminal.screen().size());
-    let mut cells = (0..rows).flat_map(|row| (0..columns).filter_map(move |column| screen.cell(row, column)));
+    let mut cells =
+        (0..rows.get()).flat_map(|row| (0..columns.get()).filter_map(move |column| screen.cell(row, column)));
     assert!(cells.all(|cell| (cell.fgcolor(), cell.bgcolor()) == Default::default()));
     assert!(screen.cell(2, 5).unwrap().inverse());
 }

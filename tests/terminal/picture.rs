@@ -69,7 +69,7 @@ fn stroke(symbol: &str) -> Option<(&'static str, u32)> {
 }
 
 pub fn svg(screen: &Screen) -> String {
-    let (rows, columns) = screen.size();
+    let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
     let cell = |row, column| screen.cell(row, column).unwrap();
     let background = Ink::of(cell(2, columns - 1)).paper;
     let (mut papers, mut texts, mut lines) = (String::new(), String::new(), indexmap::IndexMap::<_, String>::new());

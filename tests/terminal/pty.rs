@@ -1,6 +1,7 @@
 //! A program in a pseudo-terminal. Tests wait for what it shows, never for time to pass.
 
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
@@ -28,6 +29,10 @@ fn size(columns: u16, rows: u16) -> PtySize {
     PtySize { rows, cols: columns, ..PtySize::default() }
 }
 
+fn cells(count: u16) -> NonZeroU16 {
+    NonZeroU16::new(count).unwrap()
+}
+
 impl Terminal {
     pub fn start(repo: &Repo, command: &[&str], environment: &[(&str, &str)]) -> Self {
         let pty = native_pty_system().openpty(size(160, 38)).unwrap();
@@ -49,7 +54,15 @@ impl Terminal {
             {}
         });
         let keys = pty.master.take_writer().unwrap();
-        Self { pty, child, keys, chunks, parser: vt100::Parser::new(38, 160, 0), modes, written: Vec::new() }
+        Self {
+            pty,
+            child,
+            keys,
+            chunks,
+            parser: vt100::Parser::new(cells(38), cells(160), 0),
+            modes,
+            written: Vec::new(),
+        }
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -67,7 +80,7 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.parser.screen_mut().set_size(rows, columns);
+        self.parser.screen_mut().set_size(cells(rows), cells(columns));
         self.pty.master.resize(size(columns, rows)).unwrap();
         self
     }

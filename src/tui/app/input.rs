@@ -140,9 +140,10 @@ impl App {
 
     fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
         let position = Position::new(mouse.column, mouse.row);
-        let spot = self.spots.iter().rfind(|(area, _)| area.contains(position)).map(|(_, spot)| *spot);
+        let mut spots = self.spots.iter().rev().filter(|(area, _)| area.contains(position)).map(|(_, spot)| *spot);
+        let (top, spot) = (spots.clone().next(), spots.find(|spot| !matches!(spot, Spot::Key(_))));
         let motion = match mouse.kind {
-            MouseEventKind::Down(MouseButton::Left) => return self.click(spot),
+            MouseEventKind::Down(MouseButton::Left) => return self.click(top),
             MouseEventKind::ScrollUp => Action::Up,
             MouseEventKind::ScrollDown => Action::Down,
             MouseEventKind::ScrollLeft => Action::ScrollLeft,

@@ -87,14 +87,16 @@ fn cut(glyphs: &[Glyph], room: usize) -> Vec<Glyph> {
     glyphs[..kept].iter().cloned().chain([ellipsis]).collect()
 }
 
-/// Breaks at spaces where it can, and lines the later parts up under the first one's text.
+/// Breaks at spaces or slashes where it can, and lines the later parts up under the first one's text.
 fn wrapped(mut rest: &[Glyph], room: usize) -> Vec<Vec<Glyph>> {
     let hang = rest.iter().take_while(|glyph| glyph.text == " ").count().min(room / 2);
     let mut parts: Vec<Vec<Glyph>> = Vec::new();
     while parts.is_empty() || (!rest.is_empty() && parts.len() < MOST_WRAPPED_LINES) {
         let indent = if parts.is_empty() { 0 } else { hang };
         let most = fitting(rest, room - indent).max(1).min(rest.len());
-        let space = rest[..most].iter().rposition(|glyph| glyph.text == " ").filter(|at| *at > hang.max(most / 3));
+        let last =
+            |mark| rest[..most].iter().rposition(|glyph| glyph.text == mark).filter(|at| *at > hang.max(most / 3));
+        let space = last(" ").or_else(|| last("/"));
         let (part, later) = rest.split_at(space.filter(|_| most < rest.len()).map_or(most, |space| space + 1));
         parts.push(blanks(indent).chain(part.iter().cloned()).collect());
         rest = later;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::pieces;
 use crate::diff::{Change, Counts};
-use crate::render::Target;
+use crate::render::{Target, Via};
 use crate::trace::{Need, Place};
 use crate::tui::keys::Action;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
@@ -70,6 +70,15 @@ impl OverlaysPane {
 
     fn current(&self) -> Option<&crate::workspace::Row> {
         self.tree.rows().get(self.cursor.row)
+    }
+
+    /// What an entry deploys needs only its own name while it sits under that entry.
+    fn label(&self, row: &crate::workspace::Row) -> String {
+        let parent = row.parent.and_then(|parent| self.tree.rows()[parent].target());
+        match (row.target(), parent) {
+            (Some(Target { path, via: Via::Member(name) }), Some(parent)) if *path == parent.path => format!(":{name}"),
+            _ => row.label.clone(),
+        }
     }
 
     /// Changes the rows, and keeps the cursor on what it was on.
@@ -220,13 +229,13 @@ impl Pane for OverlaysPane {
         };
         let (guide, part) = (fit_end(&row.guide, width / 2), if row.is_part { "+ " } else { "" });
         let taken = [&guide, sign, part, &suffix].map(text_width).iter().sum::<usize>() + spans_width(&aside) + 1;
-        let label = fit_end(&row.label, width.saturating_sub(taken).max(8) + self.cursor.left);
+        let label = fit_end(&self.label(row), width.saturating_sub(taken).max(8) + self.cursor.left);
         let line = Row::of(guide, theme.border).with(sign, theme.muted).with(part, style).with(label, style);
         Row { aside, ..line.with(suffix, theme.muted) }
     }
 
     fn matches(&self, index: usize, query: &Query, _: Context) -> bool {
-        query.is_in(&self.tree.rows()[index].label)
+        query.is_in(&self.label(&self.tree.rows()[index]))
     }
 
     fn uncover(&mut self, query: &Query) {

@@ -72,9 +72,13 @@ pub fn particulars(problem: &Problem, excerpts: Option<&Excerpts>, width: usize,
         }));
     }
     rows.extend(problem.place.into_iter().flat_map(|place| excerpt(place, excerpts, width, theme)));
-    let related = problem.related.iter().map(|(place, role)| (*place, role.as_str()));
-    for (place, role) in related.chain(problem.included_from.iter().map(|place| (*place, "includes it"))) {
-        rows.push(Row::prose(place_text(place, width), theme.place).with(format!(" {role}"), theme.muted));
+    for (place, role) in &problem.related {
+        rows.push(Row::prose(place_text(*place, width), theme.place).with(format!(" {role}"), theme.muted));
+    }
+    for place in &problem.included_from {
+        rows.push(
+            Row::of(place_text(*place, width.saturating_sub(12)), theme.place).gutter("included by ", theme.muted),
+        );
     }
     rows
 }

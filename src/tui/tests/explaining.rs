@@ -95,3 +95,12 @@ fn a_secret_shows_nowhere_until_it_is_revealed() {
     explorer.app.handle(Input::Key(KeyEvent::from(crossterm::event::KeyCode::Char('S'))));
     assert!(!is_exposed(&mut explorer));
 }
+
+#[test]
+fn a_reference_that_nothing_fills_in_is_marked() {
+    let mut explorer = Explorer::shop("overlays/prod");
+    explorer.press(TO_REPLICAS);
+    assert!(!explorer.shows("unfilled"));
+    explorer.save("base/web.yaml", "$(CURRENCY)", "$(MONEY)", "$(MONEY)");
+    explorer.expect(&["$(MONEY) ? unfilled"]);
+}

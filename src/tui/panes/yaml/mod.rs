@@ -5,7 +5,7 @@ mod view;
 
 use ratatui::text::Span;
 use rustc_hash::FxHashSet;
-use sheet::{PathKey, Sheet, Subject};
+use sheet::{PathKey, Sheet, Subject, key_of};
 
 use super::objects::are_kin;
 use crate::trace::Place;
@@ -14,6 +14,7 @@ use crate::tui::keys::Action;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
 use crate::tui::row::Row;
 use crate::tui::search::{Query, around};
+use crate::vars::{Kind, Status, Variable};
 use crate::yaml::{FieldPath, PlacedField, emit};
 
 pub struct YamlPane {
@@ -23,6 +24,8 @@ pub struct YamlPane {
     subject: Option<Subject>,
     printing: Background<Sheet>,
     folded: FxHashSet<PathKey>,
+    /// The fields that hold a reference which nothing fills in.
+    unfilled: FxHashSet<PathKey>,
     /// The line of each row.
     lines: Vec<usize>,
     /// The field that the user last chose and the line within it, which the cursor returns to in each new sheet.
@@ -34,8 +37,9 @@ pub struct YamlPane {
 
 impl YamlPane {
     pub fn new(waker: &Waker) -> Self {
-        let (cursor, sheet, subject, folded, lines, anchor, seen, wanted, stage) = Default::default();
-        Self { cursor, sheet, subject, printing: Background::new(waker), folded, lines, anchor, seen, wanted, stage }
+        let printing = Background::new(waker);
+        let (cursor, sheet, subject, folded, unfilled, lines, anchor, seen, wanted, stage) = Default::default();
+        Self { cursor, sheet, subject, printing, folded, unfilled, lines, anchor, seen, wanted, stage }
     }
 
     pub fn seek(&mut self, field: &FieldPath) {
@@ -136,6 +140,20 @@ impl YamlPane {
     }
 }
 
+fn unfilled(cx: Context) -> FxHashSet<PathKey> {
+    let is_unfilled = |variable: &&Variable| match variable.status {
+        Status::Undefined | Status::Uncovered => true,
+        // The cluster fills these in.
+        Status::Unknown => variable.kind != Kind::Runtime,
+        Status::Resolved | Status::Unused => false,
+    };
+    let variables = cx.scene.variables.iter().flat_map(|variables| &variables.list).filter(is_unfilled);
+    let uses = variables.flat_map(|variable| {
+        variable.uses.iter().filter(|usage| variable.status != Status::Uncovered || usage.left_literal.is_some())
+    });
+    uses.filter(|usage| Some(&usage.object) == cx.selection.object.as_ref()).map(|usage| key_of(&usage.field)).collect()
+}
+
 impl Pane for YamlPane {
     fn cursor(&mut self) -> &mut Cursor {
         &mut self.cursor
@@ -178,6 +196,7 @@ impl Pane for YamlPane {
             self.cursor.top = top;
         }
         self.seen = self.cursor.row;
+        self.unfilled = unfilled(cx);
     }
 
     fn row_count(&self) -> usize {
@@ -188,7 +207,14 @@ impl Pane for YamlPane {
         let Some(sheet) = &self.sheet else { return Row::default() };
         let line = self.lines[index];
         let next = self.lines.get(index + 1).copied().unwrap_or(sheet.layout.line_count());
-        view::line(sheet, line..next, width, cx.theme)
+        let row = view::line(sheet, line..next, width, cx.theme);
+        let starts_unfilled =
+            |field: usize| sheet.layout.fields[field].lines.start == line && self.unfilled.contains(&sheet.keys[field]);
+        if sheet.layout.field_at(line).is_some_and(starts_unfilled) {
+            row.aside("? unfilled", cx.theme.warning)
+        } else {
+            row
+        }
     }
 
     fn matches(&self, index: usize, query: &Query, _: Context) -> bool {

@@ -50,6 +50,10 @@ fn key_below(parent: PathKey, segment: &Segment) -> PathKey {
     FxBuildHasher.hash_one((parent, segment))
 }
 
+pub fn key_of(path: &FieldPath) -> PathKey {
+    path.0.iter().fold(0, key_below)
+}
+
 impl Sheet {
     pub fn new(subject: Subject, cancel: &Cancel) -> Self {
         let Subject { object, stage, reveal, .. } = &subject;
@@ -75,7 +79,7 @@ impl Sheet {
         let mut marks = vec![None; layout.line_count()];
         let index: FxHashMap<_, _> = keys.iter().copied().zip(0..).filter(|_| !changes.is_empty()).collect();
         for (path, change) in changes.iter().take_while(|_| !cancel.is_cancelled()) {
-            let exact = index.get(&path.0.iter().fold(0, key_below)).copied();
+            let exact = index.get(&key_of(path)).copied();
             let Some(field) = exact.or_else(|| layout.closest(path)).map(|field| &layout.fields[field]) else {
                 continue;
             };
