@@ -6,6 +6,7 @@ mod draw;
 mod editor;
 mod highlight;
 mod keys;
+mod lines;
 mod pane;
 mod panes;
 mod popup;

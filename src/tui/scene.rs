@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::background::{Background, Waker, same};
+use super::lines::Lines;
 use crate::objects::{Object, RemovedObject};
-use crate::render::explain::Excerpts;
 use crate::render::variables::Variables;
 use crate::render::{Output, Render, Target};
-use crate::trace::Place;
 use crate::workspace::{Comparison, TargetState, Workspace};
 
 pub struct Scene {
@@ -28,13 +27,14 @@ pub struct Scene {
     subject: (Option<Target>, bool),
     reading: Background<Sources>,
     scanning: Background<Variables>,
+    waker: Waker,
 }
 
 /// Source lines as they were read.
 pub struct Sources {
-    pub good: Arc<Excerpts>,
+    pub good: Lines,
     /// Those of the latest render, which differ from the good one's while it is broken.
-    pub latest: Arc<Excerpts>,
+    pub latest: Lines,
 }
 
 impl Scene {
@@ -52,6 +52,7 @@ impl Scene {
             subject: (None, false),
             reading: Background::new(waker),
             scanning: Background::new(waker),
+            waker: waker.clone(),
         }
     }
 
@@ -76,8 +77,8 @@ impl Scene {
         if let Some(latest) = state.latest.clone()
             && (is_other || !same(Some(&latest), self.state.latest.as_ref()))
         {
-            let (good, scanned) = (state.good.clone(), state.clone());
-            self.reading.start(move |_| Sources::of(&latest, good.as_ref(), reveal));
+            let (good, scanned, waker) = (state.good.clone(), state.clone(), self.waker.clone());
+            self.reading.start(move |_| Sources::of(&latest, good.as_ref(), reveal, &waker));
             let scan = move |_: &_| scanned.output().map(|output| Variables::of(output, reveal)).unwrap_or_default();
             if self.variables.is_some() { self.scanning.start_after_lull(scan) } else { self.scanning.start(scan) }
         }
@@ -88,17 +89,9 @@ impl Scene {
 }
 
 impl Sources {
-    fn of(latest: &Arc<Render>, good: Option<&Arc<Render>>, reveal: bool) -> Self {
-        let read = |render: &Render| {
-            let excerpts = Excerpts::new(render, reveal);
-            // The first excerpt finds out where the secrets are, which is too slow for the thread that draws.
-            if let Some(file) = render.reads.files().first() {
-                excerpts.around(Place::new(file.id, 1, 1), 0, 0);
-            }
-            Arc::new(excerpts)
-        };
-        let of_latest = read(latest);
-        let good = good.filter(|good| !Arc::ptr_eq(good, latest)).map_or_else(|| of_latest.clone(), |good| read(good));
-        Self { good, latest: of_latest }
+    fn of(latest: &Arc<Render>, good: Option<&Arc<Render>>, reveal: bool, waker: &Waker) -> Self {
+        let good = good.filter(|good| !Arc::ptr_eq(good, latest)).map(|good| Lines::of(good, reveal, waker));
+        let latest = Lines::of(latest, reveal, waker);
+        Self { good: good.unwrap_or_else(|| latest.clone()), latest }
     }
 }

@@ -4,18 +4,18 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use crate::diff::Change;
-use crate::render::explain::Excerpts;
 use crate::trace::{Need, Place, Problem, Severity};
 use crate::tui::highlight;
 use crate::tui::keys::Action;
+use crate::tui::lines::Lines;
 use crate::tui::pane::Context;
 use crate::tui::row::{Row, fit_end, place_text};
 use crate::tui::theme::Theme;
 
 /// A place, and the lines around it.
-pub fn excerpt(place: Place, excerpts: Option<&Excerpts>, width: usize, theme: &Theme) -> Vec<Row> {
+pub fn excerpt(place: Place, lines: Option<&Lines>, width: usize, theme: &Theme) -> Vec<Row> {
     let mut rows = vec![Row::of(fit_end(&place.to_string(), width), theme.place)];
-    let Some(excerpt) = excerpts.and_then(|excerpts| excerpts.around(place, 2, 3)) else { return rows };
+    let Some(excerpt) = lines.and_then(|lines| lines.around(place)) else { return rows };
     let digits = excerpt.lines.last().map_or(1, |(number, _)| number.to_string().len());
     let indents = excerpt.lines.iter().filter(|(_, text)| !text.trim().is_empty());
     let indent = indents.map(|(_, text)| text.len() - text.trim_start_matches(' ').len()).min().unwrap_or(0);
@@ -35,8 +35,8 @@ pub fn excerpt(place: Place, excerpts: Option<&Excerpts>, width: usize, theme: &
 
 /// The lines around a place of the selected target's last good render.
 pub fn source(place: Option<Place>, width: usize, cx: Context) -> Vec<Row> {
-    let excerpts = cx.scene.sources.as_ref().map(|sources| &*sources.good);
-    place.map(|place| excerpt(place, excerpts, width, cx.theme)).unwrap_or_default()
+    let lines = cx.scene.sources.as_ref().map(|sources| &sources.good);
+    place.map(|place| excerpt(place, lines, width, cx.theme)).unwrap_or_default()
 }
 
 pub fn severity_mark(problem: &Problem, theme: &Theme) -> (&'static str, Style) {
@@ -61,7 +61,7 @@ pub fn remedy(need: &Need, cx: Context) -> String {
 }
 
 /// All that a problem says after its message.
-pub fn particulars(problem: &Problem, excerpts: Option<&Excerpts>, width: usize, cx: Context) -> Vec<Row> {
+pub fn particulars(problem: &Problem, lines: Option<&Lines>, width: usize, cx: Context) -> Vec<Row> {
     let theme = cx.theme;
     let mut rows = Vec::from_iter(problem.need.iter().map(|need| Row::prose(remedy(need, cx), theme.accent)));
     // These hints name flags, where the explorer has a key.
@@ -71,7 +71,7 @@ pub fn particulars(problem: &Problem, excerpts: Option<&Excerpts>, width: usize,
             Row::prose(line, Style::new()).gutter(if index == 0 { "hint: " } else { "      " }, theme.accent)
         }));
     }
-    rows.extend(problem.place.into_iter().flat_map(|place| excerpt(place, excerpts, width, theme)));
+    rows.extend(problem.place.into_iter().flat_map(|place| excerpt(place, lines, width, theme)));
     for (place, role) in &problem.related {
         rows.push(Row::prose(place_text(*place, width), theme.place).with(format!(" {role}"), theme.muted));
     }
@@ -85,8 +85,8 @@ pub fn particulars(problem: &Problem, excerpts: Option<&Excerpts>, width: usize,
 
 /// Why the selected target's latest render failed, in full.
 pub fn failure(problem: &Problem, width: usize, cx: Context) -> Vec<Row> {
-    let excerpts = cx.scene.sources.as_ref().map(|sources| &*sources.latest);
-    [vec![message(problem, cx.theme), Row::default()], particulars(problem, excerpts, width, cx)].concat()
+    let lines = cx.scene.sources.as_ref().map(|sources| &sources.latest);
+    [vec![message(problem, cx.theme), Row::default()], particulars(problem, lines, width, cx)].concat()
 }
 
 pub fn change_mark(change: Change, theme: &Theme) -> (&'static str, Style) {

@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use super::pieces;
 use crate::check::{self, Finding, Repository};
 use crate::files::Disk;
-use crate::render::explain::Excerpts;
 use crate::render::{Render, Target};
 use crate::trace::{Place, Problem};
 use crate::tui::background::{Background, Waker};
 use crate::tui::keys::Action;
+use crate::tui::lines::Lines;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request, Selection};
 use crate::tui::row::{Row, count, fit_end, place_text, width as text_width};
 
@@ -21,7 +21,8 @@ use crate::tui::row::{Row, count, fit_end, place_text, width as text_width};
 struct Survey {
     findings: Vec<Finding>,
     /// For the first target of each finding.
-    excerpts: FxHashMap<Target, Excerpts>,
+    lines: FxHashMap<Target, Lines>,
+    reveals: bool,
 }
 
 pub struct ProblemsPane {
@@ -36,12 +37,14 @@ pub struct ProblemsPane {
     /// The positions of the findings that are listed, and what they were picked for.
     listed: Vec<usize>,
     listed_for: Option<(Option<Target>, bool)>,
+    waker: Waker,
 }
 
 impl ProblemsPane {
     pub fn new(waker: &Waker) -> Self {
         let (cursor, everywhere, survey, surveyed, error, listed, listed_for) = Default::default();
-        Self { cursor, everywhere, survey, surveying: Background::new(waker), surveyed, error, listed, listed_for }
+        let (surveying, waker) = (Background::new(waker), waker.clone());
+        Self { cursor, everywhere, survey, surveying, surveyed, error, listed, listed_for, waker }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -65,6 +68,8 @@ impl ProblemsPane {
         let (graph, session, reveal) = (cx.workspace.graph(), cx.workspace.session().clone(), cx.reveal);
         let targets = graph.outlines().iter().filter(|outline| !outline.is_part);
         let renders: Vec<_> = targets.filter_map(|outline| cx.workspace.state(&outline.target).latest).collect();
+        // Only the list of all targets shows lines that are not the selected target's.
+        let (waker, needs_lines) = (self.waker.clone(), self.everywhere);
         self.surveying.start_after_lull(move |_| {
             let renders: Vec<&Render> = renders.iter().map(Arc::as_ref).collect();
             let ignore = session.settings(&Disk).unwrap_or_default().check.ignore;
@@ -72,9 +77,13 @@ impl ProblemsPane {
             let findings = check::across(&renders, &repository, &check::Options { ignore, ..Default::default() });
             let is_first =
                 |render: &&&Render| findings.iter().any(|found| found.targets.first() == Some(&render.target));
-            let excerpts =
-                renders.iter().filter(is_first).map(|r| (r.target.clone(), Excerpts::new(r, reveal))).collect();
-            Survey { findings, excerpts }
+            let lines = renders
+                .iter()
+                .filter(|_| needs_lines)
+                .filter(is_first)
+                .map(|r| (r.target.clone(), Lines::of(r, reveal, &waker)))
+                .collect();
+            Survey { findings, lines, reveals: reveal }
         });
     }
 }
@@ -88,10 +97,8 @@ impl Pane for ProblemsPane {
         let now = Some((cx.scene.renders, cx.reveal));
         if self.surveyed != now {
             self.surveying.stop();
-            if let Some(survey) =
-                self.survey.as_mut().filter(|_| !cx.reveal && self.surveyed.is_some_and(|(_, was)| was))
-            {
-                survey.excerpts.clear();
+            if let Some(survey) = self.survey.as_mut().filter(|survey| survey.reveals && !cx.reveal) {
+                survey.lines.clear();
             }
             if cx.workspace.status().is_idle() {
                 self.surveyed = now;
@@ -147,11 +154,11 @@ impl Pane for ProblemsPane {
 
     fn detail(&self, width: usize, cx: Context) -> Vec<Row> {
         let Some((problem, targets)) = self.problem(self.cursor.row) else { return Vec::new() };
-        let excerpts = match self.survey.as_ref().zip(targets.first()) {
-            Some((survey, target)) => survey.excerpts.get(target),
-            None => cx.scene.sources.as_ref().map(|sources| &*sources.latest),
+        let lines = match self.survey.as_ref().zip(targets.first()) {
+            Some((survey, target)) => survey.lines.get(target),
+            None => cx.scene.sources.as_ref().map(|sources| &sources.latest),
         };
-        let mut rows = pieces::particulars(problem, excerpts, width, cx);
+        let mut rows = pieces::particulars(problem, lines, width, cx);
         if let [first, rest @ ..] = targets {
             let more = if rest.is_empty() { String::new() } else { format!(" and {}", count(rest.len(), "other")) };
             let first = fit_end(&first.to_string(), width.saturating_sub(more.len() + 3));
@@ -170,7 +177,10 @@ impl Pane for ProblemsPane {
 
     fn act(&mut self, action: Action, _: Context) -> Option<Request> {
         match action {
-            Action::AllTargets => (self.everywhere, self.cursor) = (!self.everywhere, Cursor::default()),
+            Action::AllTargets => {
+                (self.everywhere, self.cursor) = (!self.everywhere, Cursor::default());
+                self.surveyed.take_if(|_| self.everywhere);
+            }
             Action::Left => return Some(Request::Focus(PaneId::Yaml)),
             Action::Open => {
                 let target = self.problem(self.cursor.row)?.1.first()?.clone();
