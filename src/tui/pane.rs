@@ -110,6 +110,11 @@ pub trait Pane {
 
     fn row_count(&self) -> usize;
 
+    /// The number that the border counts the cursor's row against.
+    fn total(&self) -> usize {
+        self.row_count()
+    }
+
     /// Asked only for rows on the screen, and by a search. `width` is that of the pane's inside.
     fn row(&self, index: usize, width: usize, cx: Context) -> Row;
 

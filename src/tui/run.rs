@@ -60,7 +60,7 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
     let mut typed = VecDeque::new();
     loop {
         app.update();
-        while let Some(input) = typed.pop_front_if(|_| app.is_ready_for_input()) {
+        while let Some(input) = typed.pop_front_if(|_| app.is_ready_for_input() && !app.needs_frame()) {
             if let Some(effect) = app.handle(input) {
                 lent.store(true, Ordering::SeqCst);
                 let goes_on = perform(effect, &mut app, &mut terminal)?;
@@ -75,7 +75,8 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
         }
         terminal.draw(|frame| app.draw(frame))?;
 
-        for event in wait(&queue, app.is_catching_up()) {
+        let has_work = !typed.is_empty() && app.is_ready_for_input();
+        for event in if has_work { queue.try_iter().collect() } else { wait(&queue, app.is_catching_up()) } {
             match event {
                 Event::Input(inputs) => typed.extend(inputs?),
                 Event::News => {}

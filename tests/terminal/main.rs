@@ -35,7 +35,7 @@ fn a_save_shows_with_no_key_pressed_whether_watched_or_polled() {
     for (flags, state) in [(&[][..], "watching"), (&["--poll"], "polling")] {
         let repo = Repo::example("shop");
         let mut terminal = Terminal::start(&repo, &[&[OVERLENS, "overlays/staging"], flags].concat(), &[]);
-        terminal.wait_for("CURRENCY: EUR").wait_for(state);
+        terminal.wait_for("Deployment/staging-api").wait_for(state);
         repo.edit("base/settings.env", "EUR", "SEK");
         terminal.wait_for("EUR → SEK").wait_for("base/settings.env:1");
         assert!(terminal.press("q").finish().success());
@@ -95,6 +95,15 @@ fn it_follows_the_size_down_to_one_cell_and_copies_through_osc_52() {
     terminal.press("3/word\ry").wait_for("copied hello");
     assert!(String::from_utf8_lossy(&terminal.written).contains("\x1b]52;c;aGVsbG8=\x07"));
     assert!(terminal.resize(1, 1).press("4?jq").press("q").finish().success());
+}
+
+#[test]
+fn keys_typed_in_one_burst_do_what_they_would_do_one_by_one() {
+    let repo = small_repo();
+    let keys: String = (0..20_000).map(|index| format!("  k{index}: v\n")).collect();
+    repo.write("map.yaml", format!("{CONFIG_MAP}---\n{}{keys}", CONFIG_MAP.replace("greeting", "large")));
+    let mut terminal = open(&repo, &[]);
+    terminal.press("flarge\r\x06\x06").wait_for(" 65/20006 ");
 }
 
 #[test]

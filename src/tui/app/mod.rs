@@ -54,6 +54,9 @@ pub enum Spot {
     PopupRow(usize),
 }
 
+/// The focused pane, its number of rows, and whether it is zoomed: what the size of a page depends on.
+pub type Shape = (PaneId, usize, bool);
+
 pub enum Message {
     Note(String),
     Failure(String),
@@ -81,6 +84,8 @@ pub struct App {
     pub(super) download: Option<String>,
     /// Later ones lie on top.
     pub(super) spots: Vec<(Rect, Spot)>,
+    /// The shape of the last frame.
+    pub(super) drawn: Option<Shape>,
     pub(super) broken: usize,
     back: Vec<(Selection, PaneId)>,
     forward: Vec<(Selection, PaneId)>,
@@ -109,6 +114,7 @@ impl App {
             message: opening.greeting.map(Message::Note),
             download: None,
             spots: Vec::new(),
+            drawn: None,
             broken: 0,
             back: Vec::new(),
             forward: Vec::new(),
@@ -185,6 +191,15 @@ impl App {
             && scene.state.latest.is_some()
             && !scene.state.pending
             && !self.is_busy()
+    }
+
+    pub(super) fn shape(&mut self) -> Shape {
+        (self.focused(), self.panes.get(self.focused()).row_count(), self.zoomed)
+    }
+
+    /// Whether the last frame is too old to tell the next input what is where.
+    pub fn needs_frame(&mut self) -> bool {
+        self.drawn != Some(self.shape())
     }
 
     /// False for the moment in which what the next key acts on is still being worked out, so that typing ahead works.

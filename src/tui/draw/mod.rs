@@ -25,6 +25,7 @@ impl App {
         let (area, buffer) = (frame.area(), frame.buffer_mut());
         buffer.set_style(area, self.model.context().theme.text);
         self.spots.clear();
+        self.drawn = Some(self.shape());
         let (header, rest) = split_rows(area, u16::from(area.height >= 8));
         let (body, footer) = split_rows(rest, rest.height.saturating_sub(1));
         self.draw_header(buffer, header);
@@ -144,7 +145,7 @@ fn draw_position(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, shown: &[
     let (cursor, count) = (*pane.cursor(), pane.row_count());
     let shows_all = cursor.top == 0 && shown.last().is_none_or(|(_, last)| last + 1 == count);
     let column = if cursor.left > 0 { format!(" column {}", cursor.left + 1) } else { String::new() };
-    let text = format!("{column} {}/{count} ", cursor.row + 1);
+    let text = format!("{column} {}/{} ", cursor.row + 1, pane.total());
     if (!shows_all || cursor.left > 0) && width(&text) + 2 < area.width.into() {
         let edge = Rect { y: area.bottom().saturating_sub(1), ..top_edge(area) };
         paint_spans_right(buffer, edge, &[Span::styled(text, cx.theme.muted)]);

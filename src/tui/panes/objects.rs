@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use ratatui::style::Style;
-use rustc_hash::FxHashMap;
+use ratatui::text::Span;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
 use super::pieces;
 use crate::diff::Change;
@@ -26,7 +28,7 @@ pub struct ObjectsPane {
     /// The row that `chosen` was last looked for at.
     seen: usize,
     wanted: Option<Id>,
-    longest_kind: usize,
+    kinds: FxHashSet<SmolStr>,
     longest_name: usize,
     has_namespaces: bool,
     comparison: Option<Arc<Comparison>>,
@@ -36,6 +38,12 @@ pub struct ObjectsPane {
 /// Whether two objects, of any targets or times, come from one definition.
 pub fn are_kin(a: &Object, b: &Object) -> bool {
     a.id() == b.id() || (a.original_id() == b.original_id() && a.birth().layer == b.birth().layer)
+}
+
+/// A kind of three words or more that does not fit goes by its initials, as CRD and PVC do.
+fn shortened(kind: &str, room: usize) -> SmolStr {
+    let initials: SmolStr = kind.chars().filter(char::is_ascii_uppercase).collect();
+    if kind.len() > room && initials.len() >= 3 { initials } else { kind.into() }
 }
 
 impl ObjectsPane {
@@ -74,16 +82,23 @@ impl ObjectsPane {
         let objects = self.output().map_or(&[][..], |output| &output.objects);
         let mut namespaces = objects.iter().map(|object| &object.id().namespace).filter(|name| !name.is_empty());
         let has_namespaces = namespaces.next().is_some_and(|first| namespaces.any(|other| other != first));
-        let longest_kind = objects.iter().map(|object| object.kind().len()).max().unwrap_or(10);
+        let all = (0..self.row_count()).filter_map(|index| self.object(index));
+        let kinds = all.map(|object| object.id().gvk.kind.clone()).collect();
         let longest_name = objects.iter().map(|object| object.name().len()).max().unwrap_or(0);
-        (self.longest_kind, self.longest_name, self.has_namespaces) = (longest_kind, longest_name, has_namespaces);
+        (self.kinds, self.longest_name, self.has_namespaces) = (kinds, longest_name, has_namespaces);
 
         let found = self.chosen.as_ref().and_then(|chosen| {
             self.position(|object| object.id() == chosen.id())
                 .or_else(|| self.position(|object| are_kin(object, chosen)))
         });
-        let row = found.unwrap_or(if is_save { self.cursor.row.min(self.row_count().saturating_sub(1)) } else { 0 });
-        self.cursor.move_keeping_line(row);
+        if is_save {
+            return self
+                .cursor
+                .move_keeping_line(found.unwrap_or(self.cursor.row.min(self.row_count().saturating_sub(1))));
+        }
+        let is_workload = |object: &Object| object.root().dig(&["spec", "template", "spec", "containers"]).is_some();
+        self.cursor
+            .move_keeping_line(found.or_else(|| self.output()?.objects.iter().position(is_workload)).unwrap_or(0));
     }
 }
 
@@ -125,8 +140,9 @@ impl Pane for ObjectsPane {
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
         let (theme, Some(object)) = (cx.theme, self.object(index)) else { return Row::default() };
-        let column = self.longest_kind.min(width.saturating_sub(self.longest_name + 3).max(width * 2 / 5).max(10));
-        let kind = pad(object.kind(), column) + " ";
+        let room = width.saturating_sub(self.longest_name + 3).max(width / 3).max(10);
+        let column = self.kinds.iter().map(|kind| shortened(kind, room).len()).max().unwrap_or(0).min(room);
+        let kind = pad(&shortened(object.kind(), room), column) + " ";
         if self.output().is_some_and(|output| index >= output.objects.len()) {
             return Row::of(kind, theme.shadowed).with(object.name(), theme.shadowed).aside("dropped", theme.muted);
         }
@@ -144,8 +160,21 @@ impl Pane for ObjectsPane {
     fn matches(&self, index: usize, query: &Query, _: Context) -> bool {
         self.object(index).map(Object::id).is_some_and(|id| match query.text.contains(['/', ' ']) {
             true => query.is_in(&id.label()) || query.is_in(&format!("{} {}", id.gvk.kind, id.name)),
-            false => query.is_in(&id.name) || query.is_in(&id.gvk.kind),
+            false => query.is_in(&id.name) || query.is_in(&id.gvk.kind) || query.text == shortened(&id.gvk.kind, 0),
         })
+    }
+
+    fn total(&self) -> usize {
+        self.output()
+            .map(|output| output.objects.len())
+            .filter(|kept| self.cursor.row < *kept)
+            .unwrap_or(self.row_count())
+    }
+
+    fn title(&self, cx: Context) -> Vec<Span<'static>> {
+        let Some(Output { objects, removed, .. }) = self.output() else { return Vec::new() };
+        let dropped = if removed.is_empty() { String::new() } else { format!(", {} dropped", removed.len()) };
+        vec![Span::styled(format!("{}{dropped}", objects.len()), cx.theme.muted)]
     }
 
     fn heading(&self, _: usize, cx: Context) -> Vec<Row> {

@@ -77,6 +77,10 @@ impl OverlaysPane {
         let parent = row.parent.and_then(|parent| self.tree.rows()[parent].target());
         match (row.target(), parent) {
             (Some(Target { path, via: Via::Member(name) }), Some(parent)) if *path == parent.path => format!(":{name}"),
+            (Some(target), _) if *target == Target::at(Target::STDIN) => "standard input".into(),
+            (Some(target), _) if row.label == "." => {
+                format!(". ({})", target.path.file_name().unwrap_or_default().display())
+            }
             _ => row.label.clone(),
         }
     }

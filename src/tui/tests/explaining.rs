@@ -12,6 +12,7 @@ fn why_lists_each_step_and_edit_opens_the_selected_one() {
     explorer.expect(&["○ defined base 1", "○ patched ha 3", "● replicas prod 5", "›16 │ count: 5"]);
     assert_eq!(edited_line(explorer.press("4 e")), "shop//overlays/prod/kustomization.yaml:16");
     assert_eq!(edited_line(explorer.press("g e")), "shop//base/web.yaml:6");
+    assert_eq!(edited_line(explorer.press("3 j e")), "shop//base/web.yaml:7");
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn a_removed_field_names_the_line_that_removed_it() {
 #[test]
 fn an_objects_history_has_its_names_and_who_refers_to_it() {
     let mut explorer = Explorer::shop("overlays/prod");
-    explorer.press("2 /prod-web enter o z");
+    explorer.press("2 g /prod-web enter o z");
     explorer.expect(&["Service/shop/prod-web", "Names", "prefix prod prod-web", "Referred to by", "Ingress/prod-web"]);
 }
 
@@ -84,7 +85,7 @@ fn a_secret_shows_nowhere_until_it_is_revealed() {
     const FORMS: [&str; 2] = ["a-real-token", "bm90LWEtcmVhbC10b2tlbg"];
     let mut explorer = Explorer::shop("overlays/prod");
     let is_exposed = |explorer: &mut Explorer| FORMS.iter().any(|form| explorer.shows(form));
-    for keys in ["2 j", "3 /API_TOKEN enter", "4", "o", ".", "5", "6", "f API_TOKEN", "esc f bm90", "esc 3"] {
+    for keys in ["2 g j", "3 /API_TOKEN enter", "4", "o", ".", "5", "6", "f API_TOKEN", "esc f bm90", "esc 3"] {
         explorer.press(keys);
         assert!(!is_exposed(&mut explorer), "after {keys}:\n{}", explorer.screen());
     }

@@ -88,7 +88,7 @@ fn the_mouse_selects_opens_and_can_be_turned_off() {
     explorer.point(click, "└ overlays/staging");
     assert_eq!(explorer.app.focused(), PaneId::Objects);
     explorer.point(MouseEventKind::ScrollDown, "Objects");
-    assert!(explorer.position().contains("Secret/"));
+    assert!(explorer.position().contains("Deployment/staging-web"));
     assert_eq!(explorer.press("M"), Some(Effect::Mouse(false)));
     explorer.point(click, "Variables");
     assert_eq!(explorer.app.focused(), PaneId::Objects);

@@ -278,7 +278,7 @@ impl Pane for YamlPane {
     fn place(&self, cx: Context) -> Option<Place> {
         cx.scene.state.error().and_then(|problem| problem.place).or_else(|| {
             let node = &self.current()?.node;
-            node.at.or(node.last_step().cause?.entry)
+            node.at.or_else(|| node.last_step().cause?.entry)
         })
     }
 
