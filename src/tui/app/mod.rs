@@ -199,7 +199,7 @@ impl App {
 
     /// Whether the last frame is too old to tell the next input what is where.
     pub fn needs_frame(&mut self) -> bool {
-        self.drawn != Some(self.shape())
+        Some(self.shape()) != self.drawn
     }
 
     /// False for the moment in which what the next key acts on is still being worked out, so that typing ahead works.

@@ -76,7 +76,12 @@ impl App {
                 paint_spans(
                     buffer,
                     room,
-                    &[vec![Span::styled("· ", cx.theme.muted)], title, vec![Span::raw(" ")]].concat(),
+                    &[
+                        vec![Span::styled(if focused && !has_tab_bar { " " } else { "· " }, cx.theme.muted)],
+                        title,
+                        vec![Span::raw(" ")],
+                    ]
+                    .concat(),
                 );
             }
             draw_position(buffer, slot.area, pane, &rows, cx);

@@ -2,6 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
 use ratatui::text::Span;
 use ratatui::widgets::{Clear, Widget};
 
@@ -19,18 +20,21 @@ impl App {
     /// Returns where typing goes.
     pub(super) fn draw_popup(&mut self, buffer: &mut Buffer, screen: Rect) -> Option<Position> {
         let (cx, popup) = (self.model.context(), self.popup.as_mut()?);
+        let margin = |room: u16, roomy: u16| if room > roomy { room - 4 } else { room };
         let (width, height, typed) = match popup {
             Popup::Search(..) => return None,
             Popup::Help(_) => (92, screen.height, None),
             Popup::Picker(picker) if picker.is_finder() => (130, 34, Some(picker.typed.clone())),
             Popup::Picker(picker) => (96, 20, Some(picker.typed.clone())),
-            Popup::Consent(consent) => (96, consent_height(consent, screen.width.min(96), cx), None),
+            Popup::Consent(consent) => (92, lines_of(consent, margin(screen.width, 90).min(92), cx) + 3, None),
         };
-        let margin = |room: u16, roomy: u16| if room > roomy { room - 4 } else { room };
         let (width, height) = (width.min(margin(margin(screen.width, 90), 100)), height.min(margin(screen.height, 26)));
         let area =
             Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 3, width, height);
-        buffer.set_style(screen, cx.theme.shadowed);
+        // A short list to pick from shrinks from below, so that the text field stays put.
+        let needed = popup.list().filter(|_| typed.is_some()).map(|list| lines_of(list, area.width, cx).max(4) + 4);
+        let area = Rect { height: needed.unwrap_or(u16::MAX).min(area.height), ..area };
+        buffer.set_style(screen, Style::reset().patch(cx.theme.text).patch(cx.theme.shadowed));
         Clear.render(area, buffer);
         buffer.set_style(area, cx.theme.text);
         let list = popup.list()?;
@@ -60,10 +64,10 @@ impl App {
     }
 }
 
-/// As tall as shows the whole command.
-fn consent_height(pane: &dyn Pane, width: u16, cx: Context) -> u16 {
+/// The lines that a list takes in a box of this width, up to more than any screen holds.
+fn lines_of(pane: &dyn Pane, width: u16, cx: Context) -> u16 {
     let width = usize::from(width.saturating_sub(4));
-    let command = (0..pane.row_count().min(100)).map(|row| pane.row(row, width, cx)).collect();
-    let lines = lay_out_all(&[pane.heading(width, cx), command, pane.detail(width, cx)].concat(), width).len();
-    u16::try_from(lines + 3).unwrap_or(u16::MAX)
+    let rows = (0..pane.row_count().min(100)).map(|row| pane.row(row, width, cx)).collect();
+    let lines = lay_out_all(&[pane.heading(width, cx), rows, pane.detail(width, cx)].concat(), width).len();
+    lines.min(1000) as u16
 }

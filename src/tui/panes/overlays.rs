@@ -228,13 +228,18 @@ impl Pane for OverlaysPane {
         let sign = match row.fold {
             Fold::Open => "▾ ",
             Fold::Closed => "▸ ",
-            Fold::Leaf if row.is_part || row.parent.is_some() => "",
+            Fold::Leaf if row.is_part => "",
+            Fold::Leaf if row.parent.is_some() => "─ ",
             Fold::Leaf => "  ",
         };
-        let (guide, part) = (fit_end(&row.guide, width / 2), if row.is_part { "+ " } else { "" });
+        let (guide, part) = (
+            fit_end(row.guide.strip_suffix(' ').unwrap_or(&row.guide), width / 2),
+            if row.is_part { "+ " } else { "" },
+        );
         let taken = [&guide, sign, part, &suffix].map(text_width).iter().sum::<usize>() + spans_width(&aside) + 1;
         let label = fit_end(&self.label(row), width.saturating_sub(taken).max(8) + self.cursor.left);
-        let line = Row::of(guide, theme.border).with(sign, theme.muted).with(part, style).with(label, style);
+        let sign_style = if row.fold == Fold::Leaf { theme.shadowed } else { theme.accent };
+        let line = Row::of(guide, theme.shadowed).with(sign, sign_style).with(part, style).with(label, style);
         Row { aside, ..line.with(suffix, theme.muted) }
     }
 

@@ -85,7 +85,7 @@ fn the_mouse_selects_opens_and_can_be_turned_off() {
     let (mut explorer, click) = (Explorer::shop("overlays/prod"), MouseEventKind::Down(MouseButton::Left));
     explorer.point(click, "overlays/staging");
     assert!(explorer.position().starts_with("overlays/staging"));
-    explorer.point(click, "└ overlays/staging");
+    explorer.point(click, "└─ overlays/staging");
     assert_eq!(explorer.app.focused(), PaneId::Objects);
     explorer.point(MouseEventKind::ScrollDown, "Objects");
     assert!(explorer.position().contains("Deployment/staging-web"));

@@ -104,7 +104,7 @@ fn step_row(page: &Page, step: &Step, columns: Columns, width: usize, theme: &Th
     if columns.value + 1 + columns.place <= free {
         return row.with(outcome(step), value_style).aside(place(free - columns.value - 1), lit(theme.place));
     }
-    let value = Some(outcome(step)).filter(|value| !value.is_empty());
+    let value = step.after.as_ref().map(|_| outcome(step));
     let below = Vec::from_iter(value.map(|value| Row::of(value, value_style).gutter("  ", Style::new())));
     Row { below, ..row.aside(place(free), lit(theme.place)) }
 }
@@ -113,11 +113,13 @@ pub fn detail(item: &Item, width: usize, cx: Context) -> Vec<Row> {
     let mut rows = pieces::source(item.place(), width, cx);
     if let Item::Step(step) = item {
         let labelled = |label: &str, text: String| Row::prose(text, Style::new()).gutter(label, cx.theme.muted);
-        rows.extend(step.before.as_ref().map(|before| labelled("before ", short(before))));
-        rows.extend(
-            step.after.as_ref().filter(|_| step.before.is_some()).map(|after| labelled("after  ", short(after))),
-        );
-        rows.extend((!step.detail.is_empty()).then(|| labelled("by     ", step.detail.to_string())));
+        let change = match (&step.before, &step.after) {
+            (Some(before), Some(after)) => format!("{} → {}", short(before), short(after)),
+            (Some(before), None) => short(before),
+            (None, _) => outcome(step),
+        };
+        rows.extend((!change.is_empty()).then(|| labelled(if step.removed { "removed " } else { "wrote " }, change)));
+        rows.extend((!step.detail.is_empty()).then(|| labelled("by ", step.detail.to_string())));
     }
     rows
 }
