@@ -176,7 +176,7 @@ impl Coordinator {
 
     pub fn fetch(&mut self, refresh: bool) {
         let sources = &self.session.sources;
-        self.policy_to_restore.get_or_insert(Policy::Offline);
+        self.policy_to_restore.get_or_insert(sources.policy());
         sources.set_policy(if refresh { Policy::Refresh } else { Policy::Fetch });
         self.status.fetching = true;
         self.render_afresh(|state| refresh || state.needs().iter().any(|need| matches!(need, Need::Fetch(_))));
