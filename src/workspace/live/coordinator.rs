@@ -51,7 +51,7 @@ pub(super) struct Coordinator {
     inbox: Receiver<Message>,
     pub cues: Sender<Cue>,
     /// The watcher, until the first graph lets it start.
-    watcher: Option<watch::Setup>,
+    pub watcher: Option<watch::Setup>,
 
     pub discovery: Option<Arc<Discovery>>,
     pub graph: Arc<Graph>,

@@ -54,6 +54,10 @@ impl Coordinator {
         if self.discovery.is_none() && self.take_due_discovery() {
             self.start(Work::Discover, true);
         }
+        // The tree comes first, unless finding it is slow. What discovery parses, the first render need not.
+        if self.watcher.is_some() && !self.lanes.has_room() {
+            return;
+        }
         self.start_selected();
         while self.lanes.has_room() {
             let discover = self.take_due_discovery().then_some(Work::Discover);
