@@ -165,12 +165,8 @@ impl Workspace {
         own.or_else(|| board.reach.get(selected).filter(|_| board.baseline.is_in_time())).cloned()
     }
 
-    /// What became of `target` since the baseline, if its inputs changed. Against another target: in the last save.
-    pub fn reach(&self, target: &Target) -> Option<Arc<Comparison>> {
-        self.board.lock().reach.get(target).cloned()
-    }
-
-    /// Every [`Self::reach`], sorted by target.
+    /// What became of each target whose inputs changed since the baseline, sorted. Against another target, it is
+    /// what the last save did.
     pub fn reached(&self) -> Vec<Arc<Comparison>> {
         let mut reached: Vec<_> = self.board.lock().reach.values().cloned().collect();
         reached.sort_unstable_by(|a, b| a.target.cmp(&b.target));

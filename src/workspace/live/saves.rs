@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
 
 use crate::files::{Answers, Entry, File, Files, Listing, ReadError};
 
@@ -13,7 +12,6 @@ pub(super) const MAX_SAVES: usize = 20;
 pub struct Save {
     /// Counted from 1 through the whole run.
     pub number: u64,
-    pub at: Instant,
     /// Sorted.
     pub files: Vec<PathBuf>,
 }
@@ -44,7 +42,7 @@ impl History {
         files.sort_unstable();
         files.dedup();
         let number = self.saves.back().map_or(0, |(last, _)| last.number) + 1;
-        self.saves.push_back((Save { number, at: Instant::now(), files }, std::mem::take(&mut self.unsaved)));
+        self.saves.push_back((Save { number, files }, std::mem::take(&mut self.unsaved)));
         if self.saves.len() > MAX_SAVES {
             self.saves.pop_front();
         }
