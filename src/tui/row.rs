@@ -94,6 +94,15 @@ pub fn fit_end(text: &str, room: usize) -> String {
     }
 }
 
+/// At most `room` columns, cut in the middle: for names, which often share a long start.
+pub fn fit_middle(text: &str, room: usize) -> String {
+    if width(text) <= room {
+        return text.to_owned();
+    }
+    let head = &text[..fitting(text.graphemes(true), room.saturating_sub(1) / 2)];
+    head.to_owned() + &fit_end(&text[head.len()..], room - width(head))
+}
+
 /// Exactly `room` columns.
 pub fn pad(text: &str, room: usize) -> String {
     let text = fit(text, room);
@@ -119,6 +128,7 @@ mod tests {
     fn fitting_counts_columns_and_never_splits_a_character() {
         assert_eq!(fit("日本語です", 6), "日本…");
         assert_eq!(pad("日本語です", 6), "日本… ");
+        assert_eq!(fit_middle("webhook-kubeflow-admin", 12), "webho…-admin");
         assert_eq!(fit_end("base/web.yaml", 9), "…web.yaml");
         assert_eq!((fit("ab", 2), fit("ab", 0)), ("ab".into(), String::new()));
         assert_eq!(width("a\u{1b}"), r"a\u{1b}".len());

@@ -12,6 +12,7 @@ use paint::{after, paint_spans, paint_spans_right};
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Widget};
 
@@ -56,12 +57,9 @@ impl App {
         let name = match slot.tabs {
             _ if inside == slot.area => Rect::default(),
             _ if has_tab_bar => {
-                let theme = self.model.context().theme;
-                paint_spans(
-                    buffer,
-                    edge,
-                    &[Span::styled(format!(" {} ", id.name()), if focused { theme.strong } else { theme.muted })],
-                )
+                let cx = self.model.context();
+                let style = if focused { cx.theme.strong } else { cx.theme.muted };
+                paint_spans(buffer, edge, &label(&[Span::styled(format!(" {} ", id.name()), style)], cx))
             }
             [] => self.draw_tabs(buffer, edge, &[id], id),
             tabs => self.draw_tabs(buffer, edge, tabs, id),
@@ -73,16 +71,8 @@ impl App {
         if inside != slot.area {
             let (title, room) = (pane.title(cx), after(edge, name));
             if !title.is_empty() && (slot.tabs.is_empty() || spans_width(&title) + 3 <= room.width.into()) {
-                paint_spans(
-                    buffer,
-                    room,
-                    &[
-                        vec![Span::styled(if focused && !has_tab_bar { " " } else { "· " }, cx.theme.muted)],
-                        title,
-                        vec![Span::raw(" ")],
-                    ]
-                    .concat(),
-                );
+                let gap = Span::styled(if focused && !has_tab_bar { " " } else { "· " }, cx.theme.muted);
+                paint_spans(buffer, room, &label(&[vec![gap], title, vec![Span::raw(" ")]].concat(), cx));
             }
             draw_position(buffer, slot.area, pane, &rows, cx);
         }
@@ -121,8 +111,8 @@ impl App {
         let labels: Vec<_> = tabs.iter().map(|id| tab(*id, brevity)).collect();
 
         let mut rest = area;
-        for (id, label) in tabs.iter().zip(labels) {
-            let covered = paint_spans(buffer, rest, &label);
+        for (id, spans) in tabs.iter().zip(labels) {
+            let covered = paint_spans(buffer, rest, &label(&spans, cx));
             self.spots.push((covered, Spot::Key(id.action())));
             rest = after(rest, covered);
         }
@@ -141,6 +131,12 @@ fn border(buffer: &mut Buffer, area: Rect, focused: bool, cx: Context) -> Rect {
     area.inner(Margin::new(1, 1))
 }
 
+/// Text on a border, which takes none of the border's style.
+fn label<'a>(spans: &[Span<'a>], cx: Context) -> Vec<Span<'a>> {
+    let base = Style::reset().patch(cx.theme.text);
+    spans.iter().map(|span| span.clone().style(base.patch(span.style))).collect()
+}
+
 fn top_edge(area: Rect) -> Rect {
     Rect { x: area.x + area.width.min(1), width: area.width.saturating_sub(2), height: area.height.min(1), ..area }
 }
@@ -153,6 +149,6 @@ fn draw_position(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, shown: &[
     let text = format!("{column} {}/{} ", cursor.row + 1, pane.total());
     if (!shows_all || cursor.left > 0) && width(&text) + 2 < area.width.into() {
         let edge = Rect { y: area.bottom().saturating_sub(1), ..top_edge(area) };
-        paint_spans_right(buffer, edge, &[Span::styled(text, cx.theme.muted)]);
+        paint_spans_right(buffer, edge, &label(&[Span::styled(text, cx.theme.muted)], cx));
     }
 }

@@ -15,7 +15,7 @@ use crate::trace::Place;
 use crate::tui::background::same;
 use crate::tui::keys::Action;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
-use crate::tui::row::{Row, pad, width as text_width};
+use crate::tui::row::{Row, fit_middle, pad, width as text_width};
 use crate::tui::search::{Query, around};
 use crate::workspace::{Comparison, Verdict};
 
@@ -146,12 +146,14 @@ impl Pane for ObjectsPane {
         if self.output().is_some_and(|output| index >= output.objects.len()) {
             return Row::of(kind, theme.shadowed).with(object.name(), theme.shadowed).aside("dropped", theme.muted);
         }
-        let mut row = Row::of(kind, theme.kind).with(object.name(), Style::new());
+        let change = self.changes.get(object.id());
+        let room = width.saturating_sub(column + if change.is_some() { 4 } else { 1 }) + self.cursor.left;
+        let mut row = Row::of(kind, theme.kind).with(fit_middle(object.name(), room), Style::new());
         let namespace = &object.id().namespace;
         if self.has_namespaces && column + text_width(object.name()) + text_width(namespace) + 5 <= width {
             row = row.aside(namespace.as_str(), theme.muted);
         }
-        match self.changes.get(object.id()).map(|change| pieces::change_mark(*change, theme)) {
+        match change.map(|change| pieces::change_mark(*change, theme)) {
             Some((sign, style)) => row.aside(format!(" {sign}"), style),
             None => row,
         }

@@ -182,6 +182,7 @@ impl Pane for Picker {
         match self.row_count() {
             0 if self.is_busy() => pieces::note("looking…", cx),
             0 if !self.typed.is_empty() => pieces::note("nothing matches", cx),
+            0 => pieces::note("There is nothing to suggest: type what you have in mind.", cx),
             _ => Vec::new(),
         }
     }

@@ -82,7 +82,7 @@ impl WhyPane {
         let objects = output.removed.iter().map(|gone| (gone.object.id().to_string(), "dropped object".to_owned()));
         let options: Vec<_> = fields.chain(objects).collect();
         self.offered = options.iter().map(|(text, _)| text.clone()).collect();
-        let title = format!("Why is it not there? A field of {}, or Kind/name", object.id().label());
+        let title = "Why is it not there? Type a field of this object, or Kind/name".into();
         Some(Request::Choose(Choice { title, options, typed: Some("look for this") }))
     }
 }
