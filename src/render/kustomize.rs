@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::engine::Engine;
-use super::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via, command, jsonnet, package, plain};
+use super::{
+    Edge, Job, Outline, Output, Relation, Renderer, Target, Via, command, flux, jsonnet, package, pipeline, plain,
+};
 use crate::files::{Entry, Files, Reader};
 use crate::kustomize::{FILE_NAMES, Options};
 use crate::trace::{Problem, Result};
@@ -21,6 +23,8 @@ impl Renderer for Kustomize {
         let mut dirs: Vec<_> = paths.iter().filter(named).filter_map(|path| path.parent()).collect();
         dirs.sort_unstable();
         dirs.dedup();
+        let fed = pipeline::fed_folders(job);
+        dirs.retain(|dir| fed.iter().all(|fed| fed != dir));
         let outlines = dirs.into_par_iter().map(|dir| {
             let files = Reader::new(job.files.unrecorded());
             let includes = job.session.engine.includes(&files, dir);
@@ -69,7 +73,7 @@ pub(super) fn kustomization_in(files: &dyn Files, dir: &Path) -> Option<PathBuf>
 fn with_other_spellings(job: &Job, mut problem: Problem) -> Problem {
     let dir = &job.target.path;
     if problem.code == "no-kustomization" && kustomization_in(job.files, dir).is_none() {
-        let mut targets: Vec<_> = [command::targets_of, package::targets_of, jsonnet::targets_of]
+        let mut targets: Vec<_> = [command::targets_of, package::targets_of, jsonnet::targets_of, flux::targets_of]
             .iter()
             .flat_map(|targets_of| targets_of(job, dir))
             .collect();

@@ -132,6 +132,10 @@ fn flags(options: &Options, survey: &Survey) -> (Vec<String>, bool) {
     flags.extend(helm.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
     flags.extend(helm.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
     flags.extend(helm.debug.then(|| "--helm-debug".into()));
+    flags.extend(options.function_env.iter().map(|variable| format!("--env={variable}")));
+    flags.extend(options.function_mounts.iter().map(|mount| format!("--mount={mount}")));
+    flags.extend(options.function_network.then(|| "--network".into()));
+    flags.extend(options.as_current_user.then(|| "--as-current-user".into()));
     (flags, widened)
 }
 

@@ -13,6 +13,8 @@ mod worker;
 
 use std::path::{Path, PathBuf};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use host::Host;
 use imports::{Origin, Search};
 use inputs::Input;
@@ -20,12 +22,13 @@ pub use process::serve_jsonnet;
 use rayon::prelude::*;
 
 use super::manifests::has_extension;
+use super::secrets::is_secret_field;
 use super::{Job, Outline, Output, Renderer, Target, Via};
 use crate::files::Files;
 use crate::objects::Object;
 use crate::trace::Result;
-use crate::vars::{Kind, Status, Variable};
-use crate::yaml::{Node, emit_all, go_json};
+use crate::vars::{Kind, Status, Use, Variable};
+use crate::yaml::{Node, emit_all, go_json, walk_leaves};
 
 const NAME: &str = "jsonnet";
 const EXTENSIONS: &[&str] = &["jsonnet", "libsonnet"];
@@ -85,6 +88,7 @@ pub(super) fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Res
             variables.iter_mut().find(|variable| variable.kind == Kind::JsonnetExternal && variable.name == name);
         variable.into_iter().for_each(|variable| variable.uses.push(used.clone()));
     }
+    variables.iter_mut().for_each(|variable| note_uses_in_secrets(variable, &found.objects));
     for name in evaluated.parameters.unwrap_or_default() {
         if !variables.iter().any(|variable| variable.kind == Kind::JsonnetArgument && variable.name == name) {
             let note = Some("not given, so the function's default applies".into());
@@ -93,4 +97,24 @@ pub(super) fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Res
     }
     let findings = found.findings.into_iter().chain(host.traces).collect();
     Ok((Output { variables, findings, settings_used, ..found.objects.into() }, read_piped))
+}
+
+/// The evaluator cannot follow a value, so one that turns up in a Secret's data counts as used there, and is masked.
+fn note_uses_in_secrets(variable: &mut Variable, objects: &[Object]) {
+    let Some(value) = variable.value.as_ref().filter(|_| variable.status == Status::Resolved) else { return };
+    let given = value.text().trim().to_owned();
+    let overlaps =
+        |text: &str| !text.is_empty() && !given.is_empty() && (text.contains(&given) || given.contains(text));
+    for object in objects.iter().filter(|object| object.kind() == "Secret") {
+        walk_leaves(object.root(), |field, leaf| {
+            let decoded = STANDARD.decode(leaf.text()).unwrap_or_default();
+            let is_new = variable.uses.iter().all(|used| used.object != *object.id() || used.field != *field);
+            if is_new
+                && is_secret_field(object.root(), field)
+                && (overlaps(leaf.text()) || overlaps(&String::from_utf8_lossy(&decoded)))
+            {
+                variable.uses.push(Use::new(object.id().clone(), field.clone(), leaf.at));
+            }
+        });
+    }
 }

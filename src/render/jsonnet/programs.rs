@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::exec::{Command, TempTree};
 use crate::render::Job;
-use crate::render::outside::{read_printed, stdout_of};
+use crate::render::outside::{Templates, read_printed, stdout_of};
 use crate::trace::{Problem, Result};
 use crate::yaml::to_json;
 
@@ -64,14 +64,10 @@ fn render_chart(
         job.session.consent.check(&command)?;
     }
     let stdout = stdout_of(job, &command)?;
-    let text = String::from_utf8_lossy(&stdout);
-    let sources: Vec<_> =
-        text.lines().zip(1..).filter_map(|(line, number)| Some((number, line.strip_prefix("# Source: ")?))).collect();
-
+    let templates = Templates::in_output(&stdout);
     let mut by_file = Map::new();
     for root in read_printed(job, &format!("helm {release}"), &stdout)?.objects {
-        let line = root.at.map_or(0, |at| at.line);
-        let file = sources.iter().rfind(|(start, _)| *start < line).map_or("", |(_, file)| file);
+        let file = templates.of(&root);
         let mut object = to_json(&root);
         if let Some(metadata) =
             object["metadata"].as_object_mut().filter(|_| !file.contains("/crds/") || file.contains("/templates/"))

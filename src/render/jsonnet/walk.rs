@@ -108,7 +108,11 @@ impl<'a> Walk<'a> {
                 .hint("quote it, or use std.toString"));
         }
 
-        let object = Object::new(self.stamp(node, &spelled(path), &mut FxHashMap::default()), self.host.entry());
+        let mut root = self.stamp(node, &spelled(path), &mut FxHashMap::default());
+        // The layer that defines an object is the one that says what it is, wherever the field that holds it stands.
+        let kind = root.get("kind").and_then(|kind| kind.versions().last()?.write.clone());
+        root.write = kind.or(root.write);
+        let object = Object::new(root, self.host.entry());
         let id = object.id();
         if id.name.is_empty() {
             let problem = Problem::warning(

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::root::Root;
+use super::secrets::Secrets;
 use super::step::{Step, Tool};
 use super::{Pipeline, Transform, fetch, native, programs, sops};
 use crate::files::Entry;
@@ -45,13 +46,20 @@ pub struct Turn<'a> {
     pub pipeline: &'a Pipeline,
     pub root: &'a Root<'a>,
     pub step: &'a Step<'a>,
+    pub secrets: &'a Secrets,
     /// `None` until a step has printed something: the controller's directory mode.
     pub input: Option<&'a Stream>,
 }
 
 impl Turn<'_> {
-    pub fn cause(&self) -> Arc<Cause> {
-        Cause::detailed(Action::Program, self.pipeline.layer, self.step.at, self.step.name)
+    /// `part` is what of the step's input is at work, where that is known.
+    pub fn cause(&self, part: &str) -> Arc<Cause> {
+        Cause::detailed(
+            Action::Program,
+            self.pipeline.layer,
+            self.step.at,
+            format!("{} {part}", self.step.name).trim_end(),
+        )
     }
 
     /// The stream, for the key `asking` that names it.
@@ -98,10 +106,10 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
         }
         None => None,
     };
-    let mut decrypted = Vec::new();
+    let (mut decrypted, secrets) = (Vec::new(), Secrets::default());
     for step in &steps[..count] {
         job.cancel.check()?;
-        let turn = Turn { job, pipeline, root: &root, step, input: stream.as_ref() };
+        let turn = Turn { job, pipeline, root: &root, step, secrets: &secrets, input: stream.as_ref() };
         let next = match &step.tool {
             Tool::Sops => {
                 (root, decrypted) = sops::decrypt(&turn, root.clone()).through(step.at)?;
@@ -115,7 +123,9 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
             Tool::Jsonnet => native::jsonnet(&turn),
             Tool::Transform(transform) => native::transform(&turn, transform),
         };
-        stream = Some(take_notes(&mut notes, next.through(step.at)?));
+        let mut next = next.through(step.at)?;
+        secrets.trace(&mut next.output.objects);
+        stream = Some(take_notes(&mut notes, next));
     }
 
     let is_last = count == steps.len();

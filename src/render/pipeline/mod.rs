@@ -6,6 +6,7 @@ mod fetch;
 mod native;
 mod programs;
 mod root;
+mod secrets;
 mod sops;
 mod step;
 mod transform;
@@ -70,6 +71,19 @@ pub(super) fn folders(job: &Job) -> Vec<PathBuf> {
         paths.map(|path| normalize(&dir.join(path.text()))).chain([normalize(&dir)]).collect::<Vec<_>>()
     };
     in_settings(job).iter().flat_map(named).filter(|dir| *dir != job.session.root).collect()
+}
+
+/// The folders whose kustomizations list a step's `input`, and so build only as part of their pipeline.
+pub(super) fn fed_folders(job: &Job) -> Vec<PathBuf> {
+    let fed = |pipeline: &Pipeline| {
+        let dir = job.session.root.join(pipeline.node.text_at(&["dir"]));
+        let bodies = pipeline.steps().unwrap_or_default().iter().filter_map(|step| step.get("kustomize"));
+        bodies
+            .filter(|body| body.get("input").is_some())
+            .map(|body| normalize(&dir.join(body.text_at(&["path"]))))
+            .collect::<Vec<_>>()
+    };
+    in_settings(job).iter().flat_map(fed).collect()
 }
 
 fn in_settings(job: &Job) -> Vec<Pipeline> {

@@ -115,9 +115,14 @@ fn continue_histories(objects: &mut [Object], originals: &[Object], printed: &[N
     }
     let mut fields = FxHashMap::default();
     printed.iter().zip(originals).for_each(|(printed, original)| index(printed, original.root(), &mut fields));
+    let tops: FxHashMap<_, _> =
+        printed.iter().zip(originals).filter_map(|(printed, original)| Some((printed.at?, original.root()))).collect();
     for object in objects {
-        if let Some(root) = object.root().map_scalars(&mut |node| continued(node, &fields)) {
-            object.respell(root);
+        let mut root =
+            object.root().map_scalars(&mut |node| continued(node, &fields)).unwrap_or_else(|| object.root().clone());
+        if let Some(original) = root.at.filter(|_| root.write.is_none()).and_then(|at| tops.get(&at)) {
+            (root.at, root.write) = (original.at, original.write.clone());
         }
+        object.respell(root);
     }
 }

@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use super::chain::{Stream, Turn};
 use super::data::{data_files, downward_value, inline_files, reference};
 use super::root::Root;
+use super::step::Tool;
 use crate::exec::{Command, TempTree};
 use crate::files::{Entry, Resolved};
 use crate::objects::Object;
+use crate::render::Output;
 use crate::render::fields::{invalid, list, scalar};
 use crate::render::manifests::{Documents, has_extension, mentions};
-use crate::render::outside::{carry_over, read_printed, stdout_of};
+use crate::render::outside::{Templates, carry_over, pinned, read_printed, stdout_of};
 use crate::trace::Result;
-use crate::yaml::Node;
+use crate::yaml::{Node, Pen};
 
 /// Where the parts of the template root that a program reads are written out.
 const ROOT: &str = "root";
@@ -93,6 +95,16 @@ pub fn cue(turn: &Turn) -> Result<Stream> {
         if turn.job.session.sources.may_download() { command } else { command.unlisted_env("CUE_REGISTRY", "none") },
         false,
     )
+}
+
+/// Helm's objects, each naming the step and the template that printed it.
+fn born_in_templates(turn: &Turn, text: &[u8], roots: Vec<Node>) -> Vec<Object> {
+    let templates = Templates::in_output(text);
+    let born = |root: Node| {
+        let mut pen = Pen::new(turn.cause(templates.of(&root)));
+        Object::new(pen.fresh(turn.step.at.map_or(root.clone(), |at| pinned(&root, at))), turn.pipeline.layer)
+    };
+    roots.into_iter().map(born).collect()
 }
 
 /// Text of the repository as an argument that no program takes for an option.
@@ -180,6 +192,9 @@ impl<'a> Call<'a> {
             let dir = Path::new("values").join(number.to_string());
             if let Some((kind, reference)) = reference(entry) {
                 for (key, file) in data_files(job, pipeline, kind, reference, &root.path)? {
+                    if kind == "Secret" {
+                        self.turn.secrets.note(reference.text_at(&["name"]), &key, &file);
+                    }
                     paths.push(self.tree.write(dir.join(key), &file.bytes)?.into());
                 }
             } else if let Some(downward) = entry.get("downwardAPI") {
@@ -217,11 +232,14 @@ impl<'a> Call<'a> {
 
         let mut before = match stdin {
             Some(stream) if reads_objects => stream.output.clone(),
-            Some(_) => Default::default(),
+            Some(_) => Output::default(),
             None => turn.discarded(),
         };
         before.objects.extend(from_files.iter().cloned());
-        let mut output = carry_over(before, objects, &turn.cause(), turn.pipeline.layer)?;
+        let mut output = match turn.step.tool {
+            Tool::Helm => Output { objects: born_in_templates(turn, &text, objects), ..before },
+            _ => carry_over(before, objects, &turn.cause(""), turn.pipeline.layer)?,
+        };
         output.removed.retain(|removed| !from_files.iter().any(|template| template.shares(&removed.object)));
         Ok(Stream { output, text: Some(text), others })
     }

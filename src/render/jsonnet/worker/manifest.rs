@@ -70,7 +70,13 @@ impl Walk {
     ) -> Result<(), Failure> {
         let last = definitions.first().and_then(Option::as_ref);
         let is_leaf = !matches!(value, Val::Arr(_) | Val::Obj(_));
-        let at = last.map(|last| last.spot(|member| if is_leaf { member.value.start } else { member.at })).or(around);
+        // A map or list that layers add to stands where the first of them defines it.
+        let first = definitions.iter().map_while(Option::as_ref).find(|definition| !definition.adds());
+        let at = match is_leaf {
+            true => last.map(|last| last.spot(|member| member.value.start)),
+            false => first.or(last).map(|first| first.spot(|member| member.at)),
+        }
+        .or(around);
         let traced = |mut failure: Failure| {
             failure.trace.extend(at.map(|at| (at, "the field being rendered".into())));
             failure

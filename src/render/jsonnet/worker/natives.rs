@@ -5,7 +5,7 @@ use std::any::Any;
 use jrsonnet_evaluator::error::Result;
 use jrsonnet_evaluator::function::builtin::Builtin;
 use jrsonnet_evaluator::function::{CallLocation, FunctionSignature, ParamDefault, ParamName, ParamParse};
-use jrsonnet_evaluator::{Thunk, Val};
+use jrsonnet_evaluator::{ObjValue, Thunk, Val};
 use jrsonnet_gcmodule::Trace;
 use regex::Regex;
 use serde_json::Value as Json;
@@ -14,13 +14,13 @@ use super::{ask, runtime_error};
 use crate::exec::fingerprint;
 use crate::render::jsonnet::protocol::{ToHost, ToWorker};
 use crate::trace::FileId;
-use crate::yaml::{emit, from_json, go_json, load_text, to_json};
+use crate::yaml::{MAX_DEPTH, emit, from_json, go_json, load_text, to_json};
 
 type Answer = Result<Json, String>;
 type Function = fn(&[Json]) -> Answer;
 
 /// Each one's name and parameters, and its body unless the host has that.
-const NATIVES: [(&str, &[&str], Option<Function>); 15] = [
+const NATIVES: [(&str, &[&str], Option<Function>); 16] = [
     ("parseJson", &["json"], Some(|given| parse_json(&given[0]))),
     ("parseYaml", &["yaml"], Some(|given| parse_yaml(&given[0]))),
     ("manifestJson", &["json", "indent"], Some(|given| manifest_json(&given[0], &given[1]))),
@@ -36,6 +36,7 @@ const NATIVES: [(&str, &[&str], Option<Function>); 15] = [
     ),
     ("sha256", &["str"], Some(|given| Ok(fingerprint(text(&given[0])?.as_bytes()).into()))),
     ("validateJSONSchema", &["obj", "schema"], Some(|given| validate(&given[0], &given[1]))),
+    ("overlens.fraction", &["number"], Some(|given| Ok(fraction(given[0].as_f64().unwrap_or_default()).into()))),
     ("resolveImage", &["image"], None),
     ("parseHelmChart", &["chartData", "releaseName", "namespace", "values", "capabilities"], None),
     ("helmTemplate", &["name", "chart", "opts"], Some(|_| Err("it is Tanka's own; use kubecfg.parseHelmChart".into()))),
@@ -70,12 +71,12 @@ impl Builtin for Native {
     fn call(&self, _: CallLocation<'_>, arguments: &[Option<Thunk<Val>>]) -> Result<Val> {
         let (name, _, function) = NATIVES[self.0];
         let failed = |reason: String| runtime_error(format!("{name}: {reason}"));
-        let as_json = |argument: &Option<Thunk<Val>>| {
-            let value = argument.as_ref().map(Thunk::evaluate).transpose()?;
-            serde_json::to_value(value).map_err(|error| failed(error.to_string()))
+        let as_json = |argument: &Option<Thunk<Val>>| match argument {
+            Some(argument) => from_value(&argument.evaluate()?, 0),
+            None => Ok(Json::Null),
         };
         let arguments = arguments.iter().map(as_json).collect::<Result<Vec<_>>>()?;
-        Val::from_serde(match function {
+        to_value(&match function {
             Some(function) => function(&arguments).map_err(failed)?,
             None => match ask(ToHost::Native { name: name.into(), arguments })? {
                 ToWorker::Value(value) => value,
@@ -87,6 +88,45 @@ impl Builtin for Native {
     fn as_any(&self) -> &dyn Any {
         self
     }
+}
+
+/// jrsonnet's own conversion clips large numbers, and loses the trace of an error.
+fn from_value(value: &Val, depth: usize) -> Result<Json> {
+    if depth > MAX_DEPTH {
+        return Err(runtime_error(format!("this argument is nested over {MAX_DEPTH} deep")));
+    }
+    match value {
+        Val::Null => Ok(Json::Null),
+        Val::Bool(value) => Ok(Json::Bool(*value)),
+        Val::Num(number) => match number.get() {
+            whole if whole.fract() == 0.0 && whole.abs() < 1e18 => Ok(Json::from(whole as i64)),
+            other => Ok(Json::from(other)),
+        },
+        Val::Str(text) => Ok(Json::String(text.to_string())),
+        Val::Arr(items) => items.iter().map(|item| from_value(&item?, depth + 1)).collect(),
+        Val::Obj(object) => {
+            object.iter().map(|(name, field)| Ok((name.to_string(), from_value(&field?, depth + 1)?))).collect()
+        }
+        Val::Func(_) => Err(runtime_error("a function cannot be passed to a native function")),
+    }
+}
+
+/// jrsonnet's own conversion turns 64-bit integers into strings.
+fn to_value(json: &Json) -> Result<Val> {
+    Ok(match json {
+        Json::Null => Val::Null,
+        Json::Bool(value) => Val::Bool(*value),
+        Json::Number(number) => Val::try_num(number.as_f64().unwrap_or_default())?,
+        Json::String(text) => Val::from(text.as_str()),
+        Json::Array(items) => Val::arr(items.iter().map(to_value).collect::<Result<Vec<_>>>()?),
+        Json::Object(fields) => {
+            let mut object = ObjValue::builder();
+            for (name, value) in fields {
+                object.field(name.as_str()).value(to_value(value)?);
+            }
+            Val::Obj(object.build())
+        }
+    })
 }
 
 fn text(value: &Json) -> Result<&str, String> {
@@ -117,6 +157,17 @@ fn manifest_json(value: &Json, indent: &Json) -> Answer {
 /// Go escapes fewer characters than the regex crate does, and the result may be printed.
 fn escape_regex(text: &str) -> String {
     text.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// A number that is not whole, with the 17 significant digits that the reference evaluators print.
+fn fraction(number: f64) -> String {
+    let scientific = format!("{number:.16e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    let trimmed = |text: &str| text.trim_end_matches('0').trim_end_matches('.').to_owned();
+    match exponent.parse::<i32>().unwrap_or_default() {
+        exponent @ ..-4 => format!("{}e-{:02}", trimmed(digits), -exponent),
+        exponent => trimmed(&format!("{number:.*}", usize::try_from(16 - exponent).unwrap_or_default())),
+    }
 }
 
 fn regex(pattern: &Json) -> Result<Regex, String> {
