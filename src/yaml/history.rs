@@ -5,7 +5,10 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::{FieldPath, Node, Segment};
-use crate::trace::{Action, Cause, Place};
+use crate::files::MAX_FILE_BYTES;
+use crate::trace::{Action, Cause, Place, Problem, Result};
+
+const MAX_COPIED_VALUES: usize = 200_000;
 
 #[derive(Debug)]
 pub struct Write {
@@ -44,6 +47,18 @@ pub struct Step<'a> {
     /// Its `at` is this step's place.
     pub after: &'a Node,
     pub sources: &'a [Source],
+}
+
+impl Source {
+    /// A field that is copied into itself doubles each time, so there is a limit to what may be copied.
+    pub fn check_copyable(&self) -> Result<()> {
+        let (values, depth) = self.node.measure();
+        if values <= MAX_COPIED_VALUES && depth <= super::MAX_DEPTH && self.node.text().len() as u64 <= MAX_FILE_BYTES {
+            return Ok(());
+        }
+        Err(Problem::error("limit", format!("{} of {} is too large to copy", self.field, self.object))
+            .hint("look for a field that is copied into itself again and again"))
+    }
 }
 
 impl Step<'_> {

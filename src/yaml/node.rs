@@ -251,6 +251,11 @@ impl Node {
         self.entries().iter().map(|entry| &entry.value).chain(self.items())
     }
 
+    /// How many nodes the tree has, and how deep it is.
+    pub(super) fn measure(&self) -> (usize, usize) {
+        self.children().map(Node::measure).fold((1, 0), |(size, depth), child| (size + child.0, depth.max(child.1 + 1)))
+    }
+
     pub fn map_mut(&mut self) -> Option<&mut Map> {
         let Value::Map(map) = &mut self.value else { return None };
         let map = Arc::make_mut(map);

@@ -10,6 +10,7 @@ mod split;
 mod tests;
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -19,6 +20,10 @@ use crate::trace::{FileId, Place, Problem, Result};
 
 /// The deepest nesting of maps and lists in a document.
 pub const MAX_DEPTH: usize = 250;
+/// How many lines, commas and dashes a text may have. Each can start a value, and a value takes some 100 bytes.
+const MAX_VALUES: usize = 2_000_000;
+/// How many values aliases may add to one text.
+const MAX_ALIASED_VALUES: usize = 200_000;
 /// Below this size, handing documents to other threads costs more than it saves.
 const PARALLEL_BYTES: usize = 32 << 10;
 
@@ -89,10 +94,17 @@ fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
     let text: Cow<str> = if has_returns { text.replace("\r\n", "\n").into() } else { text.into() };
+    check_size(&text, origin)?;
     let pieces = split::pieces(&text, origin, dialect)?;
+    let aliased = AtomicUsize::new(0);
     let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin) {
         Some(document) => Ok(Vec::from_iter(document)),
-        None => general::parse(piece, origin, dialect != Dialect::Standard),
+        None => {
+            check_aliased(aliased.load(Ordering::Relaxed), origin)?;
+            let documents = general::parse(piece, origin, dialect != Dialect::Standard)?;
+            let own: usize = documents.iter().map(aliased_values).sum();
+            check_aliased(aliased.fetch_add(own, Ordering::Relaxed) + own, origin).map(|()| documents)
+        }
     };
     let read: Vec<Result<Vec<Node>>> = match text.len() {
         ..PARALLEL_BYTES => pieces.iter().map(read).collect(),
@@ -103,6 +115,32 @@ fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
         documents.extend(piece?.into_iter().filter(|document| !document.is_null()));
     }
     Ok(documents)
+}
+
+fn check_size(text: &str, origin: Origin) -> Result<()> {
+    let bytes = text.as_bytes();
+    let marks =
+        || memchr::memchr3_iter(b'\n', b',', b'[', bytes).count() + memchr::memmem::find_iter(bytes, "- -").count();
+    if text.len() > MAX_VALUES && marks() > MAX_VALUES {
+        return Err(Problem::error("limit", format!("this file has over {MAX_VALUES} lines and list items"))
+            .at(origin.place(0, 0))
+            .hint("split it into smaller files"));
+    }
+    Ok(())
+}
+
+/// In a tree that was just loaded, only these have a history.
+fn aliased_values(node: &Node) -> usize {
+    usize::from(node.write.is_some()) + node.children().map(aliased_values).sum::<usize>()
+}
+
+fn check_aliased(values: usize, origin: Origin) -> Result<()> {
+    if values <= MAX_ALIASED_VALUES {
+        return Ok(());
+    }
+    Err(Problem::error("limit", format!("aliases expand to over {MAX_ALIASED_VALUES} values"))
+        .at(origin.place(0, 0))
+        .hint("look for anchors that are built from many aliases of one another"))
 }
 
 /// Borrows UTF-8, and converts UTF-16 that has a byte order mark.
