@@ -115,6 +115,13 @@ fn added_deleted_broken_and_repaired_targets_are_all_reported() {
 }
 
 #[test]
+fn a_folder_that_builds_only_through_flux_counts_through_its_users() {
+    let repo = Repo::example("flux");
+    repo.commit();
+    assert_eq!(repo.run("diff --ref HEAD fleet --source shop=shop --format json").json(), json!([]));
+}
+
+#[test]
 fn wrong_usage_and_missing_revisions_are_explained() {
     let repo = Repo::new(TREE);
     for arguments in ["diff", "diff prod", "diff prod base --ref HEAD"] {

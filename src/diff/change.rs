@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::masked::all_pairs;
 use crate::objects::{Id, Object};
 use crate::trace::Place;
 use crate::yaml::{FieldPath, Node};
@@ -99,6 +100,25 @@ impl Diff {
             removed: count(Change::Removed),
             masked: count(Change::Masked),
         }
+    }
+
+    /// Whether both change the same fields of the same objects in the same way, and mask nothing.
+    pub fn repeats(&self, other: &Diff) -> bool {
+        let same_value = |a: &Option<Node>, b: &Option<Node>| match (a, b) {
+            (Some(a), Some(b)) => a.same_value(b),
+            _ => a.is_none() && b.is_none(),
+        };
+        let same_field = |a: &FieldChange, b: &FieldChange| {
+            (&a.path, a.origin) == (&b.path, b.origin)
+                && same_value(&a.before, &b.before)
+                && same_value(&a.after, &b.after)
+        };
+        all_pairs(&self.objects, &other.objects, |a, b| {
+            (a.change, a.origin, a.object.original_id()) == (b.change, b.origin, b.object.original_id())
+                && a.masked.len() + b.masked.len() == 0
+                && a.followers.len() == b.followers.len()
+                && all_pairs(&a.fields, &b.fields, same_field)
+        })
     }
 
     /// The first line that overrides an edit.

@@ -38,7 +38,7 @@ fn overwritten(node: &Node) -> Option<&Node> {
     (!(node.is_map() && before.is_map() || node.is_list() && before.is_list())).then_some(before)
 }
 
-fn all_pairs<T>(a: &[T], b: &[T], same: impl Fn(&T, &T) -> bool) -> bool {
+pub(super) fn all_pairs<T>(a: &[T], b: &[T], same: impl Fn(&T, &T) -> bool) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
 }
 

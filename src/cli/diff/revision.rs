@@ -10,18 +10,23 @@ use crate::diff::{Sides, compare};
 use crate::files::{Cached, Disk, Entry, Files, Revision};
 use crate::render::{Output, Render, Session, Target, Via};
 use crate::trace::Result;
-use crate::workspace::{discover, render_all, survey};
+use crate::workspace::{Survey, discover, render_all, survey};
 
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report> {
     let (session, scope) = flags.open(dir)?;
     let revision = Revision::open(&session.root, reference)?.with_disk_at(session.sources.trees_dir());
-    let renders = survey(&session, &Cached::new(Disk), &scope).renders;
+    let Survey { graph, renders } = survey(&session, &Cached::new(Disk), &scope);
     let now: BTreeMap<&Target, &Render> = renders.iter().map(|render| (&render.target, render)).collect();
     // A render that lost its reads proves nothing by them.
     let untouched =
         renders.par_iter().filter(|render| render.reads.any_path(|_| true) && render.reads.still_hold(&revision));
     let untouched: BTreeMap<&Target, &Render> = untouched.map(|render| (&render.target, render)).collect();
-    let then = render_touched(&session, &revision, &scope, &untouched);
+    let mut then = render_touched(&session, &revision, &scope, &untouched);
+    // A part counts through its users, and only their renders may tell that it is one.
+    let revealed = then.values().flat_map(|render| &render.outcome).flat_map(|output| &output.outlines);
+    let parts = revealed.chain(graph.outlines()).filter(|outline| outline.is_part);
+    let parts: BTreeSet<Target> = parts.map(|outline| outline.target.clone()).collect();
+    then.retain(|target, _| now.contains_key(target) || !parts.contains(target));
 
     let all: BTreeSet<&Target> = now.keys().copied().chain(then.keys()).collect();
     let sides = |target: &Target| [then.get(target), now.get(target).copied()];

@@ -17,9 +17,12 @@ pub(super) fn title(workspace: &Workspace) -> String {
         Baseline::Opened => "since the start".into(),
         Baseline::Git(reference) => format!("since {reference}"),
         Baseline::Base => {
-            let graph = workspace.graph();
-            let base = workspace.selected().and_then(|target| graph.base_of(&target).cloned());
-            base.map_or("against its base".into(), |base| format!("against its base, {base}"))
+            let (graph, selected) = (workspace.graph(), workspace.selected());
+            match selected.iter().flat_map(|target| graph.bases(target)).collect::<Vec<_>>().as_slice() {
+                [] => "against its base".into(),
+                [only] => format!("against its base, {only}"),
+                several => format!("against its {} bases", several.len()),
+            }
         }
         Baseline::Target(target) => format!("against {target}"),
     }
@@ -72,7 +75,7 @@ pub(super) fn choice(workspace: &Workspace) -> (Choice, Vec<Baseline>) {
         option("HEAD", "every edit since the last commit", Baseline::Git("HEAD".into())),
     ];
     let base = selected.as_ref().and_then(|target| graph.base_of(target));
-    options.extend(base.map(|base| option("its base", &base.to_string(), Baseline::Base)));
+    options.extend(base.map(|_| option("its base", "what this overlay adds", Baseline::Base)));
     let others =
         graph.outlines().iter().filter(|outline| !outline.is_part && Some(&outline.target) != selected.as_ref());
     options.extend(

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::diff::ObjectChange;
 use crate::diff::view::{self, Line, Options};
+use crate::diff::{Diff, ObjectChange};
 use crate::objects::Id;
 use crate::render::Target;
 use crate::trace::Problem;
@@ -19,6 +19,8 @@ const READY: usize = 150;
 pub(super) struct List {
     comparisons: Vec<Arc<Comparison>>,
     options: Options,
+    /// The comparisons whose changes are listed under an earlier one.
+    repeats: FxHashSet<usize>,
     sections: Vec<Section>,
     /// For each section, the row after its last.
     ends: Vec<usize>,
@@ -37,7 +39,7 @@ struct Section {
 }
 
 pub(super) enum Item<'a> {
-    Target,
+    Target { is_repeat: bool },
     Problem(&'a Problem),
     Line { change: &'a ObjectChange, line: Line, is_heading: bool, hidden: bool },
 }
@@ -49,11 +51,15 @@ pub(super) struct Anchor {
     offset: usize,
 }
 
-fn objects(comparison: &Comparison) -> &[ObjectChange] {
+fn diff(comparison: &Comparison) -> Option<&Diff> {
     match &comparison.verdict {
-        Verdict::Compared(diff) => &diff.objects,
-        _ => &[],
+        Verdict::Compared(diff) => Some(diff),
+        _ => None,
     }
+}
+
+fn objects(comparison: &Comparison) -> &[ObjectChange] {
+    diff(comparison).map_or(&[], |diff| &diff.objects)
 }
 
 fn problem(comparison: &Comparison) -> Option<&Problem> {
@@ -68,9 +74,19 @@ impl List {
         self.options == options && self.comparisons.iter().map(Arc::as_ptr).eq(comparisons.iter().map(Arc::as_ptr))
     }
 
+    /// The targets that change just as the first changed one does follow it, at one row each.
     pub fn replace(&mut self, comparisons: Vec<Arc<Comparison>>, options: Options) {
-        let sections = comparisons.iter().enumerate().flat_map(|(comparison, own)| {
-            let objects = std::iter::once(None).chain((0..objects(own).len()).map(Some));
+        let diffs = || comparisons.iter().enumerate().filter_map(|(at, own)| Some((at, diff(own)?)));
+        let first_changed = diffs().find(|(_, own)| own.counts().differs());
+        self.repeats = first_changed.map_or(FxHashSet::default(), |(model, changes)| {
+            diffs().filter(|(at, own)| *at > model && own.repeats(changes)).map(|(at, _)| at).collect()
+        });
+        let model = first_changed.map_or(0, |(model, _)| model);
+        let mut order: Vec<_> = (0..comparisons.len()).collect();
+        order.sort_by_key(|at| *at > model && !self.repeats.contains(at));
+        let sections = order.into_iter().flat_map(|comparison| {
+            let listed = if self.repeats.contains(&comparison) { 0 } else { objects(&comparisons[comparison]).len() };
+            let objects = std::iter::once(None).chain((0..listed).map(Some));
             objects.map(move |object| Section { comparison, object, lines: None, folded: false })
         });
         (self.sections, self.comparisons, self.options) = (sections.collect(), comparisons, options);
@@ -94,7 +110,9 @@ impl List {
                 let line = section.lines.as_ref().map_or_else(|| view::heading(change), |lines| lines[offset].clone());
                 Item::Line { change, line, is_heading: offset == 0, hidden: section.folded }
             }
-            None => problem(comparison).filter(|_| offset > 0).map_or(Item::Target, Item::Problem),
+            None => problem(comparison)
+                .filter(|_| offset > 0)
+                .map_or(Item::Target { is_repeat: self.repeats.contains(&section.comparison) }, Item::Problem),
         };
         Some((comparison, item))
     }
@@ -133,7 +151,7 @@ impl List {
             let starts = |at: &usize| match &section.lines {
                 _ if section.folded => true,
                 Some(lines) => lines[*at].starts_change,
-                None => *at > 0,
+                None => *at > 0 || self.repeats.contains(&section.comparison),
             };
             let mut rows = (0..self.height(index)).filter(starts);
             let found = match forward {

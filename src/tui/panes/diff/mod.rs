@@ -93,15 +93,18 @@ impl Pane for DiffPane {
         let (comparisons, options) =
             (self.comparisons(cx), Options { view: self.view, reveal: cx.reveal, stacked: false });
         if !self.list.shows(&comparisons, options) {
-            let subject = Some((comparisons.first().map(|first| first.target.clone()), cx.workspace.baseline()));
+            let subject = (comparisons.first().map(|first| first.target.clone()), cx.workspace.baseline());
             // The cursor stays with its object, unless the user has turned to something else.
-            let stays =
-                subject == self.subject || self.current().map(|(own, _)| &own.target) == cx.selection.target.as_ref();
+            let is_in_selected = self.current().map(|(own, _)| &own.target) == cx.selection.target.as_ref();
+            let same_subject = |(target, baseline): &(Option<Target>, Baseline)| {
+                *baseline == subject.1 && (*target == subject.0 || is_in_selected)
+            };
+            let stays = self.subject.as_ref().is_some_and(same_subject);
             let anchor = self.list.anchor(self.cursor.row).filter(|_| stays && self.cursor.row > 0);
             let above = self.cursor.row.saturating_sub(self.cursor.top);
             self.list.replace(comparisons, options);
             self.cursor.row = anchor.and_then(|anchor| self.list.find(&anchor)).unwrap_or(0);
-            (self.cursor.top, self.subject) = (self.cursor.row.saturating_sub(above), subject);
+            (self.cursor.top, self.subject) = (self.cursor.row.saturating_sub(above), Some(subject));
         }
         self.list.lay_out_around(&mut self.cursor);
     }
@@ -112,7 +115,7 @@ impl Pane for DiffPane {
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
         match self.list.at(index) {
-            Some((comparison, Item::Target)) => rows::target(comparison, width, cx.theme),
+            Some((comparison, Item::Target { is_repeat })) => rows::target(comparison, is_repeat, width, cx.theme),
             Some((_, Item::Problem(problem))) => rows::problem(problem, width, cx.theme),
             Some((_, Item::Line { line, is_heading, hidden, .. })) => {
                 rows::line(&line, is_heading, hidden, width, cx.theme)
@@ -211,7 +214,7 @@ impl Pane for DiffPane {
         match self.current()?.1 {
             Item::Line { line, .. } => line.origin.place(),
             Item::Problem(problem) => problem.place,
-            Item::Target => None,
+            Item::Target { .. } => None,
         }
     }
 

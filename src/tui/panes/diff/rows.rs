@@ -12,12 +12,14 @@ use crate::workspace::{Comparison, Verdict};
 /// The columns that a place may take even if the row's own text is then cut.
 const PLACE_AT_LEAST: usize = 20;
 
-pub(super) fn target(comparison: &Comparison, room: usize, theme: &Theme) -> Row {
+pub(super) fn target(comparison: &Comparison, is_repeat: bool, room: usize, theme: &Theme) -> Row {
     let (words, style) = match &comparison.verdict {
+        Verdict::Broken(problem) if problem.need.is_some() => ("not rendered yet".into(), theme.warning),
         Verdict::Broken(_) => ("broken".into(), theme.error),
         Verdict::NoBaseline(_) => ("nothing to compare with".into(), theme.warning),
         Verdict::Untouched => ("not reached".into(), theme.muted),
         Verdict::Compared(_) if comparison.before.is_none() => ("new target".into(), theme.added),
+        Verdict::Compared(_) if is_repeat => ("the same as above".into(), theme.changed),
         Verdict::Compared(diff) => {
             let counts = diff.counts();
             let quiet = if counts.masked > 0 { theme.masked } else { theme.muted };
