@@ -51,7 +51,7 @@ fn passes_on(was: &Step, is: &Step) -> bool {
 }
 
 /// Whether an action builds on a value that is there, and never brings a field into being.
-fn only_rewrites(action: Action) -> bool {
+pub(super) fn only_rewrites(action: Action) -> bool {
     use Action::*;
     matches!(action, NameHash | NameReference | Var | Substitution | Prefix | Suffix | Image)
 }

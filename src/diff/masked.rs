@@ -7,7 +7,7 @@ use super::pairing::{self, Matcher, Pair};
 use super::{Change, FieldChange, MaskedEdit, ObjectChange, Origin, Sides, blame};
 use crate::objects::{Object, RemovedObject, Schema, ShapeId};
 use crate::render::Output;
-use crate::trace::{Cause, Place};
+use crate::trace::{Action, Cause, Place};
 use crate::yaml::{FieldPath, Node, Removal, Segment, Value};
 
 /// Whether two trees have the same values, now and at every earlier step. Places are left out: lines shift.
@@ -105,7 +105,13 @@ fn holds(parent: &Node, removal: &Removal) -> bool {
 fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<MaskedEdit> {
     let (olds, news) = (oldest_first(old), oldest_first(new));
     let shared_end = olds.iter().rev().zip(news.iter().rev()).take_while(|(a, b)| blame::same_write(a, b)).count();
-    let by = *news.get(news.len() - shared_end)?;
+    let later = &news[news.len() - shared_end..];
+    // Of several lines that override it, the last is the one to edit. A prefix or a variable only builds on that.
+    let sets_it = |node: &&&Node| {
+        let action = node.last_step().action();
+        action == Action::Image || !blame::only_rewrites(action)
+    };
+    let by: &Node = later.iter().rfind(sets_it).or(later.first())?;
     let (olds, news) = (&olds[..olds.len() - shared_end], &news[..news.len() - shared_end]);
     let start = olds.iter().zip(news).take_while(|(a, b)| a.same_value(b)).count();
     // A side with no write of its own here keeps the value that it had.
@@ -118,7 +124,7 @@ fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<MaskedEdit> {
     };
     let edit =
         FieldChange { path: path.clone(), before: before.cloned(), after: after.cloned(), origin, reordered: false };
-    Some(MaskedEdit { edit, by: by.at, kept: Some(new.clone()) })
+    Some(MaskedEdit { edit, by: by.at, kept: Some(by.clone()) })
 }
 
 fn oldest_first(node: &Node) -> Vec<&Node> {

@@ -1,0 +1,64 @@
+//! The Diff pane.
+
+use super::Explorer;
+
+#[test]
+fn a_save_shows_its_reach_and_enter_explains_a_masked_edit() {
+    let mut explorer = Explorer::shop("overlays/prod");
+    explorer.save(
+        "base/web.yaml",
+        "replicas: 1",
+        "replicas: 2",
+        "the same as above",
+    );
+    explorer.press("7 z");
+    explorer.expect(&[
+        "overlays/prod 1 masked",
+        "spec.replicas 1 → 2 shop//base/web.yaml:6",
+        "masked: set to 5 by shop//overlays/prod/kustomization.yaml:16",
+        "overlays/staging the same as above",
+    ]);
+    explorer.press("] enter");
+    assert_eq!(
+        explorer.position(),
+        "overlays/prod Deployment/prod-web spec.replicas"
+    );
+    explorer.expect(&["spec.replicas = 5"]);
+}
+
+#[test]
+fn saves_views_and_baselines_switch_with_a_key() {
+    let mut explorer = Explorer::shop("overlays/staging");
+    explorer.press("7 z");
+    explorer.save("base/web.yaml", "replicas: 1", "replicas: 2", "1 → 2");
+    explorer.save("base/web.yaml", "replicas: 2", "replicas: 3", "2 → 3");
+    for (keys, shown) in [
+        ("{", "spec.replicas 1 → 2"),
+        ("}", "spec.replicas 2 → 3"),
+        ("b", "spec.replicas 1 → 3"),
+        ("v", "+ replicas: 3"),
+        ("v", "- replicas: 1 │ + replicas: 3"),
+        ("v b", "web → staging-web"),
+        ("d overlays/prod enter", "spec.replicas 5 → 3"),
+        ("d nowhere.git enter", "not in a git repository"),
+    ] {
+        explorer.press(keys);
+        explorer.expect(&[shown]);
+    }
+}
+
+#[test]
+fn a_long_diff_is_laid_out_as_the_cursor_comes_near() {
+    let object = |n| format!("kind: ConfigMap\napiVersion: v1\nmetadata:\n  name: c{n:03}\n");
+    let mut explorer =
+        Explorer::of_manifests(&(0..400).map(object).collect::<Vec<_>>().join("---\n"));
+    explorer.press("7 z");
+    explorer.save(
+        "kustomization.yaml",
+        "resources",
+        "namespace: far\nresources",
+        "400 changed",
+    );
+    explorer.press("G [ ] enter");
+    assert_eq!(explorer.position(), ". ConfigMap/c399 metadata.namespace");
+}
