@@ -15,7 +15,7 @@ use crate::trace::Place;
 use crate::tui::background::same;
 use crate::tui::keys::Action;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
-use crate::tui::row::{Row, fit_middle, pad, width as text_width};
+use crate::tui::row::{Row, fit, fit_middle, pad, width as text_width};
 use crate::tui::search::{Query, around};
 use crate::workspace::{Comparison, Verdict};
 
@@ -148,7 +148,9 @@ impl Pane for ObjectsPane {
         }
         let change = self.changes.get(object.id());
         let room = width.saturating_sub(column + if change.is_some() { 4 } else { 1 }) + self.cursor.left;
-        let mut row = Row::of(kind, theme.kind).with(fit_middle(object.name(), room), Style::new());
+        // A generated name ends in a hash, which says least.
+        let name = if object.lineage().generated { fit(object.name(), room) } else { fit_middle(object.name(), room) };
+        let mut row = Row::of(kind, theme.kind).with(name, Style::new());
         let namespace = &object.id().namespace;
         if self.has_namespaces && column + text_width(object.name()) + text_width(namespace) + 5 <= width {
             row = row.aside(namespace.as_str(), theme.muted);
