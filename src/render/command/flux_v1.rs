@@ -158,7 +158,8 @@ fn scan(job: &Job, top: &Path) -> Result<Vec<Object>> {
         if matches!(entry, Entry::Dir | Entry::Missing) {
             let listing = job.files.list(&path).map_err(|error| error.problem(&path))?;
             let holds = |wanted: &str| listing.iter().any(|(name, _)| name == wanted);
-            if !(holds("Chart.yaml") && holds("values.yaml")) && !path.ends_with(".git") {
+            let is_chart = holds("Chart.yaml") && holds("values.yaml");
+            if !is_chart && !path.ends_with(".git") {
                 pending.extend(listing.iter().rev().map(|(name, entry)| (path.join(name), entry.clone())));
             }
         } else if has_extension(&path, &["yaml", "yml"]) {

@@ -78,8 +78,8 @@ impl<'a> Walk<'a> {
         if node.as_scalar().is_some() && !node.is_null() {
             return Err(not_an_object(node, path));
         }
-        let entries = node.entries().iter().filter(|entry| entry.key.text != "__ksonnet");
-        let visited = entries.map(|entry| self.visit(&entry.value, &below(&entry.key.text))).collect::<Result<()>>();
+        let mut entries = node.entries().iter().filter(|entry| entry.key.text != "__ksonnet");
+        let visited = entries.try_for_each(|entry| self.visit(&entry.value, &below(&entry.key.text)));
         if let (Err(_), Some((present, missing))) =
             (&visited, [("kind", "apiVersion"), ("apiVersion", "kind")].into_iter().find(|(key, _)| has(key)))
         {

@@ -46,7 +46,7 @@ pub fn run(to_host: Sender<ToHost>, from_host: Receiver<ToWorker>) {
 
 fn evaluate(inputs: &[InputName]) -> Result<Evaluated, Failure> {
     let _depth = jrsonnet_evaluator::stack::limit_stack_depth(MAX_CALL_DEPTH);
-    let given = |arguments: bool| -> HashMap<IStr, TlaArg> {
+    let given = |arguments: bool| -> Vec<(IStr, TlaArg)> {
         let wanted = inputs.iter().enumerate().filter(|(_, input)| input.is_argument == arguments);
         let import = |number, input: &InputName| match input.is_code {
             true => TlaArg::Import(format!("{INPUT}code {number}")),
@@ -64,7 +64,7 @@ fn evaluate(inputs: &[InputName]) -> Result<Evaluated, Failure> {
         function.params().iter().filter_map(|parameter| Some(parameter.name().as_str()?.to_owned())).collect()
     };
     let parameters = top.as_func().map(names);
-    let result = apply_tla(&given(true), top).map_err(failure)?;
+    let result = apply_tla(&given(true).into_iter().collect::<HashMap<_, _>>(), top).map_err(failure)?;
     Ok(Evaluated { fields: manifest::flatten(&result)?, parameters })
 }
 
@@ -148,9 +148,9 @@ impl jrsonnet_stdlib::TracePrinter for Tracer {
 struct Globals(ObjValue);
 
 impl Globals {
-    fn new(variables: HashMap<IStr, TlaArg>) -> Result<Self> {
+    fn new(variables: Vec<(IStr, TlaArg)>) -> Result<Self> {
         let library = jrsonnet_stdlib::ContextInitializer::new(PathResolver::FileName);
-        library.settings_mut().ext_vars = variables;
+        library.settings_mut().ext_vars.extend(variables);
         library.settings_mut().trace_printer = Rc::new(Tracer);
         natives::all().for_each(|(name, native)| library.add_native(name, native));
         let mut state = State::builder();

@@ -180,7 +180,8 @@ fn validate(value: &Json, schema: &Json) -> Answer {
     let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
     // The default loader would follow a `$ref` into any file.
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    let compiled = compiler.add_resource(NAME, schema.clone()).and_then(|()| compiler.compile(NAME, &mut schemas));
-    let compiled = compiled.map_err(|error| format!("the schema is not valid: {error:#}"))?;
+    let invalid = |error: boon::CompileError| format!("the schema is not valid: {error:#}");
+    compiler.add_resource(NAME, schema.clone()).map_err(invalid)?;
+    let compiled = compiler.compile(NAME, &mut schemas).map_err(invalid)?;
     schemas.validate(value, compiled).map(|()| true.into()).map_err(|error| error.to_string())
 }
