@@ -23,6 +23,9 @@ pub const NOT_FETCHED: &str = "not-fetched";
 pub const NOT_RUN: &str = "not-run";
 pub const UNKNOWN_VARIABLE: &str = "unknown-variable";
 pub const MISSING_NAME: &str = "missing-name";
+pub const UNUSED_VAR: &str = "unused-var";
+pub const UNRESOLVED_AUTO_VAR: &str = "unresolved-auto-var";
+pub const AMBIGUOUS_AUTO_VAR: &str = "ambiguous-auto-var";
 pub const INCOMPLETE_BASE: &str = "incomplete-base";
 
 /// Their messages name an object as one target renders it, so two at one place are the same finding in other words.
@@ -51,10 +54,11 @@ const ALL: &[&str] = &[
     NOT_RUN,
     INCOMPLETE_BASE,
     UNKNOWN_VARIABLE,
-    "unused-var",
+    UNUSED_VAR,
+    UNRESOLVED_AUTO_VAR,
+    AMBIGUOUS_AUTO_VAR,
     "undefined-var",
     "uncovered-var",
-    "unresolved-auto-var",
 ];
 
 /// The code that an unknown one looks like a slip for.

@@ -96,7 +96,9 @@ fn of_render(render: &Render, scene: &Scene, options: &Options) -> Vec<Problem> 
     };
     let mut found: Vec<_> = output.findings.iter().cloned().map(regraded).collect();
     found.extend(effects::ignored_sort_options(output));
-    if !scene.is_base(render) {
+    if scene.is_base(render) {
+        found.retain(|problem| ![codes::UNRESOLVED_AUTO_VAR, codes::AMBIGUOUS_AUTO_VAR].contains(&problem.code));
+    } else {
         found.extend(of_finished(output, options));
     }
     found
@@ -155,7 +157,7 @@ fn incomplete_base(error: &Problem) -> Problem {
 
 /// A base's var is unused only if no target that includes the base uses it.
 fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, scene: &Scene) {
-    let is_unused = |problem: &Problem| problem.code == "unused-var";
+    let is_unused = |problem: &Problem| problem.code == codes::UNUSED_VAR;
     let reports: FxHashSet<_> = all
         .iter()
         .filter(|(problem, _)| is_unused(problem))
