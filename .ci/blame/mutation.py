@@ -182,11 +182,20 @@ def candidates(corpus: Corpus, targets: list[Target], rng: random.Random) -> dic
     return by_writer
 
 
+def notices_wrong_blame(judge: Judge, samples: list[Sample]) -> bool:
+    """The check itself must be able to fail: blaming a definition that a patch overwrote has to be found wrong."""
+    shadowed = [s for s in samples if s.leaf["steps"][0]["shadowed"] and s.leaf["steps"][0]["action"] == "defined"]
+    misblamed = (Sample(s.target, {**s.leaf, "steps": s.leaf["steps"][:1]}) for s in shadowed[:5])
+    return any(judge.verdict(sample) == "wrong" for sample in misblamed)
+
+
 def faults(corpus: Corpus, suites: list[str], wanted: int, seed: int) -> list[str]:
     """Takes the writers in turn, until `wanted` fields have a verdict."""
     judge, found = Judge(corpus), []
     by_writer = candidates(corpus, corpus.targets(suites), random.Random(seed))
     tally: dict[str, Counter[str]] = {writer: Counter() for writer in sorted(by_writer)}
+    if not notices_wrong_blame(judge, by_writer.get("patched", [])):
+        found.append("a deliberately wrong place was not noticed")
     judged = 0
     while judged < wanted and any(by_writer.values()):
         for writer in (writer for writer in tally if by_writer[writer]):
@@ -198,5 +207,5 @@ def faults(corpus: Corpus, suites: list[str], wanted: int, seed: int) -> list[st
                 found.append(f"{sample}: the field did not change")
     for writer, counts in tally.items():
         print(f"  {writer:22}{counts['confirmed']:4} confirmed{counts['wrong']:4} wrong{counts['refused']:4} did not build")
-    print(f"mutation: {judged - len(found)} of {judged} blamed places confirmed")
+    print(f"mutation: {sum(counts['confirmed'] for counts in tally.values())} of {judged} blamed places confirmed")
     return found + ([] if judged >= wanted else [f"only {judged} fields could be judged, of {wanted}"])

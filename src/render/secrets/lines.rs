@@ -21,6 +21,8 @@ static INLINE_DATA: LazyLock<Regex> =
 static SECRET: LazyLock<Finder> = LazyLock::new(|| Finder::new("Secret"));
 
 const OPEN_IN_SECRET: [&str; 8] = ["apiVersion", "kind", "metadata", "type", "immutable", "$patch", "sops", "status"];
+/// A patch whose target has no kind may be meant for any object.
+const OPEN_PATHS: [&str; 7] = ["/metadata/", "/type", "/spec", "/rules", "/subjects", "/roleRef", "/webhooks"];
 const OPEN_IN_GENERATOR: [&str; 5] = ["files", "envs", "env", "options", "metadata"];
 
 /// What is known about a file beyond its own text.
@@ -233,6 +235,11 @@ impl Document<'_> {
         }
     }
 
+    /// A line, and then the lines that hold it, innermost first.
+    fn holders(&self, index: usize) -> impl Iterator<Item = &Line<'_>> {
+        std::iter::successors(self.lines.get(index), |line| self.lines.get(line.parent?))
+    }
+
     /// The lines of the map that has an entry at line `index`.
     fn siblings(&self, index: usize) -> Span {
         let parent = self.lines[index].parent;
@@ -246,12 +253,12 @@ impl Document<'_> {
     fn hide_data(&mut self, span: Span) {
         for index in span {
             let line = &self.lines[index];
-            let is_open_path = |line: &Line| {
-                line.key == "path" && ["/metadata/", "/type"].iter().any(|open| line.value().starts_with(open))
-            };
+            let is_open_path =
+                |line: &Line| line.key == "path" && OPEN_PATHS.iter().any(|open| line.value().starts_with(open));
             match line.key {
                 "data" | "stringData" => self.hide_entry(index, true),
                 "value" if self.lines[self.siblings(index)].iter().any(is_open_path) => {}
+                "value" if self.holders(index).any(|holder| holder.key == "env") => {}
                 "value" | LAST_APPLIED => self.hide_entry(index, false),
                 _ => {
                     if let Some(found) = INLINE_DATA.find(line.text) {
@@ -293,7 +300,7 @@ impl Document<'_> {
     fn hide_literals(&mut self, span: Span) {
         for index in span {
             let line = &self.lines[index];
-            let holders = || std::iter::successors(Some(line), |line| Some(&self.lines[line.parent?]));
+            let holders = || self.holders(index);
             if holders().any(|holder| OPEN_IN_GENERATOR.contains(&holder.key)) {
                 continue;
             }
