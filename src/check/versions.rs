@@ -44,6 +44,9 @@ const NEW_FIELDS: [(&str, Version); 7] = [
     ("sortOptions", Version(5, 0, 0)),
 ];
 
+/// Which release between this one and 5.7.1 first keeps a `…List` kind that has no items is not known.
+const LAST_KNOWN_TO_DROP_LISTS: Version = Version(5, 4, 3);
+
 /// The findings for one release.
 pub(super) struct Comparison {
     version: Version,
@@ -117,6 +120,12 @@ impl Comparison {
 
     /// What only shows in the histories of a rendered object.
     pub fn object(&mut self, object: &Object) {
+        if self.version <= LAST_KNOWN_TO_DROP_LISTS && object.kind().ends_with("List") {
+            let message =
+                format!("kustomize {} leaves {} out, since its kind ends in List", self.version, object.id().label());
+            let at = object.root().get("kind").and_then(|kind| kind.at);
+            self.found.push(Problem::warning(VERSION_DIFFERS, message).at(at).hint("5.7.1 and later keep it"));
+        }
         let causes = || object.stages().iter().flat_map(|stage| &stage.causes);
         let is_patched = causes().any(|cause| cause.action == Action::MergePatch);
         walk_leaves(object.root(), |field, leaf| {

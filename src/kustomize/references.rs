@@ -1,6 +1,6 @@
 //! The fields that name another object, whether or not a rename had to be followed.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FieldSpec, Specs};
 use crate::objects::{Gvk, Id, Object};
@@ -34,7 +34,7 @@ impl<'a> References<'a> {
             let all = all.flat_map(|to| to.fields.iter().map(|spec| (&to.referent, spec)));
             all.filter(|(_, spec)| spec.gvk.selects(gvk)).collect()
         });
-        let mut found = Vec::new();
+        let mut found: Vec<Reference<'a>> = Vec::new();
         for (referent, spec) in rules.iter() {
             spec.find(root, &mut |way, field| {
                 let items = (0..field.items().len()).map(|at| [way, &[at]].concat());
@@ -42,6 +42,9 @@ impl<'a> References<'a> {
                 found.extend(ways.filter_map(|way| Reference::at(referrer, referent, way)));
             });
         }
+        // A configurations file often repeats a built-in spec in another spelling.
+        let mut seen = FxHashSet::default();
+        found.retain(|reference| seen.insert((&reference.referent.kind, reference.positions.clone())));
         found
     }
 }
