@@ -23,7 +23,7 @@ use scene::{Library, Scene};
 use versions::Comparison;
 pub use versions::Version;
 
-use crate::files::{Files, Memory};
+use crate::files::Files;
 use crate::render::{Output, Render, Target, variables};
 use crate::trace::{Need, Problem, Severity};
 
@@ -49,13 +49,6 @@ pub struct Finding {
     pub problem: Problem,
     /// The targets that it shows in, sorted. Empty for a file that no target reads.
     pub targets: Vec<Target>,
-}
-
-/// The findings of one render taken alone, its error included.
-pub fn findings(render: &Render, options: &Options) -> Vec<Problem> {
-    let nothing = Memory::default();
-    let repository = Repository { files: &nothing, paths: &[], scope: &render.target.path };
-    across(&[render], &repository, options).into_iter().map(|finding| finding.problem).collect()
 }
 
 /// Every finding once, however many renders share it: errors first, then by place.

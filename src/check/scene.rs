@@ -85,7 +85,7 @@ impl<'a> Scene<'a> {
 
     /// Whether the user can edit a file: it is not in a fetched tree.
     pub fn is_ours(&self, file: FileId) -> bool {
-        self.listed.is_empty() || self.listed.binary_search_by(|path| path.as_path().cmp(file.path())).is_ok()
+        self.listed.binary_search_by(|path| path.as_path().cmp(file.path())).is_ok()
     }
 
     pub fn is_base(&self, render: &Render) -> bool {

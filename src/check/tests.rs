@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use super::*;
+use crate::files::Memory;
 use crate::kustomize::FILE_NAMES;
 use crate::render::Session;
 use crate::trace::Cancel;

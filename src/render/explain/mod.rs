@@ -16,7 +16,7 @@ pub use excerpt::{Excerpt, Excerpts};
 pub use field::History;
 pub use layers::LayerNames;
 pub use lookup::Found;
-pub use object::{Biography, Chapter, Referrer};
+pub use object::Referrer;
 pub use step::{Link, Step};
 
 use super::Output;

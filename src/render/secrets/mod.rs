@@ -106,7 +106,7 @@ pub fn is_secret_source(source: &Source) -> bool {
 }
 
 /// Whether any part of this version of a value was copied from a secret, by however many steps.
-pub fn is_made_from_secret(node: &Node) -> bool {
+fn is_made_from_secret(node: &Node) -> bool {
     let mut pending = Vec::new();
     let mut seen = FxHashSet::default();
     let mut next = Some(node);
