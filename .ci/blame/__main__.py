@@ -17,7 +17,7 @@ CHECKS = ["answers", "lines", "mutation"]
 def main() -> int:
     parser = argparse.ArgumentParser(prog="blame", description=__doc__)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--corpus", type=Path, default=Path(__file__).resolve().parents[3] / "shared/corpus")
+    parser.add_argument("--corpus", type=Path, default=Path(__file__).parent / "../../../shared/corpus")
     parser.add_argument("--only", nargs="+", choices=CHECKS, default=CHECKS)
     parser.add_argument("--suites", nargs="+", choices=KUSTOMIZE_SUITES, default=KUSTOMIZE_SUITES)
     parser.add_argument("--fields", type=int, default=60, help="how many fields to mutate")
