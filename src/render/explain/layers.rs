@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::kustomize::FILE_NAMES;
 use crate::objects::Object;
-use crate::trace::FileId;
+use crate::trace::{FileId, display_path};
 
 /// A name for each of some layers, as short as tells them apart.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +46,10 @@ fn parts(layer: FileId) -> Vec<String> {
     let path = layer.path();
     let is_kustomization = FILE_NAMES.iter().any(|name| path.ends_with(name));
     let own = if is_kustomization { layer.dir() } else { path };
-    let name = if is_kustomization { own.file_name() } else { own.file_stem() };
+    // The top of a fetched tree goes by its repository, not by its folder in the cache.
+    let shown = display_path(own);
+    let named = Some(Path::new(&shown)).filter(|shown| shown.file_name().is_some()).unwrap_or(own);
+    let name = if is_kustomization { named.file_name() } else { named.file_stem() };
     let above = own.parent().unwrap_or(Path::new("")).iter().rev();
     name.into_iter().chain(above).map(|part| part.to_string_lossy().into_owned()).collect()
 }
@@ -69,6 +72,12 @@ fn shortest(own: &[String], all: &[Vec<String>]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fetched_tree_goes_by_its_repository() {
+        crate::trace::name_tree(Path::new("/cache/0f3a"), "git.example/shop@v2");
+        assert_eq!(LayerNames::default().name(FileId::new("/cache/0f3a/kustomization.yaml")), "shop@v2");
+    }
 
     #[test]
     fn namesakes_gain_the_folder_that_tells_them_apart() {
