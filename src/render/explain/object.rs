@@ -6,9 +6,9 @@ use super::lookup::holds_source;
 use super::{Explainer, Link, Step, container};
 use crate::kustomize::Specs;
 use crate::kustomize::references::References;
-use crate::objects::{Id, Object, Phase};
+use crate::objects::{Id, Object};
 use crate::render::secrets;
-use crate::trace::{Action, FileId, Place};
+use crate::trace::{Action, Place};
 use crate::yaml::{FieldPath, Node, Segment, item_segments, walk_leaves};
 
 #[derive(Clone, Debug)]
@@ -22,8 +22,6 @@ pub struct Biography {
 /// An object as one layer left it.
 #[derive(Clone, Debug)]
 pub struct Chapter {
-    pub phase: Phase,
-    pub layer: FileId,
     pub root: Node,
     /// The leaves that the layer added or changed. Empty for the birth.
     pub changed: Vec<FieldPath>,
@@ -54,8 +52,7 @@ impl Explainer<'_> {
     pub fn chapter(&self, object: &Object, index: usize) -> Option<Chapter> {
         let stage = object.stages().get(index)?;
         let root = if self.reveal { stage.root.clone() } else { secrets::mask(&stage.root) };
-        let mut chapter =
-            Chapter { phase: stage.phase, layer: stage.layer, root, changed: Vec::new(), removed: Vec::new() };
+        let mut chapter = Chapter { root, changed: Vec::new(), removed: Vec::new() };
         if let Some(before) = index.checked_sub(1) {
             chapter.compare(Some(&object.stages()[before].root), &stage.root, &mut FieldPath::default());
         }
