@@ -34,11 +34,23 @@ const INTERNAL: &[&str] = &[
 const OLD_INTERNAL: &[&str] = &["config.kubernetes.io/path", "config.kubernetes.io/index", "config.k8s.io/id"];
 
 /// Notes an object's identity before a step that may change it.
-pub fn remember_id(object: &mut Object) {
+pub fn remember_id(object: &mut Object) -> Result<()> {
+    if object.name().is_empty() && !object.lineage().past_ids.is_empty() {
+        return Err(lost_identity(object));
+    }
     object.remember_id();
     if object.root().dig(&PATH).is_some_and(Node::is_empty) {
         stringify(object);
     }
+    Ok(())
+}
+
+fn lost_identity(object: &Object) -> Problem {
+    let culprit = object.stages().last().and_then(|stage| stage.causes.last()?.entry);
+    Problem::error("not-an-object", format!("{} has lost its kind or its name", object.original_id()))
+        .at(culprit)
+        .related(object.place(), "the object")
+        .hint("a patch or replacement must leave kind and metadata.name in place")
 }
 
 /// Whether kustomize would have hidden annotations on it by now.
@@ -110,14 +122,7 @@ pub fn split_off_local(objects: Vec<Object>) -> Result<(Vec<Object>, Vec<Removed
     let (mut kept, mut local) = (Vec::with_capacity(objects.len()), Vec::new());
     for object in objects {
         if object.kind().is_empty() || (object.name().is_empty() && !object.kind().ends_with("List")) {
-            let culprit = object.stages().last().and_then(|stage| stage.causes.last()?.entry);
-            return Err(Problem::error(
-                "not-an-object",
-                format!("{} has lost its kind or its name", object.original_id()),
-            )
-            .at(culprit)
-            .related(object.place(), "the object")
-            .hint("a patch or replacement must leave kind and metadata.name in place"));
+            return Err(lost_identity(&object));
         }
         match object.root().dig(&PATH).and_then(|map| map.get(LOCAL_CONFIG)).filter(|mark| mark.text() != "false") {
             Some(mark) => {

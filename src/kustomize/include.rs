@@ -236,10 +236,16 @@ pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
 
 pub fn finish(layer: &Layer) -> Result<Finished> {
     let mut state = State::new(layer);
-    choose_schema(layer, &mut state)?;
-    build::layer(layer, &mut state)?;
+    choose_schema(layer, &mut state).and_then(|()| build::layer(layer, &mut state)).map_err(shorten_chain)?;
     state.charts_took_namespace &= layer.own_namespace().is_none();
     Ok(state.finish())
+}
+
+/// Several steps may each add their entry to the chain of includes. One link for each file is enough.
+fn shorten_chain(mut problem: Problem) -> Problem {
+    let mut file = problem.place.map(|place| place.file);
+    problem.included_from.retain(|link| file.replace(link.file) != Some(link.file));
+    problem
 }
 
 fn over_limit(rule: String) -> Problem {

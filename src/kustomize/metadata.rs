@@ -10,7 +10,7 @@ use super::{Kustomization, annotations};
 use crate::files::normalize;
 use crate::objects::{Id, Object, ObjectSet};
 use crate::sources::Checkout;
-use crate::trace::{Action, Cause, Place, Result};
+use crate::trace::{Action, Cause, Place, Problem, Result};
 use crate::yaml::{Dialect, Key, Node, Pen, inline, load_embedded};
 
 pub const ORIGIN: &str = "config.kubernetes.io/origin";
@@ -126,6 +126,12 @@ pub fn add_transformation(objects: &mut ObjectSet, origin: &Origin, layer: &Laye
 pub fn add_managed_by(object: &mut Object, top: &Kustomization) -> Result<()> {
     let Some(at) = top.metadata.managed_by else { return Ok(()) };
     let pen = Pen::new(Cause::new(Action::BuildMetadata, top.file, at));
+    if let Some(odd) = object.root().dig(&["metadata", "labels"]).filter(|labels| !labels.is_map() && !labels.is_null())
+    {
+        return Err(Problem::error("field-not-a-map", format!("a label cannot be added to {}", odd.kind_name()))
+            .at(odd.at)
+            .hint("make this field a map of `key: value` lines"));
+    }
     put(object, "labels", "app.kubernetes.io/managed-by", "kustomize-v5.8.1", pen)
 }
 

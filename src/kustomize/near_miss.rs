@@ -19,7 +19,8 @@ impl NearMiss {
         let Some((_, nearest)) = scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score >= 1.0) else {
             let absent =
                 selector.criteria.iter().filter(|criterion| !objects.iter().any(|object| criterion.selects(object)));
-            let failures = absent.map(|criterion| {
+            // The most telling line says it all, since the others may be right for the object that was meant.
+            let failures = absent.take(1).map(|criterion| {
                 (criterion.at, format!("no object has the {} {}", criterion.field.key(), criterion.text))
             });
             return Self { nearest: None, failures: failures.collect() };

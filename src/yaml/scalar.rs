@@ -107,6 +107,16 @@ impl Scalar {
         Self::new(text, tag, Style::Plain)
     }
 
+    /// Unquoted text inside brackets, where kustomize quotes a colon, and so leaves a time as it is written.
+    pub fn in_brackets(text: impl Into<SmolStr>) -> Self {
+        let plain = Self::plain(text);
+        if plain.tag == Tag::Timestamp && plain.text.contains(':') {
+            Self { style: Style::Single, ..plain }
+        } else {
+            plain
+        }
+    }
+
     pub fn from_typed(value: &Typed) -> Self {
         match value {
             Typed::Null => Self::plain("null"),

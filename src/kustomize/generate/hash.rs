@@ -5,20 +5,22 @@ use sha2::{Digest, Sha256};
 use crate::kustomize::annotations;
 use crate::objects::{Object, ObjectSet};
 use crate::trace::Result;
-use crate::yaml::{Node, Pen, Tag, go_json};
+use crate::yaml::{Key, Node, Pen, Tag, go_json};
 
 /// Hexadecimal digits, with those that could spell words swapped for others.
 const DIGITS: &[u8; 16] = b"gh2k456789mbcdtf";
 
 pub fn add_hashes(objects: &mut ObjectSet) -> Result<()> {
     objects.update_all(|object| {
-        let Some(cause) = object.lineage().hash.clone().filter(|_| !object.name().is_empty()) else { return Ok(()) };
+        let Some(cause) = object.lineage().hash.clone() else { return Ok(()) };
         let name = format!("{}-{}", object.name(), hash(object));
-        annotations::remember_id(object);
+        annotations::remember_id(object)?;
         object.edit(&mut Pen::new(cause), |root, pen| {
-            if let Some(slot) = root.dig_mut(&["metadata", "name"]) {
+            if let Some(metadata) = root.get_mut("metadata") {
                 // The line to edit is still the one that gave the name.
-                *slot = pen.text_over(Some(slot), &name, Tag::Str, slot.at, &[]);
+                let old = metadata.get("name");
+                let new = pen.text_over(old, &name, Tag::Str, old.unwrap_or(metadata).at, &[]);
+                metadata.graft(Key::new("name", new.at), new);
             }
             Ok(())
         })

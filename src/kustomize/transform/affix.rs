@@ -36,7 +36,7 @@ impl Transformer for Affix {
             let original = object.original_id().gvk.clone();
             for spec in self.specs.iter().filter(|spec| !keeps_its_name(&original) && spec.gvk.selects(&original)) {
                 if spec.path == "metadata/name" && !affix.is_empty() {
-                    annotations::remember_id(object);
+                    annotations::remember_id(object)?;
                     let lineage = object.lineage_mut();
                     (if in_front { &mut lineage.prefixes } else { &mut lineage.suffixes }).push(affix.value.clone());
                 }

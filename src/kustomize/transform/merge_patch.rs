@@ -44,7 +44,7 @@ impl MergePatch {
     /// Tells whether the object is still there.
     pub fn apply(&self, object: &mut Object, schema: &Schema, pen: &mut Pen) -> Result<bool> {
         if self.changes_identity() {
-            annotations::remember_id(object);
+            annotations::remember_id(object)?;
         }
         // Kustomize works out the replacement of a whole object, and then forgets to use it.
         if replaces(&self.changes) {

@@ -108,7 +108,7 @@ impl Transformer for Namespace {
             if annotations::is_from_helm(object) {
                 return Ok(());
             }
-            annotations::remember_id(object);
+            annotations::remember_id(object)?;
             self.move_object(object, &schema, &mut Pen::new(cause.clone()))
         })?;
         state.objects.check_unique().map_err(|problem| {

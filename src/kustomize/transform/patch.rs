@@ -221,7 +221,7 @@ impl Transformer for Patch {
                 for at in &chosen {
                     state.objects.update(*at, |object| {
                         if *remembers_id {
-                            annotations::remember_id(object);
+                            annotations::remember_id(object)?;
                         }
                         patch.apply(object, &mut pen)
                     })?;

@@ -109,6 +109,21 @@ fn hidden_annotations_are_a_map_that_others_can_be_added_to() {
 }
 
 #[test]
+fn a_target_that_changes_its_source_changes_what_later_targets_get() {
+    let targets = "[{select: {name: web}, fieldPaths: [data.a], options: {delimiter: ':', index: 9}}, \
+                   {select: {name: web}, fieldPaths: [data.b]}]";
+    let fields = format!("replacements: [{{source: {{name: web, fieldPath: data.a}}, targets: {targets}}}]");
+    assert_eq!(built(&fields, &format!("{MAP}data: {{a: x, b: z}}")).value("ConfigMap", "data.b"), "x:x");
+}
+
+#[test]
+fn a_target_in_the_default_namespace_is_not_an_object_with_none() {
+    let fields = replace("new", "data.a").replace("name: web", "namespace: default");
+    let after = |fields: &str| built(fields, &format!("{MAP}data: {{a: old}}")).value("ConfigMap", "data.a");
+    assert_eq!([after(&fields), after(&format!("namePrefix: p-\n{fields}"))], ["old", "new"]);
+}
+
+#[test]
 fn embedded_yaml_keeps_its_comments_and_styles() {
     let text = "# top\n\ndb:   # beside\n    # above\n    host: old  # why\n    # below\n\n    tags:\n        - 'a'\n        \
                 - &x {b: 1,  c: [2]}\n    again: *x\n\nnote: |\n    # text\n";

@@ -157,6 +157,7 @@ impl Composer<'_> {
             ScalarStyle::DoubleQuoted => return Scalar::new(value, Tag::Str, Style::Double),
             ScalarStyle::Literal => Style::Literal,
             ScalarStyle::Folded => Style::Folded,
+            _ if in_flow => return Scalar::in_brackets(value),
             _ => return Scalar::plain(value),
         };
         let own_lines = self.lines.get(start.line as usize + 1..).unwrap_or_default();

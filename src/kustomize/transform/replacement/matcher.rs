@@ -120,8 +120,16 @@ impl<'a> Matcher<'a> {
             _ if wants_list => (0..length).try_for_each(|at| enter(node, at, found, pen)),
             _ => {
                 if node.get(part).is_none()
-                    && let Some(made) = self.make(rest, pen)
+                    && let Some(mut made) = self.make(rest, pen)
                 {
+                    // An empty map is written in braces, and there kustomize quotes an empty value.
+                    let in_braces = node.is_leaf() && node.write.is_none();
+                    if in_braces
+                        && made.as_scalar().is_some()
+                        && self.create.is_some_and(|value| value.text().is_empty())
+                    {
+                        made = Node::scalar(Scalar::new("", Tag::Unset, Style::Single), made.at);
+                    }
                     pen.attach(node, Key::untyped(part.as_str(), self.path.at), made);
                 }
                 node.entries()

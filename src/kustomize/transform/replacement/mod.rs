@@ -11,7 +11,7 @@ use crate::kustomize::fields::{Fields, Rigour, SELECTOR, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::{Effect, EffectKind, NearMiss, annotations, kyaml_path};
-use crate::objects::{Criterion, Object, Selector, SelectorField};
+use crate::objects::{Criterion, Object, Pattern, Selector, SelectorField};
 use crate::trace::{Action, OrAt, Place, Problem, Result};
 use crate::vars::{Kind, Status, Use, Variable};
 use crate::yaml::{Dialect, FieldPath, Node, Pen, Source, Tag};
@@ -53,6 +53,20 @@ struct Options {
 struct Value {
     node: Node,
     source: Option<Source>,
+    /// The position of the source's object, for as long as the value is that very field: kustomize does not copy it,
+    /// so a target that changes the field changes what the later targets get.
+    live_in: Option<usize>,
+}
+
+impl Value {
+    fn follow(&mut self, object: &Object, written: &[FieldPath]) {
+        let Some(field) = self.source.as_ref().map(|source| source.field.clone()) else { return };
+        let is_cut_off = written.iter().any(|parent| field.0.len() > parent.0.len() && field.0.starts_with(&parent.0));
+        match object.source(field).filter(|_| !is_cut_off) {
+            Some(source) => (self.node, self.source) = (source.node.clone(), Some(source)),
+            None => self.live_in = None,
+        }
+    }
 }
 
 impl Replacements {
@@ -149,7 +163,7 @@ impl Replacement {
 
     fn value(&self, objects: &[Object]) -> Result<Value> {
         let (selector, path, options) = match &self.from {
-            From::Value(text) => return Ok(Value { node: text.node(), source: None }),
+            From::Value(text) => return Ok(Value { node: text.node(), source: None, live_in: None }),
             From::Field { selector, path, options } => (selector, path, options),
         };
         let object = only_source(selector, objects)?;
@@ -176,11 +190,13 @@ impl Replacement {
             })?;
             node = Node::string(*part, node.at);
         }
-        Ok(Value { node, source: Some(source) })
+        let live_in = objects.iter().position(|other| other.shares(object)).filter(|_| options.delimiter.is_empty());
+        Ok(Value { node, source: Some(source), live_in })
     }
 
     fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
-        let value = self.value(&state.objects)?;
+        let mut value = self.value(&state.objects)?;
+        let (first_value, first_source) = (value.node.clone(), value.source.clone());
         let mut uses = Vec::new();
         for target in &self.targets {
             let chosen: Vec<usize> =
@@ -188,12 +204,15 @@ impl Replacement {
             let mut changes = 0;
             for path in &target.paths {
                 let (mut pen, matcher) =
-                    (layer.pen(Action::Replacement, path.at), Matcher::new(path, target.options.create, &value.node));
+                    (layer.pen(Action::Replacement, path.at), Matcher::new(path, target.options.create, &first_value));
                 for at in &chosen {
                     let fields = state
                         .objects
                         .update(*at, |object| target.write(object, &matcher, &value, &mut pen))
                         .through(path.at)?;
+                    if value.live_in == Some(*at) {
+                        value.follow(&state.objects[*at], &fields);
+                    }
                     uses.extend(
                         fields.into_iter().map(|field| Use::new(state.objects[*at].id().clone(), field, path.at)),
                     );
@@ -217,9 +236,9 @@ impl Replacement {
         let variable =
             Variable::new(name, Kind::Replacement, if uses.is_empty() { Status::Unused } else { Status::Resolved });
         state.log.replacements.push(Variable {
-            value: Some(value.node),
+            value: Some(first_value),
             declared: self.at,
-            source: value.source,
+            source: first_source,
             uses,
             ..variable
         });
@@ -247,6 +266,18 @@ fn only_source<'a>(selector: &Selector, objects: &'a [Object]) -> Result<&'a Obj
     }
 }
 
+/// A target goes by the namespace as it is written now, so `default` does not choose an object that has none.
+fn aims_at(selector: &Selector, object: &Object) -> bool {
+    let holds_now = |criterion: &Criterion| match criterion.field {
+        SelectorField::Namespace => {
+            Pattern::whole(&criterion.text).is_ok_and(|own| own.matches(&object.id().namespace))
+        }
+        _ => criterion.holds(object, object.id()),
+    };
+    let held_once = |id| selector.criteria.iter().all(|criterion| criterion.holds(object, id));
+    selector.criteria.iter().all(holds_now) || object.lineage().past_ids.iter().any(held_once)
+}
+
 impl Target {
     fn parse(fields: Fields) -> Result<Self> {
         let Some(select) = fields.child("select", SELECTOR)? else {
@@ -271,14 +302,14 @@ impl Target {
     }
 
     fn chooses(&self, object: &Object) -> bool {
-        self.select.selects_any_id(object) && !self.reject.iter().any(|reject| reject.selects_any_id(object))
+        aims_at(&self.select, object) && !self.reject.iter().any(|reject| aims_at(reject, object))
     }
 
     fn near_miss(&self, objects: &[Object]) -> NearMiss {
-        let selected: Vec<&Object> = objects.iter().filter(|object| self.select.selects_any_id(object)).collect();
+        let selected: Vec<&Object> = objects.iter().filter(|object| aims_at(&self.select, object)).collect();
         let Some(first) = selected.first() else { return NearMiss::of(&self.select, objects) };
         let failures = self.reject.iter().filter_map(|reject| {
-            let rejected = selected.iter().find(|object| reject.selects_any_id(object))?;
+            let rejected = selected.iter().find(|object| aims_at(reject, object))?;
             let keys: Vec<_> = reject.criteria.iter().map(|criterion| criterion.field.key()).collect();
             Some((
                 reject.criteria.first()?.at,
@@ -291,7 +322,11 @@ impl Target {
     /// Gives the fields that it wrote.
     fn write(&self, object: &mut Object, matcher: &Matcher, value: &Value, pen: &mut Pen) -> Result<Vec<FieldPath>> {
         let (id, place, old) = (object.id().clone(), object.place(), object.root().clone());
+        let has_hidden_map = matcher.parts == annotations::PATH && annotations::has_bookkeeping(object);
         let written = object.edit(pen, |root, pen| {
+            if has_hidden_map {
+                root.get_mut("metadata").and_then(|metadata| pen.open_map(metadata, "annotations", matcher.path.at));
+            }
             if let Some(way) = embedded::replace(root, matcher, value, pen)? {
                 return Ok(vec![way]);
             }
