@@ -64,6 +64,9 @@ impl<'a> Fields<'a> {
     pub fn new(node: &'a Node, name: &str, known: &[&str], rigour: Rigour) -> Result<Self> {
         if !node.is_map() && !node.is_null() {
             let problem = wrong_type(node, name, "a map");
+            if node.text().ends_with(".yaml") && known.contains(&"path") {
+                return Err(problem.hint(format!("write `path: {}`", node.text())));
+            }
             return Err(problem.hint(format!("its fields are {}", known.join(", "))));
         }
         let unknown =
@@ -71,6 +74,8 @@ impl<'a> Fields<'a> {
         if let Some(key) = unknown.map(|entry| &entry.key).filter(|_| rigour != Rigour::Lax) {
             let hint = match nearest(&key.text, known.iter().copied()).first() {
                 Some(near) => format!("did you mean `{near}`?"),
+                None if key.text == "spec" => "a Flux Kustomization is a manifest: give its file another name".into(),
+                None if known.contains(&"pairs") => "labels go under `pairs:`".into(),
                 None => format!("check its indent; the fields here are {}", known.join(", ")),
             };
             return Err(Problem::error("unknown-field", format!("{name} has no field `{}`", key.text))
@@ -168,13 +173,19 @@ impl<'a> Fields<'a> {
         let value = match setting(node) {
             Some(Typed::Null) => SmolStr::default(),
             Some(Typed::Str(_)) => node.as_scalar().map(|scalar| scalar.text.clone()).unwrap_or_default(),
+            // Kustomize keeps only the digits of a 32-bit float.
+            Some(Typed::Float(value)) if self.rigour != Rigour::Strict => {
+                Typed::Float((value as f32).to_string().parse().unwrap_or(value)).to_text().into()
+            }
             Some(other) if self.rigour != Rigour::Strict => other.to_text().into(),
             Some(_) => {
                 return Err(wrong_type(node, name, "a string").hint(format!("put it in quotes: \"{}\"", node.text())));
             }
             None => {
-                return Err(wrong_type(node, name, "a string")
-                    .hint("check the indent; text of several lines needs `|` before it"));
+                return Err(wrong_type(node, name, "a string").hint(match name {
+                    "literals" => "write KEY=value, in quotes if it holds `: `",
+                    _ => "check the indent; text of several lines needs `|` before it",
+                }));
             }
         };
         Ok(Text { value, at: node.at })

@@ -91,6 +91,10 @@ pub fn missing_hint(root: &Node, parts: &[String]) -> String {
     if parts.iter().any(|part| part.contains(['"', '\''])) {
         return "a key with dots is written without quotes, as in annotations.[example.com/key]".into();
     }
+    if let Some((key, rest)) = parts.iter().find_map(|part| part.split_once('[').filter(|(key, _)| !key.is_empty())) {
+        let item = if rest.contains('=') { format!("[{rest}") } else { rest.trim_end_matches(']').into() };
+        return format!("an item is a part of its own: write {key}.{item}");
+    }
     let reached = (0..parts.len()).rev().find_map(|length| Some((length, lookup(root, &parts[..length]).ok()??)));
     let (length, positions) = reached.unwrap_or_default();
     let parent = root.at_positions(&positions).unwrap_or(root);

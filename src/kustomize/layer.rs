@@ -169,6 +169,9 @@ impl Layer<'_> {
     fn unreadable(&self, written: &Text, error: &ReadError) -> Problem {
         let path = normalize(&self.dir.join(written.as_str()));
         let problem = error.problem(&path).at(written.at);
+        if *error == ReadError::IsDir {
+            return problem.hint("name each file in it");
+        }
         if *error != ReadError::Missing {
             return problem;
         }
@@ -177,6 +180,7 @@ impl Layer<'_> {
         let near = nearest(&name, siblings.iter().map(|(name, _)| name.to_string_lossy()));
         problem.hint(submodule_hint(self.files, &path).unwrap_or_else(|| match near.first() {
             _ if written.contains(" - ") => "two entries seem to have run together: line up their dashes".into(),
+            _ if written.contains('*') => "kustomize expands no patterns: list each file".into(),
             Some(near) => {
                 format!("did you mean {}?", Path::new(written.as_str()).with_file_name(near.as_ref()).display())
             }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::trace::{Problem, Result, nearest};
-use crate::yaml::{Node, Value};
+use crate::yaml::Node;
 
 /// Unwraps List kinds, drops empty documents, and refuses a document that is not an object.
 pub fn read_objects(documents: Vec<Node>) -> Result<Vec<Node>> {
@@ -54,28 +54,20 @@ fn check_object(node: &Node) -> Result<()> {
             None => missing(node, "metadata", "metadata.name"),
         });
     }
-    check_no_empty_item(node)
+    Ok(())
 }
 
 fn missing(parent: &Node, key: &str, field: &str) -> Problem {
     let problem = Problem::error("not-an-object", format!("this object has no {field}"));
     let others = parent.entries().iter().map(|entry| entry.key.text.as_str()).filter(|other| *other != key);
     match nearest(key, others).first().and_then(|near| parent.entry(near)) {
+        Some(near) if near.key.text == "generateName" => {
+            problem.at(near.key.at).hint("kustomize needs a name beside generateName")
+        }
+        None if parent.get("resources").is_some() => {
+            problem.at(parent.at).hint("if this is a kustomization, list its folder instead")
+        }
         Some(near) => problem.at(near.key.at).hint(format!("it has `{}`; did you mean `{key}`?", near.key.text)),
         None => problem.at(parent.at).hint(format!("add {field}, or stop listing this file if it is not a manifest")),
-    }
-}
-
-fn check_no_empty_item(node: &Node) -> Result<()> {
-    match &node.value {
-        Value::Scalar(_) => Ok(()),
-        Value::Map(map) => map.entries().iter().try_for_each(|entry| check_no_empty_item(&entry.value)),
-        Value::List(_) => node.items().iter().try_for_each(|item| {
-            if item.is_null() {
-                let problem = Problem::error("empty-list-item", "this list item is empty");
-                return Err(problem.at(item.at).hint("remove the dash, or give it a value"));
-            }
-            check_no_empty_item(item)
-        }),
     }
 }

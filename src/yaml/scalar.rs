@@ -100,6 +100,13 @@ impl Scalar {
         Self::new(text, Tag::Str, Style::Plain)
     }
 
+    /// A string as kustomize adds one to an object. Its style decides what a later patch makes of the field.
+    pub fn added(text: impl Into<SmolStr>) -> Self {
+        let text = text.into();
+        let quoted = !text.is_empty() && Self::needs_quotes(&text);
+        Self::new(text, Tag::Str, if quoted { Style::Double } else { Style::Plain })
+    }
+
     /// Unquoted text, typed by its look.
     pub fn plain(text: impl Into<SmolStr>) -> Self {
         let text = text.into();

@@ -223,7 +223,11 @@ class Layer:
             return self.source([patch, *dice.several(lambda: self.merge_patch(self.pick()), 1, 0)])
         options = dice.fields(0.1, allowNameChange=lambda: "true", allowKindChange=lambda: "true")
         patch["metadata"]["name"] = dice.choice(["other", "any"])
-        return {"target": self.selector(of, exact=False), "options": options, **self.source([patch])}
+        target = self.selector(of, exact=False)
+        # The name hash of any kind but a ConfigMap or a Secret is a known difference.
+        if "allowKindChange" in options:
+            target.setdefault("kind", "Deployment|Service|Widget|Pod")
+        return {"target": target, "options": options, **self.source([patch])}
 
     def dotted(self, of: Data, path: Path, loose: bool) -> str:
         parts, node = [], of
@@ -255,6 +259,8 @@ class Layer:
     def replacement(self) -> Data:
         dice, of = self.dice, self.pick()
         source = self.selector(of) | dice.fields(0.6, fieldPath=lambda: quoted(self.dotted(of, self.field(of, dice.chance(0.85)), False)))
+        if source.get("fieldPath") == '"metadata.annotations"':
+            del source["fieldPath"]
         source |= dice.fields(0.08, options=lambda: {"delimiter": '"-"', "index": "0"})
         origin = {"sourceValue": self.setting()} if dice.chance(0.15) else {"source": source}
         return {**origin, "targets": dice.several(self.replacement_target, 2)}

@@ -1,6 +1,7 @@
 //! `behavior`: a generated object is new, or merges into or replaces one that is already there.
 
 use super::Generated;
+use super::data::data_value;
 use crate::kustomize::layer::Layer;
 use crate::kustomize::metadata::ORIGIN;
 use crate::kustomize::state::State;
@@ -98,19 +99,20 @@ fn overlay(map: &mut Node, new: &Node, untouched: &[&str], merged: &[&str], keep
         pen.put(map, key.clone(), value.clone());
     }
     for name in merged {
-        let blank =
-            &mut |node: &Node| node.is_null().then(|| Node { write: node.write.clone(), ..Node::string("", node.at) });
+        let rewritten = &mut |node: &Node| {
+            Some(Node { write: node.write.clone(), ..data_value(node.as_str().unwrap_or_default(), node.at) })
+        };
         if let Some(data) = map.get(name).filter(|data| data.is_map() && matches!(*name, "data" | "binaryData"))
-            && let Some(blanked) = data.map_scalars(blank)
+            && let Some(data) = data.map_scalars(rewritten)
         {
-            map.graft(Key::new(*name, None), blanked);
+            map.graft(Key::new(*name, None), data);
         }
         annotations::stringify_at(map, &[name]);
         for Entry { key, value } in new.get(name).map(Node::entries).unwrap_or_default() {
             if let Some(joined) = pen.open_map(map, name, new.at)
                 && !(keep_origin && key.text == ORIGIN && joined.get(ORIGIN).is_some())
             {
-                pen.put(joined, key.clone(), Node::string(value.text(), value.at));
+                pen.put(joined, key.clone(), data_value(value.text(), value.at));
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::objects::Object;
 use crate::trace::{Action, Place, Problem, Result};
-use crate::yaml::{Entry, Key, Node, Scalar};
+use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag};
 
 #[derive(Clone, Default)]
 pub struct GeneratorOptions {
@@ -88,7 +88,12 @@ impl DataGenerator {
         for (key, pairs) in [("labels", &self.options.labels), ("annotations", &self.options.annotations)] {
             if let Some((first, _)) = pairs.first() {
                 let mut map = Node::map(Vec::new(), first.at);
-                pairs.iter().for_each(|(key, value)| map.graft(Key::new(key.value.clone(), key.at), value.node()));
+                pairs.iter().for_each(|(key, value)| {
+                    map.graft(
+                        Key::new(key.value.clone(), key.at),
+                        Node::scalar(Scalar::added(value.value.clone()), value.at),
+                    )
+                });
                 metadata.graft(Key::new(key, first.at), map);
             }
         }
@@ -112,7 +117,7 @@ impl Generator for DataGenerator {
             };
             // Kustomize gives a key no type, so one that looks like a number is refused at the end.
             let key = Key::untyped(key.value, key.at);
-            entries.push(Entry { key, value: Node::string(text, at) });
+            entries.push(Entry { key, value: data_value(&text, at) });
         }
         let word = |text| Node::string(text, self.at);
         let fields = [
@@ -131,6 +136,13 @@ impl Generator for DataGenerator {
         lineage.hash = (!self.options.no_hash).then(|| layer.cause(Action::NameHash, name.at));
         Ok(vec![Generated { object, behavior: Behavior::parse(&self.behavior), behavior_at: self.behavior.at }])
     }
+}
+
+pub fn data_value(text: &str, at: Option<Place>) -> Node {
+    Node::scalar(
+        if text.contains('\n') { Scalar::new(text, Tag::Str, Style::Literal) } else { Scalar::added(text) },
+        at,
+    )
 }
 
 /// From 70 characters on, in lines of that length, each with its newline.

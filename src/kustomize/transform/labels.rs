@@ -8,7 +8,7 @@ use crate::kustomize::state::State;
 use crate::kustomize::{FieldSpec, Specs, Table, annotations};
 use crate::objects::Gvk;
 use crate::trace::{Action, OrAt, Place, Problem, Result};
-use crate::yaml::{Key, Node, Pen, Tag};
+use crate::yaml::{Key, Node, Pen, Scalar, Tag};
 
 pub const FIELDS: &[&str] = &["pairs", "includeSelectors", "includeTemplates", "fields"];
 
@@ -59,7 +59,10 @@ impl Pairs {
             }
         };
         for (key, value) in &self.pairs {
-            let new = pen.text_over(map.get(key), value, Tag::Str, value.at, &[]);
+            let new = match map.get(key) {
+                None => pen.fresh(Node::scalar(Scalar::added(value.value.clone()), value.at)),
+                old => pen.text_over(old, value, Tag::Str, value.at, &[]),
+            };
             map.graft(Key::untyped(key.value.clone(), key.at), new);
         }
         Ok(Some(map))

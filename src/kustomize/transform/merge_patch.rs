@@ -3,7 +3,7 @@
 use crate::kustomize::annotations;
 use crate::objects::{Gvk, Object, Schema};
 use crate::trace::Result;
-use crate::yaml::{Key, Node, Pen};
+use crate::yaml::{Key, Node, Pen, Scalar, Style, Tag, Value};
 
 pub struct MergePatch {
     pub root: Node,
@@ -60,6 +60,14 @@ impl MergePatch {
         if new.dig(&["metadata", "namespace"]).is_some() && new.text_at(&["metadata", "namespace"]).is_empty() {
             new.get_mut("metadata").and_then(|metadata| metadata.discard("namespace"));
         }
+        // It puts the name back too, as text with no type.
+        let is_number =
+            |name: &&Node| name.as_scalar().is_some_and(|name| matches!(name.tag, Tag::Int | Tag::Float | Tag::Bool));
+        if let Some(name) = new.dig(&["metadata", "name"]).filter(is_number).and_then(Node::as_scalar).cloned()
+            && let Some(slot) = new.dig_mut(&["metadata", "name"]).filter(|_| !self.renames)
+        {
+            slot.value = Value::Scalar(Scalar { tag: Tag::Unset, ..name });
+        }
         if pen.writes() > writes {
             object.commit(new, pen.cause());
             super::twins::follow(object, &old);
@@ -74,7 +82,7 @@ impl MergePatch {
 
     /// Where the patch replaces the metadata whole, it must carry the identity along.
     fn changes_for(&self, object: &Node) -> Node {
-        let mut changes = self.changes.clone();
+        let mut changes = if is_json(object) { in_braces(&self.changes) } else { self.changes.clone() };
         if changes.get("metadata").is_some_and(replaces)
             && let Some(metadata) = changes.get_mut("metadata")
         {
@@ -91,6 +99,29 @@ impl MergePatch {
         let wipes = |node: &Node| node.is_null() || matches!(node.text_at(&["$patch"]), "replace" | "delete");
         (0..=2).filter_map(|depth| self.changes.dig(&annotations::PATH[..depth])).any(wipes)
     }
+}
+
+/// Whether an object is written as JSON, as the items of a list also come to be. Its quotes are the sign.
+fn is_json(object: &Node) -> bool {
+    ["apiVersion", "kind"]
+        .iter()
+        .all(|key| object.get(key).and_then(Node::as_scalar).is_some_and(|own| own.style == Style::Double))
+}
+
+/// Values that land between braces are quoted where they could not stand bare, and then print as they were written.
+fn in_braces(patch: &Node) -> Node {
+    let quoted = patch.map_scalars(&mut |node| {
+        let scalar = node.as_scalar()?;
+        let style = match scalar.style {
+            Style::Folded => Style::Double,
+            Style::Plain if scalar.text.is_empty() || (scalar.tag == Tag::Timestamp && scalar.text.contains(':')) => {
+                Style::Single
+            }
+            _ => return None,
+        };
+        Some(Node { value: Value::Scalar(Scalar { style, ..scalar.clone() }), ..node.clone() })
+    });
+    quoted.unwrap_or_else(|| patch.clone())
 }
 
 fn replaces(map: &Node) -> bool {

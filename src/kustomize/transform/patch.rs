@@ -169,7 +169,13 @@ impl Patch {
             let body = Body::Merge(roots.into_iter().map(|root| MergePatch::new(root, false, false, true)).collect());
             Ok(Self { entry: entry.at, path, target: None, body })
         };
-        entries.iter().map(|entry| read(entry).through(entry.at)).collect()
+        let all: Vec<Self> = entries.iter().map(|entry| read(entry).through(entry.at)).collect::<Result<_>>()?;
+        if all.iter().all(|patch| matches!(&patch.body, Body::Merge(documents) if documents.is_empty())) {
+            return Err(Problem::error("patch-source", "there is nothing in these patches")
+                .at(entries.first().and_then(|entry| entry.at))
+                .hint("remove the entries, or list them under `patches`, where a file may be empty"));
+        }
+        Ok(all)
     }
 
     fn selected(&self, target: &Selector, state: &State) -> (Vec<usize>, Option<NearMiss>) {

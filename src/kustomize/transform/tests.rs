@@ -96,6 +96,20 @@ fn references_follow_the_kind_that_an_object_began_with() {
 }
 
 #[test]
+fn a_list_may_hold_nulls() {
+    assert_eq!(built("", &format!("{MAP}l:\n-\n- null\n- a\n")).value("ConfigMap", "l"), "[null, null, a]");
+}
+
+#[test]
+fn a_number_patched_over_a_generated_string_is_a_string_if_that_needed_quotes() {
+    let fields = format!(
+        "configMapGenerator: [{{name: web, literals: [a=1, b=x]}}]\n{}",
+        patch("{kind: X, metadata: {name: x}, data: {a: 2, b: 2}}")
+    );
+    assert_eq!(built(&fields, "").value("ConfigMap", "data"), "{a: \"2\", b: 2}");
+}
+
+#[test]
 fn merging_into_a_null_value_leaves_it_empty() {
     let build = built("configMapGenerator: [{name: web, behavior: merge}]", &format!("{MAP}data: {{a: null}}"));
     assert_eq!(build.value("ConfigMap", "data.a"), "\"\"");

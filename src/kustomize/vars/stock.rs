@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::BoundVar;
+use crate::kustomize::transform::twins;
 use crate::kustomize::{Specs, Table};
 use crate::objects::ObjectSet;
 use crate::trace::{Action, Cause, FileId, Problem, Result};
 use crate::vars::{Piece, pieces};
-use crate::yaml::{Node, Pen, Scalar, Source, Tag, Typed};
+use crate::yaml::{Node, Pen, Scalar, Source, Style, Tag, Typed, Value};
 
 pub fn substitute(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, top: FileId) -> Result<()> {
     let by_name = bound.iter().map(|var| (var.declaration.name.as_str(), var)).collect();
@@ -19,7 +20,12 @@ pub fn substitute(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, to
         for spec in specs.table(Table::Vars).iter().filter(|spec| spec.gvk.selects(&object.id().gvk)) {
             spec.map_existing(&mut tree, &mut |field| expander.field(field, &mut causes))?;
         }
-        causes.iter().for_each(|cause| object.commit(tree.clone(), cause));
+        let before = object.root().clone();
+        if !tree.shares(&before) {
+            object.respell(tree.clone());
+            causes.iter().for_each(|cause| object.commit(tree.clone(), cause));
+            twins::follow(object, &before);
+        }
         Ok(())
     })
 }
@@ -55,8 +61,14 @@ impl Expander<'_> {
     }
 
     fn string(&self, old: &Node, causes: &mut Vec<Arc<Cause>>) -> Option<Node> {
-        if !is_string(old) || !old.text().contains('$') {
-            return None;
+        let scalar = old.as_scalar().filter(|_| is_string(old))?;
+        // Every string that kustomize visits comes back as a string, and with no style.
+        let unchanged = || {
+            let bare = Value::Scalar(Scalar::string(scalar.text.clone()));
+            (scalar.tag == Tag::Unset || scalar.style == Style::Folded).then(|| Node { value: bare, ..old.clone() })
+        };
+        if !old.text().contains('$') {
+            return unchanged();
         }
         let (mut text, mut used) = (String::new(), Vec::new());
         for piece in pieces(old.text()) {
@@ -75,7 +87,7 @@ impl Expander<'_> {
             }
         }
         if used.is_empty() && text == old.text() {
-            return None;
+            return unchanged();
         }
         let new = match used.as_slice() {
             [(var, value)] if pieces(old.text()).count() == 1 => Node::scalar(value.clone(), var.source.node.at),

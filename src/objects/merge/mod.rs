@@ -204,7 +204,7 @@ impl Merger<'_> {
 
 /// A patch quotes every bare string that looks like another type, which decides what a later patch makes of it.
 fn with_safe_quotes(node: &Node, scalar: &Scalar) -> Option<Node> {
-    (scalar.tag == Tag::Str
+    (matches!(scalar.tag, Tag::Str | Tag::Unset)
         && scalar.style == Style::Plain
         && !scalar.text.is_empty()
         && Scalar::needs_quotes(&scalar.text))

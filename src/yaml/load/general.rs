@@ -246,6 +246,7 @@ impl Composer<'_> {
         let line = (mark.line as usize).min(last_line);
         let on_tab = self.lines[line].chars().nth(mark.column as usize) == Some('\t') || said.contains("tab");
         let (message, hint) = match said {
+            _ if self.lines[line].starts_with("<<<<<<< ") => ("this is a merge conflict", "resolve it"),
             _ if on_tab => ("a tab is used to indent", "indent with spaces"),
             _ if said.contains("mapping values") => {
                 ("a `: ` is not allowed here", "check this line's indent, or quote a value that contains `: `")

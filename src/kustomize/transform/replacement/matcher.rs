@@ -27,7 +27,10 @@ impl<'a> Matcher<'a> {
 
     /// A field that was found, unless it was only just made and so has no past.
     pub fn unless_made(field: &Node) -> Option<&Node> {
-        let is_blank = field.as_scalar().is_some_and(|scalar| scalar.tag == Tag::Unset && scalar.text.is_empty());
+        let is_blank = field.as_scalar().is_some_and(|scalar| {
+            scalar.text.is_empty()
+                && (scalar.tag == Tag::Unset || (scalar.tag, scalar.style) == (Tag::Str, Style::Plain))
+        });
         Some(field).filter(|_| !is_blank || field.write.is_some())
     }
 
@@ -128,7 +131,7 @@ impl<'a> Matcher<'a> {
                         && made.as_scalar().is_some()
                         && self.create.is_some_and(|value| value.text().is_empty())
                     {
-                        made = Node::scalar(Scalar::new("", Tag::Unset, Style::Single), made.at);
+                        made = Node::scalar(Scalar::string(""), made.at);
                     }
                     pen.attach(node, Key::untyped(part.as_str(), self.path.at), made);
                 }

@@ -64,7 +64,7 @@ impl Reader<'_> {
                 _ => self.position += 1,
             }
         }
-        Some(Scalar::plain(self.text[start..self.position].trim_end_matches(' ')))
+        Some(Scalar::in_brackets(self.text[start..self.position].trim_end_matches(' ')))
     }
 
     fn skip_gap(&mut self) -> Option<()> {
