@@ -103,8 +103,13 @@ impl Scalar {
     /// A string as kustomize adds one to an object. Its style decides what a later patch makes of the field.
     pub fn added(text: impl Into<SmolStr>) -> Self {
         let text = text.into();
-        let quoted = !text.is_empty() && Self::needs_quotes(&text);
-        Self::new(text, Tag::Str, if quoted { Style::Double } else { Style::Plain })
+        let style = if Self::is_quoted_when_set(&text) { Style::Double } else { Style::Plain };
+        Self::new(text, Tag::Str, style)
+    }
+
+    /// Whether kustomize puts quotes on this text as it sets a field. A date gets none.
+    pub fn is_quoted_when_set(text: &str) -> bool {
+        !text.is_empty() && Self::needs_quotes(text) && Tag::of(text) != Tag::Timestamp
     }
 
     /// Unquoted text, typed by its look.

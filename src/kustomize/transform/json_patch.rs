@@ -91,6 +91,7 @@ fn run(operation: &Node, root: &mut Node, label: &str, pen: &mut Pen) -> Result<
         verb @ ("move" | "copy") => {
             let from = pointer("from")?;
             let source = read(root, from, label)?;
+            source.as_ref().map_or(Ok(()), Source::check_copyable)?;
             if verb == "move" {
                 remove(root, from, label, pen)?;
             }

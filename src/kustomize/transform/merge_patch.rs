@@ -102,14 +102,14 @@ impl MergePatch {
 }
 
 /// Whether an object is written as JSON, as the items of a list also come to be. Its quotes are the sign.
-fn is_json(object: &Node) -> bool {
+pub fn is_json(object: &Node) -> bool {
     ["apiVersion", "kind"]
         .iter()
         .all(|key| object.get(key).and_then(Node::as_scalar).is_some_and(|own| own.style == Style::Double))
 }
 
 /// Values that land between braces are quoted where they could not stand bare, and then print as they were written.
-fn in_braces(patch: &Node) -> Node {
+pub fn in_braces(patch: &Node) -> Node {
     let quoted = patch.map_scalars(&mut |node| {
         let scalar = node.as_scalar()?;
         let style = match scalar.style {

@@ -48,6 +48,13 @@ fn a_common_label_changes_everywhere_when_one_of_its_fields_does() {
 }
 
 #[test]
+fn a_var_in_a_common_label_reaches_the_selector() {
+    let fields =
+        "commonLabels: {app: $(N)}\nvars: [{name: N, objref: {apiVersion: apps/v1, kind: Deployment, name: web}}]";
+    assert_eq!(built(fields, WEB).value("Deployment", "spec.selector.matchLabels.app"), "web");
+}
+
+#[test]
 fn a_patch_cannot_replace_a_whole_object() {
     let build =
         built(&patch("{kind: X, metadata: {name: x}, $patch: replace, data: {z: z}}"), &format!("{MAP}data: {{a: b}}"));

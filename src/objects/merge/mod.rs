@@ -206,7 +206,6 @@ impl Merger<'_> {
 fn with_safe_quotes(node: &Node, scalar: &Scalar) -> Option<Node> {
     (matches!(scalar.tag, Tag::Str | Tag::Unset)
         && scalar.style == Style::Plain
-        && !scalar.text.is_empty()
-        && Scalar::needs_quotes(&scalar.text))
+        && Scalar::is_quoted_when_set(&scalar.text))
     .then(|| Node { value: Value::Scalar(Scalar { style: Style::Double, ..scalar.clone() }), ..node.clone() })
 }

@@ -8,12 +8,10 @@ use base64::Engine;
 use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
 use rustc_hash::FxHashMap;
 
-use super::{MAX_DEPTH, Origin, place_under_key, position};
+use super::{MAX_ALIASED_VALUES, MAX_DEPTH, Origin, place_under_key, position};
 use crate::trace::{Action, Cause, OrAt, Place, Problem, Result, nearest};
 use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Write};
 
-/// How many nodes aliases may add to one document.
-const MAX_ALIASED_NODES: usize = 200_000;
 /// How many bytes may be read again in one document, as each respelling starts it over.
 const MAX_REREAD_BYTES: usize = 16 << 20;
 
@@ -224,13 +222,13 @@ impl Composer<'_> {
                 .hints(nearest(name, self.anchors.keys()).iter().map(|near| format!("did you mean *{near}?")))
                 .hint("an anchor holds only in its own document; quote a value that starts with `*`"));
         };
-        let (size, height) = measure(node);
+        let (size, height) = node.measure();
         self.aliased_nodes += size;
         if depth + height > MAX_DEPTH {
             return Err(too_deep(at));
         }
-        if self.aliased_nodes > MAX_ALIASED_NODES {
-            return Err(Problem::error("limit", format!("aliases expand to over {MAX_ALIASED_NODES} values"))
+        if self.aliased_nodes > MAX_ALIASED_VALUES {
+            return Err(Problem::error("limit", format!("aliases expand to over {MAX_ALIASED_VALUES} values"))
                 .at(at)
                 .hint("look for anchors that are built from many aliases of one another"));
         }
@@ -299,11 +297,6 @@ fn with_tag(scalar: Scalar, tag: Option<&str>) -> Result<Scalar> {
         _ => return Ok(Scalar { tag: Tag::Str, ..scalar }),
     };
     Ok(Scalar::new(scalar.text, tag, Style::Plain))
-}
-
-/// How many nodes a tree has, and how deep it is.
-fn measure(node: &Node) -> (usize, usize) {
-    node.children().map(measure).fold((1, 0), |(size, height), child| (size + child.0, height.max(child.1 + 1)))
 }
 
 /// A copy whose leaves say how they got here. Their places stay at the anchor, which is where to edit them.

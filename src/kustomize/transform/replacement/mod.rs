@@ -7,6 +7,7 @@ pub use matcher::Matcher;
 use smol_str::SmolStr;
 
 use super::Transformer;
+use super::merge_patch::{in_braces, is_json};
 use crate::kustomize::fields::{Fields, Rigour, SELECTOR, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
@@ -178,6 +179,7 @@ impl Replacement {
             .at(path.at)
             .related(object.place(), "the object"));
         };
+        source.check_copyable().or_at(path.at)?;
         let mut node = source.node.clone();
         if !options.delimiter.is_empty() {
             let parts = options.parts(&source.node)?;
@@ -345,7 +347,8 @@ impl Target {
             let ways: Vec<_> = found.into_iter().flatten().collect();
             for way in &ways {
                 if let Some(slot) = root.at_positions_mut(way) {
-                    *slot = self.replaced(slot, value, pen)?;
+                    let new = self.replaced(slot, value, pen)?;
+                    *slot = if is_json(&old) { in_braces(&new) } else { new };
                 }
             }
             Ok(ways)
