@@ -24,6 +24,7 @@ pub struct Command {
     pub(super) stdin: Vec<u8>,
     pub(super) time_limit: Duration,
     pub(super) silence_limit: Option<Duration>,
+    /// The most bytes that the program may print to stdout.
     pub(super) output_limit: usize,
     stand_ins: Vec<(String, String)>,
 }
@@ -94,12 +95,6 @@ impl Command {
     /// Stops the program once it has printed nothing for this long.
     pub fn silence_limit(mut self, limit: Duration) -> Self {
         self.silence_limit = Some(limit);
-        self
-    }
-
-    /// The most bytes that the program may print to stdout.
-    pub fn output_limit(mut self, bytes: usize) -> Self {
-        self.output_limit = bytes;
         self
     }
 

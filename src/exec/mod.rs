@@ -8,5 +8,5 @@ mod temp_tree;
 
 pub use command::{Command, redact_credentials};
 pub use consent::{Consent, fingerprint};
-pub use run::Output;
+
 pub use temp_tree::TempTree;

@@ -22,8 +22,6 @@ const STDERR_LINES_SHOWN: usize = 20;
 #[derive(Debug, Default)]
 pub struct Output {
     pub stdout: Vec<u8>,
-    /// The end of it, without credentials.
-    pub stderr: String,
 }
 
 enum Chunk {
@@ -72,14 +70,13 @@ impl Command {
             printed.add(chunk);
         }
 
-        let stderr = self.presentable(&String::from_utf8_lossy(&printed.stderr));
         let problem = match ending {
             Ok(_) if printed.stdout.len() > self.output_limit => self.printed_too_much(),
-            Ok(status) if status.success() => return Ok(Output { stdout: printed.stdout, stderr }),
+            Ok(status) if status.success() => return Ok(Output { stdout: printed.stdout }),
             Ok(status) => Problem::error("command-failed", format!("`{self}` failed ({status})")),
             Err(problem) => problem,
         };
-        Err(problem.hints(last_lines(&stderr)))
+        Err(problem.hints(last_lines(&self.presentable(&String::from_utf8_lossy(&printed.stderr)))))
     }
 
     fn start(&self) -> Result<(Group, Receiver<Chunk>)> {
@@ -255,7 +252,9 @@ mod tests {
         assert_eq!(sleep.clone().time_limit(brief).run().unwrap_err().code, "command-timeout");
         assert_eq!(sleep.clone().silence_limit(brief).run().unwrap_err().code, "command-timeout");
         assert_eq!(sleep.run_until(&|| true).unwrap_err().code, "cancelled");
-        assert_eq!(Command::new("yes").output_limit(1000).run().unwrap_err().code, "limit");
+        let mut endless = Command::new("yes");
+        endless.output_limit = 1000;
+        assert_eq!(endless.run().unwrap_err().code, "limit");
     }
 
     #[test]

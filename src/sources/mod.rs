@@ -18,4 +18,4 @@ pub use address::repository_identity;
 pub use archive::files_of_tarball;
 pub use remote::{Checkout, Located, is_remote, submodule_hint, submodule_paths};
 pub use request::{GitRef, Layer, OciRef, Request};
-pub use store::{Fetched, Policy, Progress, Sources};
+pub use store::{Policy, Progress, Sources};

@@ -7,7 +7,7 @@ use ::ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::files::{Entry, Files, SharedFiles};
+use crate::files::{Entry, SharedFiles};
 use crate::trace::Place;
 
 const RULES_FILE: &str = ".sourceignore";
@@ -149,7 +149,7 @@ impl<'a> Ignore<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::Memory;
+    use crate::files::{Files, Memory};
 
     fn kept(fixture: &str, spec: &str, paths: &[&str]) -> Vec<String> {
         let tree = format!("{fixture}{}", paths.iter().map(|path| format!("#: {path}\n")).collect::<String>());

@@ -46,7 +46,7 @@ impl WorkingTree {
         };
         let root = by_sync.or_else(by_paths).unwrap_or(&self.root).to_owned();
 
-        let synced = sync.map_or(self.synced.clone(), |sync| source_of(sync));
+        let synced = sync.map_or(self.synced.clone(), source_of);
         let synced_url = objects.iter().find(|object| Key::of(object) == synced).and_then(identity);
         let remotes = own_remotes(top).into_iter().map(|remote| (remote, top.clone()));
         let repositories = synced_url.map(|url| (url, root.clone())).into_iter().chain(remotes).collect();
