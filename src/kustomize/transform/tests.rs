@@ -50,7 +50,7 @@ fn a_common_label_changes_everywhere_when_one_of_its_fields_does() {
 #[test]
 fn a_var_in_a_common_label_reaches_the_selector() {
     let fields =
-        "commonLabels: {app: $(N)}\nvars: [{name: N, objref: {apiVersion: apps/v1, kind: Deployment, name: web}}]";
+        "commonLabels: {app: $(APP)}\nvars: [{name: APP, objref: {apiVersion: apps/v1, kind: Deployment, name: web}}]";
     assert_eq!(built(fields, WEB).value("Deployment", "spec.selector.matchLabels.app"), "web");
 }
 
