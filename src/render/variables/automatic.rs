@@ -50,15 +50,7 @@ pub fn preview(objects: &[Object], uses: Vec<(&str, Use)>, survey: &mut Survey) 
             resolution.after = resolution.before.clone();
             variables(&resolution)
         }
-        Err(problem) => {
-            let mut found: IndexMap<_, Variable> = IndexMap::new();
-            for (name, usage) in uses {
-                let note = Some(format!("with --auto-vars the build would fail: {}", problem.message));
-                let new = Variable { note, ..Variable::new(name, Kind::Auto, Status::Undefined) };
-                found.entry(name).or_insert(new).uses.push(usage);
-            }
-            found.into_values().collect()
-        }
+        Err(problem) => return unresolvable(problem, uses, survey),
     };
     for variable in &mut variables {
         let resolves = variable.status == Status::Resolved;
@@ -76,4 +68,16 @@ pub fn preview(objects: &[Object], uses: Vec<(&str, Use)>, survey: &mut Survey) 
         }
     }
     survey.variables.extend(variables);
+}
+
+/// One fault, such as a cycle, leaves every value unknown, and is the only finding.
+fn unresolvable(problem: Problem, uses: Vec<(&str, Use)>, survey: &mut Survey) {
+    let why = format!("with --auto-vars the build would fail: {}", problem.message);
+    let mut found: IndexMap<_, Variable> = IndexMap::new();
+    for (name, usage) in uses {
+        let unknown = || Variable { note: Some(why.clone()), ..Variable::new(name, Kind::Auto, Status::Unknown) };
+        found.entry(name).or_insert_with(unknown).uses.push(usage);
+    }
+    survey.variables.extend(found.into_values());
+    survey.findings.push(Problem::warning("unresolved-auto-var", why).at(problem.place).hints(problem.hints.clone()));
 }

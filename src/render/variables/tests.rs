@@ -61,6 +61,8 @@ fn unused_uncovered_and_undefined_variables_are_findings() {
     assert_eq!(found(VAR, &object("example.com/v1", "App", "host: $(HOST)")), ["uncovered-var all.yaml:3"]);
     assert_eq!(found("", &pod("image: $(Service.db.metadata.name)")), ["uncovered-var all.yaml:3"]);
     assert_eq!(found("", &pod("image: $(Service.bd.metadata.name)")), ["unresolved-auto-var all.yaml:3"]);
+    let looped = pod("image: $(Pod.it.spec),\n workingDir: $(Service.db.metadata.name)");
+    assert_eq!(found("", &looped), ["unresolved-auto-var all.yaml:3"]);
     for undefined in [
         pod("args: [$(NOWHERE)]"),
         pod("args: [--level=$(level)]"),
