@@ -110,3 +110,15 @@ fn a_side_effect_of_having_vars_is_named() {
     let warnings = adopt(&repo, "--emit");
     assert!(warnings.contains("command[0] of Deployment/shop/prod-web") && warnings.contains("$$$$"), "{warnings}");
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn declared_vars_reach_shared_labels_and_restyle_strings_as_in_kustomize() {
+    let repo = Repo::new(
+        "#: kustomization.yaml\nresources: [web.yaml]\ncommonLabels: {app: $(APP)}\n\
+         vars: [{name: APP, objref: {apiVersion: apps/v1, kind: Deployment, name: web}}]\n\
+         #: web.yaml\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n      \
+         containers:\n      - name: web\n        args:\n        - >\n          one\n            two\n          three\n",
+    );
+    assert_eq!(repo.run("build").success(), Run::of(repo.command("kustomize").arg("build")).success());
+}
