@@ -19,6 +19,9 @@ const MAX_EXPANDED_BYTES: usize = 256 << 20;
 /// A history is freed recursively, so that of a very long chain starts afresh after this many links.
 const LINKS_REMEMBERED: usize = 200;
 
+/// The objects and fields that a reference may mean.
+type Candidates = Vec<(usize, FieldPath)>;
+
 enum State {
     Waiting,
     /// On the stack, until the sites that it reads are done.
@@ -36,7 +39,7 @@ struct Resolver<'a> {
     states: Vec<State>,
     mentions: Vec<Mention>,
     /// Near names are slow to find, and one slip is often repeated.
-    misses: FxHashMap<(&'a str, Vec<(usize, FieldPath)>), Miss>,
+    misses: FxHashMap<(&'a str, Candidates), Miss>,
     spent: usize,
     /// Of the attempt under way: the sites that it lacks, and the longest chain behind those that it read.
     needs: Vec<usize>,
@@ -204,7 +207,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn miss(&mut self, name: &'a str, reference: Reference, candidates: Vec<(usize, FieldPath)>) -> Miss {
+    fn miss(&mut self, name: &'a str, reference: Reference, candidates: Candidates) -> Miss {
         let known = self.misses.entry((name, candidates));
         known.or_insert_with_key(|(_, candidates)| self.lookup.miss(reference, candidates)).clone()
     }
