@@ -125,7 +125,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A map that only one side has is listed value by value, since each may have a cause of its own.
-    fn one_sided(&mut self, node: &Node, describe: &dyn Fn(&Node) -> (Option<Node>, Option<Node>, Origin)) {
+    fn one_sided(&mut self, node: &Node, describe: &dyn Fn(&Node) -> Described) {
         if node.entries().is_empty() {
             let (before, after, origin) = describe(node);
             return self.record(before, after, origin);
@@ -159,3 +159,6 @@ fn removal_origin(old: &Node, removal: Option<&Removal>, known: &[Removal]) -> O
         |removal: &&Removal| !removal.node.is_null() && !known.iter().any(|other| masked::same_removal(other, removal));
     removal.filter(is_news).map_or(Origin::gone(blame::of_presence(old)), |removal| Origin::now(removal.at))
 }
+
+/// A value before, the value after, and the cause of the change.
+type Described = (Option<Node>, Option<Node>, Origin);

@@ -16,7 +16,7 @@ pub use id::{Gvk, Id};
 pub use labels::LabelSelector;
 pub use lists::read_objects;
 pub use merge::strategic_merge;
-pub use object::{Lineage, Object, Phase, RemovedObject, Stage};
+pub use object::{Lineage, Object, Phase, RemovedObject};
 pub use pattern::Pattern;
 pub use schema::{Schema, Shape, ShapeId};
 pub use selector::{Criterion, Selector, SelectorField};

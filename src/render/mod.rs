@@ -2,8 +2,8 @@
 
 mod command;
 mod engine;
-mod fields;
 pub mod explain;
+mod fields;
 pub mod flux;
 mod jsonnet;
 mod kustomize;

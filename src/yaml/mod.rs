@@ -15,7 +15,7 @@ pub use emit::{Layout, PlacedField, emit, emit_all, inline, sorted_entries};
 pub use history::{Removal, Source, Step, Write};
 pub use json::{from_json, go_json, to_json};
 pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_text};
-pub use node::{Entry, Key, List, Map, Node, Value};
+pub use node::{Entry, Key, Node, Value};
 pub use path::{FieldPath, Segment, item_segments, walk, walk_leaves};
 pub use pen::Pen;
 pub use printable::check_printable;

@@ -97,10 +97,6 @@ impl Map {
     pub fn position(&self, key: &str) -> Option<usize> {
         self.entries.iter().position(|entry| entry.key.text == key)
     }
-
-    pub fn values_mut(&mut self) -> impl Iterator<Item = (&str, &mut Node)> {
-        self.entries.iter_mut().map(|entry| (entry.key.text.as_str(), &mut entry.value))
-    }
 }
 
 impl Node {

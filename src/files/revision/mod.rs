@@ -19,7 +19,6 @@ use crate::trace::Result;
 /// repository, and the files that it ignores, such as a local `.env` or a vendor folder.
 pub struct Revision {
     root: PathBuf,
-    hash: String,
     committed: Cached<Commit>,
     on_disk: Vec<PathBuf>,
     ignored: OnceLock<BTreeSet<PathBuf>>,
@@ -32,7 +31,6 @@ impl Revision {
         Ok(Self {
             root: root.to_owned(),
             committed: Cached::new(Commit::open(root, &hash)?),
-            hash,
             on_disk: vec![root.join(".git")],
             ignored: OnceLock::new(),
         })
@@ -46,10 +44,6 @@ impl Revision {
     /// The repository's branches and tags, newest first; none if git cannot tell.
     pub fn references(root: &Path) -> Vec<String> {
         git::references(root)
-    }
-
-    pub fn commit(&self) -> &str {
-        &self.hash
     }
 
     /// Reads this folder from the disk even if it lies in the repository.

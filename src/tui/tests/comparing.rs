@@ -5,12 +5,7 @@ use super::Explorer;
 #[test]
 fn a_save_shows_its_reach_and_enter_explains_a_masked_edit() {
     let mut explorer = Explorer::shop("overlays/prod");
-    explorer.save(
-        "base/web.yaml",
-        "replicas: 1",
-        "replicas: 2",
-        "the same as above",
-    );
+    explorer.save("base/web.yaml", "replicas: 1", "replicas: 2", "the same as above");
     explorer.press("7 z");
     explorer.expect(&[
         "overlays/prod 1 masked",
@@ -19,10 +14,7 @@ fn a_save_shows_its_reach_and_enter_explains_a_masked_edit() {
         "overlays/staging the same as above",
     ]);
     explorer.press("] enter");
-    assert_eq!(
-        explorer.position(),
-        "overlays/prod Deployment/prod-web spec.replicas"
-    );
+    assert_eq!(explorer.position(), "overlays/prod Deployment/prod-web spec.replicas");
     explorer.expect(&["spec.replicas = 5"]);
 }
 
@@ -50,15 +42,9 @@ fn saves_views_and_baselines_switch_with_a_key() {
 #[test]
 fn a_long_diff_is_laid_out_as_the_cursor_comes_near() {
     let object = |n| format!("kind: ConfigMap\napiVersion: v1\nmetadata:\n  name: c{n:03}\n");
-    let mut explorer =
-        Explorer::of_manifests(&(0..400).map(object).collect::<Vec<_>>().join("---\n"));
+    let mut explorer = Explorer::of_manifests(&(0..400).map(object).collect::<Vec<_>>().join("---\n"));
     explorer.press("7 z");
-    explorer.save(
-        "kustomization.yaml",
-        "resources",
-        "namespace: far\nresources",
-        "400 changed",
-    );
+    explorer.save("kustomization.yaml", "resources", "namespace: far\nresources", "400 changed");
     explorer.press("G [ ] enter");
     assert_eq!(explorer.position(), ". ConfigMap/c399 metadata.namespace");
 }

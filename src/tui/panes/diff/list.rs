@@ -41,7 +41,7 @@ struct Section {
 pub(super) enum Item<'a> {
     Target { is_repeat: bool },
     Problem(&'a Problem),
-    Line { change: &'a ObjectChange, line: Line, is_heading: bool, hidden: bool },
+    Line { change: &'a ObjectChange, line: Box<Line>, is_heading: bool, hidden: bool },
 }
 
 /// A row, in terms that outlive a new comparison.
@@ -108,7 +108,7 @@ impl List {
         let item = match self.change(index) {
             Some(change) => {
                 let line = section.lines.as_ref().map_or_else(|| view::heading(change), |lines| lines[offset].clone());
-                Item::Line { change, line, is_heading: offset == 0, hidden: section.folded }
+                Item::Line { change, line: Box::new(line), is_heading: offset == 0, hidden: section.folded }
             }
             None => problem(comparison)
                 .filter(|_| offset > 0)
