@@ -1,5 +1,6 @@
 //! What the coordinator has made known.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -61,7 +62,7 @@ pub(super) struct Board {
     pub saves: Vec<Save>,
     pub baseline: Baseline,
     pub comparison: Option<Arc<Comparison>>,
-    pub reach: FxHashMap<Target, Arc<Comparison>>,
+    pub reach: BTreeMap<Target, Arc<Comparison>>,
     events: Vec<Event>,
     /// Whether the owner has been told of the waiting events.
     is_announced: bool,
@@ -77,7 +78,7 @@ impl Board {
             saves: Vec::new(),
             baseline: Baseline::LastSave,
             comparison: None,
-            reach: FxHashMap::default(),
+            reach: BTreeMap::new(),
             events: Vec::new(),
             is_announced: false,
         }

@@ -168,9 +168,7 @@ impl Workspace {
     /// What became of each target whose inputs changed since the baseline, sorted. Against another target, it is
     /// what the last save did.
     pub fn reached(&self) -> Vec<Arc<Comparison>> {
-        let mut reached: Vec<_> = self.board.lock().reach.values().cloned().collect();
-        reached.sort_unstable_by(|a, b| a.target.cmp(&b.target));
-        reached
+        self.board.lock().reach.values().cloned().collect()
     }
 
     /// Sent under the board's lock, so that the status is never idle while a request waits.
