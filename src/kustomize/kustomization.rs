@@ -36,9 +36,6 @@ pub struct Kustomization {
 }
 
 impl Kustomization {
-    /// Every field that a kustomization may have.
-    pub const FIELDS: &[&str] = FIELDS;
-
     pub(super) fn new(root: Node, file: FileId) -> Result<Self> {
         let fields = Fields::new(&root, "a kustomization", FIELDS, Rigour::Strict)?;
         let is_component = check_kind(fields)?;

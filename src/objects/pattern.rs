@@ -41,10 +41,6 @@ impl Pattern {
         Ok(Self { text: text.into(), regex: Some(regex), whole })
     }
 
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
     pub fn matches(&self, text: &str) -> bool {
         match &self.regex {
             Some(regex) => regex.is_match(text),

@@ -105,8 +105,8 @@ fn docker(layer: &Layer, container: Fields, image: &Text) -> Result<Command> {
     }
     for mount in &options.function_mounts {
         let part = |keys: &[&str]| {
-            let pairs = mount.split(',').filter_map(|pair| pair.split_once('='));
-            pairs.filter(|(key, _)| keys.contains(key)).next_back().map_or("", |(_, value)| value)
+            let mut pairs = mount.split(',').filter_map(|pair| pair.split_once('='));
+            pairs.rfind(|(key, _)| keys.contains(key)).map_or("", |(_, value)| value)
         };
         let (from, to) = (part(&["src", "source"]), part(&["dst", "target"]));
         mounts.push(mount_option(layer, part(&["type"]), from, to, part(&["rw"]) == "true"));
