@@ -75,7 +75,13 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     all.retain(|(problem, _)| !is_silenced(problem));
     let mut findings: Vec<_> = merged(all).filter(concerns_scope).collect();
     findings.sort_by_cached_key(|Finding { problem, .. }| {
-        (problem.severity, problem.place, problem.code, problem.message.clone())
+        (
+            problem.severity,
+            problem.code == codes::DEPRECATED_FIELD,
+            problem.place,
+            problem.code,
+            problem.message.clone(),
+        )
     });
     findings
 }

@@ -38,6 +38,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    // With this thread in the pool there is one fewer to start and no handing over, which a small build notices.
+    let _already_built = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     let (session, target) = args.flags.open(&args.target)?;
     let render = session.render(&Disk, &target, &Cancel::default());
     let output = output_of(&render, args.flags.reveal)?;

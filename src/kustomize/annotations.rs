@@ -121,7 +121,9 @@ pub fn finish(object: &mut Object, wanted: BuildMetadata) {
 pub fn split_off_local(objects: Vec<Object>) -> Result<(Vec<Object>, Vec<RemovedObject>)> {
     let (mut kept, mut local) = (Vec::with_capacity(objects.len()), Vec::new());
     for object in objects {
-        if object.kind().is_empty() || (object.name().is_empty() && !object.kind().ends_with("List")) {
+        // A gap among an object's past names crashes kustomize.
+        let has_gap = object.lineage().was_nameless && !object.lineage().past_ids.is_empty();
+        if has_gap || object.kind().is_empty() || (object.name().is_empty() && !object.kind().ends_with("List")) {
             return Err(lost_identity(&object));
         }
         match object.root().dig(&PATH).and_then(|map| map.get(LOCAL_CONFIG)).filter(|mark| mark.text() != "false") {

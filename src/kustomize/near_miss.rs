@@ -77,14 +77,14 @@ fn credit(criterion: &Criterion, object: &Object) -> f64 {
 
 fn describe(criterion: &Criterion, object: &Object) -> String {
     let (id, key) = (object.id(), criterion.field.key());
-    let wanted = if criterion.text.is_empty() { "empty" } else { &criterion.text };
+    let wanted = if criterion.text.is_empty() { "\"\"" } else { &criterion.text };
     match criterion.field.of(id) {
         None => format!("{} does not match the {key} {wanted} at this point in the build", id.label()),
-        Some(Id::CLUSTER) => format!("the namespace is {wanted}, but {} is cluster-scoped", id.label()),
+        Some(Id::CLUSTER) => format!("it asks for the namespace {wanted}, but {} is cluster-scoped", id.label()),
         Some(_) if criterion.field == SelectorField::Namespace && id.namespace.is_empty() => {
-            format!("the namespace is {wanted}, but {} has none at this point in the build", id.label())
+            format!("it asks for the namespace {wanted}, but {} has none at this point in the build", id.label())
         }
-        Some("") => format!("the {key} is {wanted}, but {} has none", id.label()),
-        Some(found) => format!("the {key} is {wanted}, but {} has {found}", id.label()),
+        Some("") => format!("it asks for the {key} {wanted}, but {} has none", id.label()),
+        Some(found) => format!("it asks for the {key} {wanted}, but the {key} of {} is {found}", id.label()),
     }
 }

@@ -26,6 +26,8 @@ struct State {
 pub struct Lineage {
     /// The identity before each step that might have changed it, oldest first.
     pub past_ids: Vec<Id>,
+    /// Whether one such step found it without a name, so that there was no identity to note.
+    pub was_nameless: bool,
     pub prefixes: Vec<SmolStr>,
     pub suffixes: Vec<SmolStr>,
     /// Set while the name still waits for its content hash.
@@ -106,7 +108,9 @@ impl Object {
     /// Notes the current identity before a step that may change it.
     pub fn remember_id(&mut self) {
         let state = Arc::make_mut(&mut self.0);
-        if !state.id.name.is_empty() {
+        if state.id.name.is_empty() {
+            state.lineage.was_nameless = true;
+        } else {
             state.lineage.past_ids.push(state.id.clone());
         }
     }

@@ -12,10 +12,12 @@ mod registry;
 mod remote;
 mod request;
 mod store;
+mod submodules;
 mod versions;
 
 pub use address::repository_identity;
 pub use archive::files_of_tarball;
-pub use remote::{Checkout, Located, is_remote, submodule_hint, submodule_paths};
+pub use remote::{Checkout, Located, is_remote};
 pub use request::{GitRef, Layer, OciRef, Request};
 pub use store::{Policy, Progress, Sources};
+pub use submodules::{submodule_hint, submodule_paths};

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::address::Address;
 use super::{GitRef, Request, Sources};
-use crate::files::{Disk, Entry, Files, normalize, resolve_from};
+use crate::files::{Disk, Entry, normalize, resolve_from};
 use crate::trace::{Problem, Result, display_path};
 
 /// An entry that names a folder of a git repository.
@@ -196,26 +196,9 @@ fn parse_duration(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds.min(86_400.0)).ok().filter(|duration| !duration.is_zero())
 }
 
-/// The folders that the `.gitmodules` in `top` lists.
-pub fn submodule_paths(files: &dyn Files, top: &Path) -> Vec<PathBuf> {
-    let Ok(modules) = files.read(&top.join(".gitmodules")) else { return Vec::new() };
-    let text = String::from_utf8_lossy(&modules.bytes);
-    let paths = text.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
-    paths.map(|(_, dir)| top.join(dir.trim().trim_matches('"'))).collect()
-}
-
-/// A hint for a path that is missing or empty because it lies in a submodule that is not checked out.
-pub fn submodule_hint(files: &dyn Files, path: &Path) -> Option<String> {
-    let mut dirs = path.ancestors().skip(1).flat_map(|top| submodule_paths(files, top));
-    let dir = dirs.find(|dir| path.starts_with(dir) && !files.list(dir).is_ok_and(|listing| !listing.is_empty()))?;
-    let dir = display_path(&dir);
-    Some(format!("{dir} is a submodule that is not checked out: run `git submodule update --init --recursive`"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::Memory;
 
     fn parts(entry: &str) -> Option<String> {
         parse(entry).map(|remote| format!("{} {} {}", remote.url, remote.dir, remote.reference))
@@ -292,12 +275,5 @@ mod tests {
             assert!(!remote.request().to_string().contains("hunter2"), "{rest}");
         }
         assert!(parsed > 500, "{parsed}");
-    }
-
-    #[test]
-    fn a_submodule_that_is_not_checked_out_gets_a_hint() {
-        let files = Memory::fixture("#: .gitmodules\n[submodule \"a\"]\n\tpath = vendor/a\n\tpath = b\n#: b/file\n");
-        assert!(submodule_hint(&files, Path::new("/repo/vendor/a/base")).unwrap().contains("git submodule update"));
-        assert_eq!(submodule_hint(&files, Path::new("/repo/b/base")), None);
     }
 }

@@ -32,7 +32,7 @@ fn the_demo_does_what_the_tour_says() {
     shoot(terminal.press("3...").wait_for("ha ~ replicas: 3"), "layers");
     terminal.press("\x1b").wait_for("prod │ replicas: 5");
     shoot(terminal.press("/api=\r5").wait_for("$(API_SERVICE) = prod-api"), "variables");
-    shoot(terminal.press("6j").wait_for("name: apis"), "problem");
+    shoot(terminal.press("6").wait_for("name: apis"), "problem");
     shoot(terminal.press("fshop/web").wait_for("shop/web:1.5.0-rc.1"), "find");
     terminal.press("\x1b").wait_for_no("shop/web:1.5.0-rc.1");
     terminal.press("43/replicas\r\x1b").wait_for("spec.replicas = 5").wait_for_no("n next");

@@ -166,3 +166,10 @@ fn objects_sort_by_kind_unless_told_otherwise() {
     assert_eq!(kinds(""), ["ServiceAccount", "ConfigMap", "Deployment"]);
     assert_eq!(kinds("sortOptions: {order: fifo}"), ["Deployment", "ServiceAccount", "ConfigMap"]);
 }
+
+#[test]
+fn a_label_over_a_folded_block_is_folded_wherever_it_is_added() {
+    let fixture = "#: kustomization.yaml\nresources: [r]\ncommonLabels: {tier: \"a\\n\\n\"}\n\
+                   #: r\napiVersion: v1\nkind: Service\nmetadata:\n  name: s\n  labels:\n    tier: >\n      old\n";
+    assert_eq!(build(fixture).unwrap().value("Service", "spec.selector.tier"), r#""a\n\n\n""#);
+}

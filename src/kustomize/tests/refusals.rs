@@ -47,3 +47,11 @@ fn trees_that_never_end_are_refused_by_a_limit() {
     let last = "#: 40/kustomization.yaml\nkind: Component\nresources: []\n";
     assert_refused(&format!("#: kustomization.yaml\ncomponents: ['0']\n{doubling}{last}"), "limit");
 }
+
+#[test]
+fn a_suffix_does_not_make_up_for_a_lost_name() {
+    let fixture = "#: kustomization.yaml\nresources: [b]\nnameSuffix: -s\n#: b/kustomization.yaml\n\
+                   configMapGenerator: [{name: c}]\n\
+                   patchesJson6902: [{target: {name: c}, patch: '- {op: replace, path: /metadata/name, value: \"\"}'}]\n";
+    assert_refused(fixture, "not-an-object");
+}

@@ -1,14 +1,16 @@
 //! `labels`, `commonLabels` and `commonAnnotations`.
 
+use std::sync::Arc;
+
 use super::{Transformer, twins};
 use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::specs::{Create, SpecList, extended};
 use crate::kustomize::state::State;
 use crate::kustomize::{FieldSpec, Specs, Table, annotations};
-use crate::objects::Gvk;
-use crate::trace::{Action, OrAt, Place, Problem, Result};
-use crate::yaml::{Key, Node, Pen, Scalar, Tag};
+use crate::objects::{Gvk, Object};
+use crate::trace::{Action, Cause, OrAt, Place, Problem, Result};
+use crate::yaml::{Key, Node, Pen, Scalar, Style, Tag, Value};
 
 pub const FIELDS: &[&str] = &["pairs", "includeSelectors", "includeTemplates", "fields"];
 
@@ -67,6 +69,31 @@ impl Pairs {
         }
         Ok(Some(map))
     }
+
+    /// The fields that a pair adds are one value, which takes the style of the last field that the pair overwrites.
+    /// Only a `>` block's style shows in the output.
+    fn share_folding(&self, object: &mut Object, old: &Node, cause: &Arc<Cause>) {
+        for (key, value) in &self.pairs {
+            let mut style = None;
+            for spec in self.specs.iter().filter(|spec| spec.gvk.selects(&object.id().gvk)) {
+                spec.find(old, &mut |_, map| {
+                    style = map.get(key).and_then(Node::as_scalar).map(|old| old.style).or(style)
+                });
+            }
+            let fold = &mut |leaf: &Node| {
+                let is_added = leaf.at == value.at && leaf.last_step().cause.is_some_and(|own| Arc::ptr_eq(own, cause));
+                (is_added && leaf.last_step().before.is_none()).then(|| Node {
+                    value: Value::Scalar(Scalar::new(value.value.clone(), Tag::Str, Style::Folded)),
+                    ..leaf.clone()
+                })
+            };
+            if style == Some(Style::Folded)
+                && let Some(root) = object.root().map_scalars(fold)
+            {
+                object.respell(root);
+            }
+        }
+    }
 }
 
 impl Transformer for Pairs {
@@ -92,6 +119,7 @@ impl Transformer for Pairs {
             })?;
             if overwritten {
                 twins::follow(object, &old);
+                self.share_folding(object, &old, &cause);
             }
             Ok(())
         })

@@ -105,6 +105,9 @@ impl<'a> Explainer<'a> {
         if near.is_empty() {
             near = if of_kind.is_empty() { objects.iter().collect() } else { of_kind };
         }
+        // Kinds are often typed short, as in `deploy/web`.
+        let typed_kind = text.split('/').next().unwrap_or_default().to_lowercase();
+        near.sort_by_key(|object| !object.kind().to_lowercase().starts_with(&typed_kind));
         let spelled: Vec<_> = near.iter().take(5).map(|object| object.id().to_string()).collect();
         let hint = if spelled.is_empty() {
             "this target renders no objects".into()

@@ -16,6 +16,7 @@ use crate::tui::keys::Action;
 use crate::tui::lines::Lines;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request, Selection};
 use crate::tui::row::{Row, count, fit_end, place_text, width as text_width};
+use crate::tui::search::Query;
 
 /// What `overlens check` finds. It takes all targets together, since a patch that one overlay needs is not dead.
 struct Survey {
@@ -134,6 +135,14 @@ impl Pane for ProblemsPane {
         let place = problem.place.map(|place| place_text(place, room)).unwrap_or_default();
         let origin = Row::of(place, cx.theme.place).gutter("  ", Style::new()).aside(problem.code, cx.theme.muted);
         Row { below: vec![origin], ..pieces::message(problem, cx.theme) }
+    }
+
+    fn matches(&self, index: usize, query: &Query, cx: Context) -> bool {
+        let row = self.row(index, 400, cx);
+        query.is_in(&row.text())
+            || self.problem(index).is_some_and(|(problem, _)| {
+                query.is_in(problem.code) || problem.place.is_some_and(|place| query.is_in(&place.to_string()))
+            })
     }
 
     fn title(&self, cx: Context) -> Vec<Span<'static>> {

@@ -7,7 +7,7 @@ use super::finder::{Fuzzy, Hit, Kind, Repository, Search};
 use crate::tui::background::{Background, Waker};
 use crate::tui::pane::{Answer, Choice, Context, Cursor, Pane, PaneId, Selection};
 use crate::tui::panes::pieces;
-use crate::tui::row::{Row, fit_end, pad, width as text_width};
+use crate::tui::row::{Row, count, fit_end, pad, width as text_width};
 
 pub enum Pick {
     Answer(PaneId, Answer),
@@ -179,8 +179,16 @@ impl Pane for Picker {
     }
 
     fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
+        let unsearched = if self.is_finder() && !self.typed.is_empty() { cx.workspace.broken().len() } else { 0 };
         match self.row_count() {
             0 if self.is_busy() => pieces::note("looking…", cx),
+            _ if self.is_finder() && !cx.workspace.status().is_idle() => {
+                pieces::note("still rendering: more may come", cx)
+            }
+            _ if unsearched > 0 => {
+                let found = if self.row_count() == 0 { "nothing matches, but " } else { "" };
+                pieces::note(format!("{found}{} did not render", count(unsearched, "target")), cx)
+            }
             0 if !self.typed.is_empty() => pieces::note("nothing matches", cx),
             0 => pieces::note("There is nothing to suggest: type what you have in mind.", cx),
             _ => Vec::new(),

@@ -74,7 +74,8 @@ fn layers_show_the_object_as_each_left_it() {
 #[test]
 fn the_dead_patch_is_a_problem_until_it_is_mended() {
     let mut explorer = Explorer::shop("overlays/prod");
-    explorer.press("6");
+    explorer.press("6 /deprecated-field enter");
+    assert!(!explorer.shows("no match"));
     explorer.expect(&["patch-matches-nothing"]);
     explorer.save("overlays/prod/kustomization.yaml", "name: apis", "name: api", "1Gi");
     assert!(!explorer.shows("patch-matches-nothing"));
