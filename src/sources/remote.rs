@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::address::Address;
 use super::{GitRef, Request, Sources};
-use crate::files::{Disk, Entry, normalize, resolve_from};
+use crate::files::{Disk, Entry, Files, normalize, resolve_from};
 use crate::trace::{Problem, Result, display_path};
 
 /// An entry that names a folder of a git repository.
