@@ -86,7 +86,7 @@ fn a_secret_shows_nowhere_until_it_is_revealed() {
     const FORMS: [&str; 2] = ["a-real-token", "bm90LWEtcmVhbC10b2tlbg"];
     let mut explorer = Explorer::shop("overlays/prod");
     let is_exposed = |explorer: &mut Explorer| FORMS.iter().any(|form| explorer.shows(form));
-    for keys in ["2 g j", "3 /API_TOKEN enter", "4", "o", ".", "5", "6", "f API_TOKEN", "esc f bm90", "esc 3"] {
+    for keys in ["2 g j", "3 /API_TOKEN enter", "4", "o", ".", "5", "6", "j", "f API_TOKEN", "esc f bm90", "esc 3"] {
         explorer.press(keys);
         assert!(!is_exposed(&mut explorer), "after {keys}:\n{}", explorer.screen());
     }
