@@ -162,7 +162,7 @@ def on_fleet(overlens: str, root: Path) -> FleetFigures:
 
 def in_long_list(overlens: str, root: Path) -> float:
     with explore(overlens, root, "envs/prod") as explorer:
-        explorer.wait_for("ServiceAccount")
+        explorer.wait_for("Deployment")
         explorer.settle(1)
         explorer.press(b"2")
         return explorer.time_keys([PAGE_DOWN, DOWN] * 100)

@@ -116,6 +116,12 @@ fn the_spec_edits_the_kustomization_file_itself() {
     assert_eq!(build(&repo, "c:app"), expected);
     assert_eq!(steps(&repo, "c:app Pod/web metadata.namespace"), ["namespace c/all.yaml:7"]);
     assert_eq!(steps(&repo, "c:app Pod/web spec.hostname"), ["json-patch c/all.yaml:17"]);
+    let layers = |field: &str| {
+        let fields = repo.run(&format!("why --format json c:app Pod/web {field}")).json();
+        Vec::from_iter(fields[0]["steps"].as_array().unwrap().iter().map(|step| step["layer"].clone()))
+    };
+    assert_eq!(layers("metadata.name"), ["app/kustomization.yaml", "c/all.yaml", "c/all.yaml"]);
+    assert_eq!(layers("spec.hostname"), ["c/all.yaml"]);
 }
 
 #[test]

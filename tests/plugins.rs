@@ -107,6 +107,25 @@ fn a_failing_function_shows_its_own_words() {
 }
 
 #[test]
+fn a_validator_need_not_print_the_objects_and_may_not_change_them() {
+    let repo = with_function("validators", "exec: {path: ./check}");
+    repo.write_program("check", "#!/bin/sh\ncat >/dev/null\n");
+    assert!(repo.run(&format!("build {EXEC}")).success().contains("level: old"));
+    repo.write_program("check", "#!/bin/sh\nsed s/old/new/\n");
+    assert!(repo.run(&format!("build {EXEC}")).refusal().contains("this validator changes ConfigMap/"));
+}
+
+#[test]
+fn kustomizes_deprecated_and_repeated_flags_are_taken() {
+    let repo = Repo::new(&format!("#: kustomization.yaml\nresources: [pod.yaml, r.yaml]\n{OBJECTS}"));
+    repo.write("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: first}}");
+    let built =
+        repo.run("build --reorder none --enable-managedby-label --enable-helm=0 --enable-helm --output=").success();
+    let first = "apiVersion: v1\nkind: Pod\nmetadata:\n  labels:\n    app.kubernetes.io/managed-by: kustomize-v5.8.1\n";
+    assert!(built.starts_with(first), "{built}");
+}
+
+#[test]
 fn an_exec_plugin_is_found_by_its_kind_and_given_its_settings() {
     let settings = "{apiVersion: e.io/v1, kind: Sed, metadata: {name: s}, argsOneLiner: \"'a b'\"}";
     let repo = Repo::new(&format!(

@@ -77,6 +77,11 @@ fn a_link_does_not_get_past_the_load_restrictor() {
     std::os::unix::fs::symlink("../private", repo.root.join("app/link")).unwrap();
     assert!(repo.run("build app").refusal().contains("private lies outside"));
     assert!(repo.run("build app --load-restrictor LoadRestrictionsNone").success().contains("link: |\n    x\n"));
+
+    std::fs::rename(repo.root.join("app/kustomization.yaml"), repo.root.join("shared.yaml")).unwrap();
+    std::os::unix::fs::symlink("../shared.yaml", repo.root.join("app/kustomization.yaml")).unwrap();
+    assert!(repo.run("build app").refusal().contains("app/kustomization.yaml links to a file outside app"));
+    repo.run("build app --load-restrictor LoadRestrictionsNone").success();
 }
 
 #[test]

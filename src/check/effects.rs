@@ -18,7 +18,7 @@ const LATER_STEPS: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "labels
 
 pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
     let mut uses: IndexMap<_, Vec<&Effect>> = IndexMap::new();
-    let mut renames_later = FxHashSet::default();
+    let (mut renames_later, mut in_components) = (FxHashSet::default(), FxHashSet::default());
     for log in &scene.logs {
         let file = log.kustomization.file;
         if scene.is_ours(file) && !scene.is_component_with_unseen_users(file.dir()) {
@@ -34,6 +34,7 @@ pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
             );
             for effect in &log.effects {
                 uses.entry((effect.kind, effect.entry, effect.part)).or_default().push(effect);
+                in_components.extend(log.kustomization.is_component.then_some(effect.entry));
             }
         }
     }
@@ -42,10 +43,12 @@ pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
     uses.keys().for_each(|(_, entry, _)| *parts.entry(entry).or_default() += 1);
     let finding = |((_, entry, _), uses): (&(_, Option<Place>, _), &Vec<&Effect>)| {
         let problem = judge(uses, parts[entry] > 1)?;
-        Some(match problem.code == PATCH_MATCHES_NOTHING && renames_later.contains(entry) {
-            true => problem.hint("`patches` run before this layer's namespace, prefix, suffix and labels"),
-            false => problem,
-        })
+        let is_early = problem.code == PATCH_MATCHES_NOTHING && renames_later.contains(entry);
+        let hints = [
+            is_early.then_some("`patches` run before this layer's namespace, prefix, suffix and labels"),
+            in_components.contains(entry).then_some("that is so for every user of this component"),
+        ];
+        Some(problem.hints(hints.into_iter().flatten().map(String::from)))
     };
     idle.filter_map(finding).collect()
 }
@@ -91,10 +94,7 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
         // Copying an equal value keeps two fields in step, which is what a replacement is for.
         (EffectKind::Replacement, None) => return None,
     };
-    Some(match uses.len() {
-        1 => problem,
-        count => problem.hint(format!("that is so in each of the {count} places where it is used")),
-    })
+    Some(problem)
 }
 
 /// It stands at the line that fails, or at the entry of a patch where several do.

@@ -1,8 +1,9 @@
 //! `overlens build`.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::ValueEnum;
 use rayon::prelude::*;
@@ -29,7 +30,7 @@ pub struct Args {
     target: String,
     /// Write to this file; to an existing folder, write a file per object
     #[arg(short, long, value_name = "PATH")]
-    output: Option<PathBuf>,
+    output: Option<OsString>,
     /// json prints one array of objects
     #[arg(long, value_enum, default_value_t = Format::Yaml)]
     format: Format,
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> Outcome {
         return Ok(Exit::Failed);
     }
 
-    match &args.output {
+    match args.output.as_deref().filter(|path| !path.is_empty()).map(Path::new) {
         None => write_stream(io::stdout().lock(), output, args.format)?,
         Some(dir) if dir.is_dir() && args.format == Format::Json => {
             return Err(Failure::Usage("--format json writes one file, and -o names a folder".into()));
@@ -111,6 +112,10 @@ fn write_folder(dir: &Path, objects: &[Object]) -> Result<(), Problem> {
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> Problem {
-    Problem::error("output", format!("cannot write {}: {}", path.display(), error.kind()))
+    let reason = match error.kind() {
+        io::ErrorKind::NotFound => "there is no such folder".into(),
+        kind => kind.to_string(),
+    };
+    Problem::error("output", format!("cannot write {}: {reason}", path.display()))
         .hint("check that its folder exists and is writable")
 }

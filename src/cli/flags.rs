@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use clap::builder::BoolishValueParser;
 
 use crate::exec::Consent;
 use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, resolve};
@@ -23,6 +24,12 @@ enum Restrictor {
     #[value(name = "LoadRestrictionsRootOnly", alias = "rootOnly")]
     RootOnly,
     #[value(name = "LoadRestrictionsNone", alias = "none")]
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Reorder {
+    Legacy,
     None,
 }
 
@@ -65,7 +72,7 @@ pub struct RenderFlags {
     load_restrictor: Option<Restrictor>,
     /// Run helm for helmCharts and HelmReleases
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
-    #[arg(value_name = "BOOL", hide_possible_values = true)]
+    #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     enable_helm: Option<bool>,
     /// The helm program
     #[arg(long, value_name = "PATH", help_heading = KUSTOMIZE)]
@@ -81,11 +88,11 @@ pub struct RenderFlags {
     helm_debug: bool,
     /// Run exec plugins and container functions
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
-    #[arg(value_name = "BOOL", hide_possible_values = true)]
+    #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     enable_alpha_plugins: Option<bool>,
     /// With --enable-alpha-plugins, run exec functions too
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
-    #[arg(value_name = "BOOL", hide_possible_values = true)]
+    #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     enable_exec: Option<bool>,
     /// A variable for functions; a bare NAME passes ours on
     #[arg(short, long = "env", value_name = "NAME[=VALUE]", help_heading = KUSTOMIZE, hide_short_help = true)]
@@ -95,12 +102,19 @@ pub struct RenderFlags {
     mount: Vec<String>,
     /// Give the network to container functions that ask for it
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
-    #[arg(value_name = "BOOL", hide_possible_values = true, hide_short_help = true)]
+    #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true, hide_short_help = true)]
     network: Option<bool>,
     /// Run container functions as you, not as nobody
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
-    #[arg(value_name = "BOOL", hide_possible_values = true, hide_short_help = true)]
+    #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true, hide_short_help = true)]
     as_current_user: Option<bool>,
+    /// The forerunner of sortOptions
+    #[arg(long, hide = true)]
+    reorder: Option<Reorder>,
+    /// The forerunner of buildMetadata's managedByLabel
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", hide = true)]
+    #[arg(value_parser = BoolishValueParser::new())]
+    enable_managedby_label: Option<bool>,
     /// Accepted and unused, as in kustomize
     #[arg(long = "network-name", hide = true)]
     _network_name: Option<String>,
@@ -195,6 +209,9 @@ impl RenderFlags {
                     Some(Restrictor::None) => LoadRestrictor::None,
                     _ => LoadRestrictor::RootOnly,
                 },
+                keep_order: self.reorder == Some(Reorder::None),
+                managed_by_label: self.enable_managedby_label == Some(true)
+                    || std::env::var_os("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL").is_some_and(|value| value == "on"),
                 enable_helm: self.enable_helm == Some(true),
                 helm: HelmOptions {
                     command: self.helm_command.as_ref().map(program),

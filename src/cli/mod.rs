@@ -26,6 +26,7 @@ use report::{Exit, Outcome};
     name = "overlens",
     version,
     disable_version_flag = true,
+    args_override_self = true,
     args_conflicts_with_subcommands = true,
     max_term_width = 110
 )]
@@ -40,7 +41,9 @@ struct Cli {
     version: (),
 }
 
+// Deferred, so that a run sets up only its own command's flags.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Open the explorer on an editable copy of a small example
     Demo(demo::Args),

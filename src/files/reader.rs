@@ -130,6 +130,23 @@ impl Files for Reader<'_> {
     }
 }
 
+/// Files that are not the repository's and never change: there is nothing to watch, but their lines can be shown.
+pub struct Unwatched<'a, F>(pub F, pub &'a Reader<'a>);
+
+impl<F: Files> Files for Unwatched<'_, F> {
+    fn entry(&self, path: &Path) -> Entry {
+        self.0.entry(path)
+    }
+
+    fn read(&self, path: &Path) -> Result<File, ReadError> {
+        self.0.read(path).inspect(|file| self.1.keep_text(file.clone()))
+    }
+
+    fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
+        self.0.list(dir)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,12 +7,13 @@ use smol_str::SmolStr;
 
 use super::metadata::{BuildMetadata, ORIGIN, TRANSFORMATIONS};
 use crate::objects::{Gvk, Id, Lineage, Object, RemovedObject};
-use crate::trace::{Cause, Problem, Result};
+use crate::trace::{Action, Cause, Problem, Result};
 use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Value};
 
 pub const PATH: [&str; 2] = ["metadata", "annotations"];
 pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 const INTERNAL_PREFIX: &str = "internal.config.kubernetes.io/";
+pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 const FROM_HELM: &str = "internal.config.kubernetes.io/helm-generated";
 
 /// The annotations that number a function's input, each with the number of the first item.
@@ -57,6 +58,14 @@ fn lost_identity(object: &Object) -> Problem {
 pub fn has_bookkeeping(object: &Object) -> bool {
     let lineage = object.lineage();
     lineage.generated || !lineage.past_ids.is_empty()
+}
+
+/// Why its name gets a hash, if it does. Kustomize's own mark for that works when a user writes it, too.
+pub fn hash_cause(object: &Object) -> Option<Arc<Cause>> {
+    object.lineage().hash.clone().or_else(|| {
+        let mark = object.root().dig(&PATH)?.get(NEEDS_HASH).filter(|mark| mark.text() == "enabled")?;
+        Some(Cause::new(Action::NameHash, object.layer_of(&mark.last_step()), mark.at))
+    })
 }
 
 /// A step replaced the whole map of annotations, and with it all that kustomize knew of the object's past.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::layer::{Context, Inherited, Layer};
+use super::replay::{Sweep, Terms};
 use super::state::State;
 use super::{
     Build, Facts, Kustomization, annotations, generate, include, metadata, name_refs, plugins, sort, transform, vars,
@@ -38,15 +39,17 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
 
     context.host.cancel.check()?;
     let mut objects = ObjectSet::from(finished.objects.clone());
-    generate::add_hashes(&mut objects)?;
-    name_refs::follow(&mut objects, specs)?;
+    let terms = || Terms { kustomization: kustomization.clone(), specs: specs.clone(), schema: None };
+    Sweep::Hashes.run(&root, terms(), &mut objects, |objects, _| generate::add_hashes(objects).map(|()| Vec::new()))?;
+    Sweep::References.run(&root, terms(), &mut objects, |objects, all| name_refs::follow(objects, all, specs))?;
     let vars = vars::resolve(&root, &mut objects, &finished.vars, specs)?;
     objects.check_unique()?;
     let (mut objects, local) = annotations::split_off_local(objects.into_vec())?;
     sort::apply(&mut objects, kustomization.sort.as_ref(), context.options.keep_order)?;
     let first_error = objects.par_iter_mut().find_map_first(|object| {
         annotations::finish(object, kustomization.metadata);
-        metadata::add_managed_by(object, kustomization).and_then(|()| check_printable(object.root())).err()
+        let labelled = metadata::add_managed_by(object, kustomization, &context.options);
+        labelled.and_then(|()| check_printable(object.root())).err()
     });
     first_error.map_or(Ok(()), Err)?;
 

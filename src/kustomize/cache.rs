@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::layer::Inherited;
+use super::replay::{Recording, Sweep};
 use super::state::Finished;
 use super::{Kustomization, Options};
 use crate::files::{File, Files, Reads};
@@ -76,6 +77,7 @@ pub struct Cache {
     objects: Recent<FileId, Documents>,
     kustomizations: Recent<FileId, (File, Arc<Kustomization>)>,
     layers: Recent<LayerKey, (Arc<Reads>, Arc<Finished>)>,
+    recordings: Recent<(LayerKey, Sweep), Arc<Recording>>,
 }
 
 impl Cache {
@@ -109,7 +111,16 @@ impl Cache {
         self.layers.add(key, (reads, finished));
     }
 
+    pub fn recording(&self, key: &(LayerKey, Sweep), fits: impl Fn(&Recording) -> bool) -> Option<Arc<Recording>> {
+        self.recordings.find(key, |recording| fits(recording))
+    }
+
+    pub fn add_recording(&self, key: (LayerKey, Sweep), recording: Recording) {
+        self.recordings.add(key, Arc::new(recording));
+    }
+
     pub fn forget_layers(&self) {
+        self.recordings.0.lock().clear();
         self.layers.0.lock().clear();
     }
 }

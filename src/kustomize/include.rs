@@ -6,12 +6,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::cache::LayerKey;
+use super::diamonds::{Arrival, Diamonds};
 use super::fields::Text;
 use super::layer::{Inherited, Layer};
 use super::metadata::{self, Origin};
 use super::specs::{ChosenSchema, choose_schema};
 use super::state::{Finished, State};
-use super::{build, diamonds, vars};
+use super::{build, vars};
 use crate::files::{Entry, File, Reader, read_following};
 use crate::objects::Object;
 use crate::sources::{Checkout, Located};
@@ -48,12 +49,14 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
         ..2 => entries.iter().map(load).collect(),
         _ => entries.par_iter().with_max_len(8).map(load).collect(),
     };
+    let mut diamonds = Diamonds::default();
     for (index, (entry, result)) in entries.iter().zip(&loaded).enumerate() {
         let own = result.as_ref().map_err(Problem::clone)?;
         // A base has chosen the schema, so from here on all must be loaded again with it.
         if let (None, Loaded::Base(base)) = (&schema, own)
             && let Some(chosen) = &base.schema
         {
+            diamonds.merge(layer, state)?;
             state.schema = Some(chosen.after(state));
             return resources(layer, &entries[index..], state);
         }
@@ -63,8 +66,8 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
         for object in own.objects() {
             if let Err(holder) = state.objects.push(object.clone()) {
                 let brings_it = |earlier: &Loaded| earlier.objects().iter().any(|other| other.id().is(object.id()));
-                let first = loaded[..=index].iter().flatten().position(brings_it).and_then(|at| entries[at].at);
-                diamonds::join(layer, state, holder, object, [first, entry.at])?;
+                let first = || loaded[..=index].iter().flatten().position(brings_it).and_then(|at| entries[at].at);
+                diamonds.add(layer, state, holder, first, Arrival { object: object.clone(), entry: entry.at })?;
             }
         }
         if let Loaded::Base(base) = own {
@@ -74,7 +77,7 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
             state.log.included.push(base.log.clone());
         }
     }
-    Ok(())
+    diamonds.merge(layer, state)
 }
 
 pub fn components(layer: &Layer, state: &mut State) -> Result<()> {
@@ -116,7 +119,8 @@ fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Lo
             let mut objects: Vec<_> =
                 documents.iter().map(|root| Object::new(root.clone(), layer.kustomization.file)).collect();
             if let Some(origin) = &layer.inherited.origin {
-                metadata::set_origins(&mut objects, &origin.join(entry), layer, entry.at)?;
+                let origin = origin.join(entry);
+                objects.iter_mut().try_for_each(|object| metadata::set_origin(object, &origin, layer, entry.at))?;
             }
             Ok(Loaded::Objects(objects))
         }
@@ -202,12 +206,7 @@ fn encloses<'a>(dir: &Path, layer: &'a Layer) -> Option<&'a Path> {
 /// A finished layer, built only if something that it read last time has changed.
 pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
     let (cache, files) = (layer.context.cache, layer.files.unrecorded());
-    let key = LayerKey {
-        dir: layer.dir.into(),
-        file: layer.kustomization.file,
-        options: layer.context.options.clone(),
-        inherited: layer.inherited.clone(),
-    };
+    let key = layer.key();
     // A layer that was fine under one parent can close a cycle under another.
     let fits_here = |finished: &Finished| {
         finished.log.kustomization.root.shares(&layer.kustomization.root)

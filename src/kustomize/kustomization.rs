@@ -25,6 +25,8 @@ const FIELDS: &[&str] = &[
 pub struct Kustomization {
     /// The file that its writes are credited to.
     pub file: FileId,
+    /// Another file that has put entries into it, and is credited with what those write.
+    editor: Option<FileId>,
     /// As written. Each generator and transformer reads its own fields from it.
     pub root: Node,
     pub is_component: bool,
@@ -36,7 +38,7 @@ pub struct Kustomization {
 }
 
 impl Kustomization {
-    pub(super) fn new(root: Node, file: FileId) -> Result<Self> {
+    pub fn new(root: Node, file: FileId) -> Result<Self> {
         let fields = Fields::new(&root, "a kustomization", FIELDS, Rigour::Strict)?;
         let is_component = check_kind(fields)?;
         // `bases` and `imageTags` are emptied into their successors before kustomize looks.
@@ -57,6 +59,7 @@ impl Kustomization {
         let sort = fields.child("sortOptions", &["order", "legacySortOptions"])?;
         Ok(Self {
             file,
+            editor: None,
             is_component,
             resources: [fields.texts("resources")?, fields.texts("bases")?].concat(),
             components: fields.texts("components")?,
@@ -64,6 +67,15 @@ impl Kustomization {
             metadata: BuildMetadata::parse(&fields.texts("buildMetadata")?),
             root,
         })
+    }
+
+    pub fn edited_by(self, editor: FileId) -> Self {
+        Self { editor: Some(editor), ..self }
+    }
+
+    /// The file that is credited with the writes of one entry.
+    pub(super) fn layer_of(&self, entry: Option<Place>) -> FileId {
+        self.editor.filter(|editor| entry.is_some_and(|entry| entry.file == *editor)).unwrap_or(self.file)
     }
 
     pub(super) fn fields(&self) -> Fields<'_> {
@@ -93,12 +105,18 @@ fn check_kind(fields: Fields) -> Result<bool> {
     }
 }
 
-/// The one kustomization file of a resolved folder.
-pub(super) fn find(files: &dyn Files, dir: &Path) -> Result<File> {
-    let mut found: Option<File> = None;
+/// The one kustomization file of a resolved folder. A link to a file that is not `within` a folder does not count.
+pub(super) fn find(files: &dyn Files, dir: &Path, within: Option<&Path>) -> Result<File> {
+    let (mut found, mut stray): (Option<File>, _) = (None, None);
     for name in FILE_NAMES {
         let Ok(resolved) = resolve_from(files, dir, Path::new(name)) else { continue };
         if resolved.entry != Entry::File {
+            continue;
+        }
+        if let Some(within) = within.filter(|within| !resolved.path.starts_with(within)) {
+            let message = format!("{} links to a file outside {}", display_path(&dir.join(name)), display_path(within));
+            stray =
+                Some(Problem::error("outside-root", message).hint("copy the file in, or list its folder as a base"));
             continue;
         }
         let file = files.read(&resolved.path).map_err(|error| error.problem(&resolved.path))?;
@@ -112,8 +130,9 @@ pub(super) fn find(files: &dyn Files, dir: &Path) -> Result<File> {
             .hint("keep only one"));
         }
     }
-    found.ok_or_else(|| match files.entry(dir) {
-        Entry::Missing => ReadError::Missing.problem(dir),
+    found.ok_or_else(|| match (stray, files.entry(dir)) {
+        (Some(stray), _) => stray,
+        (_, Entry::Missing) => ReadError::Missing.problem(dir),
         _ => Problem::error("no-kustomization", format!("{} has no kustomization.yaml", display_path(dir))).hint(
             submodule_hint(files, dir).unwrap_or_else(|| "add one, or list the folder's files one by one".into()),
         ),

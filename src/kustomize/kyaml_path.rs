@@ -1,19 +1,22 @@
 //! The dotted paths of replacements and vars, as in `spec.containers.[name=web].args.0`.
 
+use std::borrow::Cow;
+
 use crate::trace::{Problem, Result};
 use crate::yaml::{Node, Segment};
 
 /// Splits at `delimiter`, except after a backslash. One leading delimiter is ignored.
-pub fn split_escaped(path: &str, delimiter: char) -> Vec<String> {
-    let mut parts: Vec<String> = Vec::new();
+pub fn split_escaped(path: &str, delimiter: char) -> Vec<Cow<'_, str>> {
+    let mut parts: Vec<Cow<str>> = Vec::with_capacity(8);
     for part in path.strip_prefix(delimiter).unwrap_or(path).split(delimiter) {
         match parts.last_mut().filter(|last| last.ends_with('\\')) {
             Some(last) => {
+                let last = last.to_mut();
                 last.pop();
                 last.push(delimiter);
                 last.push_str(part);
             }
-            None => parts.push(part.to_owned()),
+            None => parts.push(part.into()),
         }
     }
     parts
@@ -21,7 +24,7 @@ pub fn split_escaped(path: &str, delimiter: char) -> Vec<String> {
 
 /// Splits at dots outside brackets. `[a.b]` is the key `a.b`; `[a=b.c]` stays a choice of item.
 pub fn split(path: &str) -> Vec<String> {
-    let mut pieces = split_escaped(path, '.').into_iter();
+    let mut pieces = split_escaped(path, '.').into_iter().map(Cow::into_owned);
     let mut parts = Vec::new();
     while let Some(mut part) = pieces.next() {
         if part.starts_with('[') && !part.ends_with(']') {

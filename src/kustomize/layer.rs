@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::cache::Cache;
+use super::cache::{Cache, LayerKey};
 use super::fields::Text;
 use super::metadata::Origin;
 use super::specs::ChosenSchema;
@@ -46,7 +46,12 @@ pub struct Layer<'a> {
 
 impl Context<'_> {
     pub fn kustomization(&self, files: &Reader, dir: &Path) -> Result<Arc<Kustomization>> {
-        self.cache.kustomization(&kustomization::find(files, dir)?)
+        let within = match &self.options.load_restrictor {
+            LoadRestrictor::Within(root) if dir.starts_with(root) => Some(root.as_path()),
+            LoadRestrictor::None if self.host.sources.tree_around(dir).is_none() => None,
+            _ => Some(dir),
+        };
+        self.cache.kustomization(&kustomization::find(files, dir, within)?)
     }
 }
 
@@ -57,8 +62,17 @@ impl Inherited {
 }
 
 impl Layer<'_> {
+    pub fn key(&self) -> LayerKey {
+        LayerKey {
+            dir: self.dir.into(),
+            file: self.kustomization.file,
+            options: self.context.options.clone(),
+            inherited: self.inherited.clone(),
+        }
+    }
+
     pub fn cause(&self, action: Action, entry: Option<Place>) -> Arc<Cause> {
-        Cause::new(action, self.kustomization.file, entry)
+        Cause::new(action, self.kustomization.layer_of(entry), entry)
     }
 
     pub fn pen(&self, action: Action, entry: Option<Place>) -> Pen {
@@ -179,6 +193,7 @@ impl Layer<'_> {
         let siblings = path.parent().and_then(|parent| self.files.list(parent).ok()).unwrap_or_default();
         let near = nearest(&name, siblings.iter().map(|(name, _)| name.to_string_lossy()));
         problem.hint(submodule_hint(self.files, &path).unwrap_or_else(|| match near.first() {
+            _ if matches!(self.files.entry(&path), Entry::Link(_)) => "it is a symbolic link that leads nowhere".into(),
             _ if written.contains(" - ") => "two entries seem to have run together: line up their dashes".into(),
             _ if written.contains('*') => "kustomize expands no patterns: list each file".into(),
             Some(near) => {

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::fields::Text;
 use super::layer::Layer;
-use super::{Kustomization, annotations};
+use super::{Kustomization, Options, annotations};
 use crate::files::normalize;
 use crate::objects::{Id, Object, ObjectSet};
 use crate::sources::Checkout;
@@ -103,11 +103,12 @@ impl Origin {
     }
 }
 
-/// Notes `origin` on every object that has none.
-pub fn set_origins(objects: &mut [Object], origin: &Origin, layer: &Layer, entry: Option<Place>) -> Result<()> {
-    let (cause, text) = (layer.cause(Action::BuildMetadata, entry), origin.lines().concat());
-    let mut unmarked = objects.iter_mut().filter(|object| annotation(object, ORIGIN).is_none());
-    unmarked.try_for_each(|object| annotate(object, ORIGIN, &text, Pen::new(cause.clone())))
+pub fn set_origin(object: &mut Object, origin: &Origin, layer: &Layer, entry: Option<Place>) -> Result<()> {
+    annotate(object, ORIGIN, &origin.lines().concat(), layer.pen(Action::BuildMetadata, entry))
+}
+
+pub fn has_origin(object: &Object) -> bool {
+    annotation(object, ORIGIN).is_some()
 }
 
 /// Notes on every object that a transformer ran, whether or not it touched that object.
@@ -123,8 +124,8 @@ pub fn add_transformation(objects: &mut ObjectSet, origin: &Origin, layer: &Laye
     })
 }
 
-pub fn add_managed_by(object: &mut Object, top: &Kustomization) -> Result<()> {
-    let Some(at) = top.metadata.managed_by else { return Ok(()) };
+pub fn add_managed_by(object: &mut Object, top: &Kustomization, options: &Options) -> Result<()> {
+    let Some(at) = top.metadata.managed_by.or(options.managed_by_label.then_some(None)) else { return Ok(()) };
     let pen = Pen::new(Cause::new(Action::BuildMetadata, top.file, at));
     if let Some(odd) = object.root().dig(&["metadata", "labels"]).filter(|labels| !labels.is_map() && !labels.is_null())
     {

@@ -17,6 +17,7 @@ mod near_miss;
 mod options;
 mod plugins;
 pub mod references;
+mod replay;
 mod sort;
 mod specs;
 mod state;
@@ -40,7 +41,7 @@ pub use specs::{FieldSpec, Specs, Table};
 
 use crate::files::{Entry, File, Reader, resolve_from};
 use crate::objects::{Object, RemovedObject};
-use crate::trace::{FileId, Place, Result};
+use crate::trace::{Place, Result};
 use crate::yaml::{Dialect, Node};
 
 /// A finished build.
@@ -70,17 +71,15 @@ impl Engine {
         build::root(&self.context(options, host), files, dir, None)
     }
 
-    /// Builds `dir` as if `top` were its kustomization file. `layer` is the file that its writes are credited to.
+    /// Builds `dir` as if `top` were its kustomization.
     pub fn build_with(
         &self,
         files: &Reader,
         dir: &Path,
-        top: &Node,
-        layer: FileId,
+        top: Kustomization,
         options: &Options,
         host: Host,
     ) -> Result<Build> {
-        let top = Kustomization::new(top.clone(), layer)?;
         build::root(&self.context(options, host), files, dir, Some(Arc::new(top)))
     }
 
@@ -91,7 +90,8 @@ impl Engine {
 
     /// As much as can be read: a kustomization with a misspelt field keeps its place in the tree.
     pub fn includes(&self, files: &Reader, dir: &Path) -> Includes {
-        let documents = kustomization::find(files, dir).and_then(|file| self.documents(&file, Dialect::FirstDocument));
+        let documents =
+            kustomization::find(files, dir, None).and_then(|file| self.documents(&file, Dialect::FirstDocument));
         let Some(root) = documents.as_deref().ok().and_then(<[Node]>::first) else { return Includes::default() };
         let folders = |keys: &[&str]| {
             let entries = keys.iter().filter_map(|key| fields::lookup(root, key)).flat_map(Node::items);

@@ -1,11 +1,13 @@
 //! Making references follow the objects that were renamed.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::replay::Lookups;
 use super::{FieldSpec, Specs};
 use crate::objects::{Gvk, Id, Object, ObjectSet};
 use crate::trace::{Action, Cause, Problem, Result};
@@ -28,30 +30,31 @@ struct Renamed<'a> {
 struct Reference<'a, 'b> {
     renamed: &'b Renamed<'a>,
     referrer: &'b Object,
+    lookups: &'b RefCell<Lookups>,
     referent: &'b Gvk,
     spec: &'b FieldSpec,
 }
 
-pub fn follow(objects: &mut ObjectSet, specs: &Specs) -> Result<()> {
-    let before = objects.to_vec();
-    let renamed = Renamed::new(&before);
-    let kinds: FxHashSet<&Gvk> = before.iter().map(|object| &object.original_id().gvk).collect();
+/// Updates the references in `objects`, which may be to any of `all`.
+pub fn follow(objects: &mut ObjectSet, all: &[Object], specs: &Specs) -> Result<Vec<Lookups>> {
+    let renamed = Renamed::new(all);
+    let kinds: FxHashSet<&Gvk> = objects.iter().map(|object| &object.original_id().gvk).collect();
     let rules_for = |gvk: &Gvk| -> Vec<(&Gvk, &FieldSpec)> {
         let all = specs.name_references().iter().flat_map(|to| to.fields.iter().map(|spec| (&to.referent, spec)));
         all.filter(|(_, spec)| spec.gvk.selects(gvk)).collect()
     };
-    let rules: FxHashMap<_, _> = kinds.into_iter().map(|gvk| (gvk, rules_for(gvk))).collect();
+    let rules: FxHashMap<_, _> = kinds.into_iter().map(|gvk| (gvk.clone(), rules_for(gvk))).collect();
 
-    objects.update_all(|object| {
-        let referrer = object.clone();
+    objects.map_all(|object| {
+        let (referrer, lookups) = (object.clone(), RefCell::default());
         let own = rules.get(&referrer.original_id().gvk).into_iter().flatten();
         if referrer.kind() == "RoleBinding" && own.clone().next().is_some() {
             check_subjects(&referrer)?;
         }
         for (referent, spec) in own {
-            Reference { renamed: &renamed, referrer: &referrer, referent, spec }.update(object)?;
+            Reference { renamed: &renamed, referrer: &referrer, lookups: &lookups, referent, spec }.update(object)?;
         }
-        Ok(())
+        Ok(lookups.into_inner())
     })
 }
 
@@ -200,6 +203,7 @@ impl<'a> Reference<'a, '_> {
 
     /// The objects once called `name` that the referrer could refer to from its namespace.
     fn within_reach(&self, name: &str) -> Candidates<'a> {
+        self.lookups.borrow_mut().note(name);
         let (id, renamed) = (self.referrer.id(), self.renamed);
         let everywhere = || renamed.by_name.get(name).into_iter().flatten().copied();
         if id.cluster_scoped {

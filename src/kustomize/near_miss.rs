@@ -84,6 +84,12 @@ fn describe(criterion: &Criterion, object: &Object) -> String {
         Some(_) if criterion.field == SelectorField::Namespace && id.namespace.is_empty() => {
             format!("it asks for the namespace {wanted}, but {} has none at this point in the build", id.label())
         }
+        Some(_)
+            if criterion.text.is_empty()
+                && matches!(criterion.field, SelectorField::Group | SelectorField::Version) =>
+        {
+            format!("it names no {key}: write `apiVersion: {}`, as {} has", id.gvk.api_version(), id.label())
+        }
         Some("") => format!("it asks for the {key} {wanted}, but {} has none", id.label()),
         Some(found) => format!("it asks for the {key} {wanted}, but the {key} of {} is {found}", id.label()),
     }

@@ -32,6 +32,7 @@ pub struct Options {
     pub load_restrictor: LoadRestrictor,
     /// Leaves objects in input order unless `sortOptions` says otherwise, as kustomize's library does.
     pub keep_order: bool,
+    pub managed_by_label: bool,
     /// Refuses helm charts and plugins outright, where otherwise the user could consent to them.
     pub builtins_only: bool,
     pub enable_helm: bool,

@@ -54,16 +54,21 @@ impl Id {
         Self::new(Gvk::new(api_version, kind), namespace, name)
     }
 
-    /// Whether `root` still has this identity, without building a new one.
-    pub(super) fn describes(&self, root: &Node) -> bool {
+    /// Becomes the identity of `root`, and tells whether its type changed.
+    pub(super) fn follow(&mut self, root: &Node) -> bool {
         let [api_version, kind, namespace, name] = Self::parts(root);
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let Gvk { group: own_group, version: own_version, kind: own_kind } = &self.gvk;
-        self.name == name
-            && self.namespace == namespace
-            && own_kind == kind
-            && own_group == group
-            && own_version == version
+        if own_kind != kind || own_group != group || own_version != version {
+            *self = Self::of(root);
+            return true;
+        }
+        for (own, new) in [(&mut self.namespace, namespace), (&mut self.name, name)] {
+            if own != new {
+                *own = new.into();
+            }
+        }
+        false
     }
 
     fn parts(root: &Node) -> [&str; 4] {

@@ -1,6 +1,7 @@
 //! Kubernetes objects: identity, the index, selectors, merge keys and merging.
 
 mod builtin_schema;
+mod go_regex;
 mod id;
 mod labels;
 mod lists;
@@ -12,6 +13,7 @@ mod selector;
 mod set;
 mod three_way;
 
+pub use go_regex::go_regex;
 pub use id::{Gvk, Id};
 pub use labels::LabelSelector;
 pub use lists::read_objects;
@@ -21,4 +23,4 @@ pub use pattern::Pattern;
 pub use schema::{Schema, Shape, ShapeId};
 pub use selector::{Criterion, Selector, SelectorField};
 pub use set::{ObjectSet, duplicate};
-pub use three_way::{merge_three_ways, shared_ancestor};
+pub use three_way::{merge_three_ways, shared_ancestor, shared_stages};

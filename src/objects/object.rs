@@ -156,8 +156,7 @@ impl Object {
     /// Takes a tree that differs from the current one only in spelling or bookkeeping, so that no layer is credited.
     pub fn respell(&mut self, root: Node) {
         let state = Arc::make_mut(&mut self.0);
-        if !state.id.describes(&root) {
-            state.id = Id::of(&root);
+        if state.id.follow(&root) {
             // Only the kind, namespace and name of a past identity are remembered.
             for past in &mut state.lineage.past_ids {
                 past.gvk.group = state.id.gvk.group.clone();

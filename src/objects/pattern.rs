@@ -3,6 +3,7 @@
 use regex::Regex;
 use smol_str::SmolStr;
 
+use super::go_regex;
 use crate::trace::{Problem, Result};
 
 #[derive(Clone, Debug)]
@@ -32,9 +33,7 @@ impl Pattern {
         if Self::is_plain(text) {
             return Ok(Self { text: text.into(), regex: None, whole });
         }
-        let source = literal_braces(text);
-        let regex = Regex::new(&if whole { format!("^(?:{source})$") } else { source }).map_err(|error| {
-            let reason = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        let regex = go_regex(text, whole).map_err(|reason| {
             Problem::error("bad-pattern", format!("{text} is not a regular expression: {reason}"))
                 .hint("selectors are regular expressions, not globs: write .* for any text")
         })?;
@@ -61,28 +60,12 @@ impl Pattern {
     }
 }
 
-/// Go reads a brace that starts no count, as in `${NAME}`, as itself. The regex crate needs it escaped.
-fn literal_braces(pattern: &str) -> String {
-    let mut escaped = String::with_capacity(pattern.len());
-    for (at, c) in pattern.char_indices() {
-        if c == '{' && !["\\", "\\p", "\\P", "\\x"].iter().any(|before| pattern[..at].ends_with(before)) {
-            let inside = pattern[at + 1..].split_once('}').map_or("", |(inside, _)| inside);
-            let (least, most) = inside.split_once(',').unwrap_or((inside, ""));
-            if least.parse::<u16>().is_err() || !most.bytes().all(|byte| byte.is_ascii_digit()) {
-                escaped.push('\\');
-            }
-        }
-        escaped.push(c);
-    }
-    escaped
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn patterns_read_as_go_reads_them() {
+    fn plain_patterns_match_as_compiled_ones_do() {
         let whole = |pattern, text| Pattern::whole(pattern).unwrap().matches(text);
         assert!(whole("a.c", "abc") && !whole("a.c", "abcd") && whole("a|b+", "bb") && whole("a{2}", "aa"));
         assert!(whole("x{NAME}", "x{NAME}"));

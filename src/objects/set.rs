@@ -63,11 +63,16 @@ impl ObjectSet {
 
     /// Changes every object, in parallel where there are many. The error is that of the first object to fail.
     pub fn update_all(&mut self, change: impl Fn(&mut Object) -> Result<()> + Sync + Send) -> Result<()> {
+        self.map_all(change).map(drop)
+    }
+
+    /// Like [`Self::update_all`], with a result for each object.
+    pub fn map_all<T: Send>(&mut self, change: impl Fn(&mut Object) -> Result<T> + Sync + Send) -> Result<Vec<T>> {
         self.forget_index();
         if self.objects.len() < PARALLEL_OBJECTS {
-            return self.objects.iter_mut().try_for_each(change);
+            return self.objects.iter_mut().map(change).collect();
         }
-        self.objects.par_iter_mut().find_map_first(|object| change(object).err()).map_or(Ok(()), Err)
+        self.objects.par_iter_mut().map(change).collect::<Vec<_>>().into_iter().collect()
     }
 
     pub fn remove(&mut self, at: usize) -> Object {

@@ -11,13 +11,14 @@ use crate::yaml::{FieldPath, Node, Pen, Removal, Segment, item_segments};
 
 /// The object as it last was before the two copies parted; `None` if they have different definitions.
 pub fn shared_ancestor<'a>(ours: &'a Object, theirs: &Object) -> Option<&'a Node> {
-    if ours.place() != theirs.place() {
-        return None;
-    }
-    let pairs = ours.stages().iter().zip(theirs.stages()).enumerate();
+    Some(&ours.stages()[shared_stages(ours, theirs).checked_sub(1)?].root)
+}
+
+/// How many stages two copies went through before they parted.
+pub fn shared_stages(ours: &Object, theirs: &Object) -> usize {
+    let pairs = ours.stages().iter().zip(theirs.stages()).filter(|_| ours.place() == theirs.place()).enumerate();
     // Two kustomizations may list one file, so the layers of the births may differ.
-    let shared = pairs.take_while(|(at, (a, b))| (*at == 0 || a.layer == b.layer) && a.root.same_value(&b.root));
-    shared.last().map(|(_, (stage, _))| &stage.root)
+    pairs.take_while(|(at, (a, b))| (*at == 0 || a.layer == b.layer) && a.root.same_value(&b.root)).count()
 }
 
 /// Brings the changes of `theirs` into `ours`. A field that one copy changed gains a step with that copy's cause.
@@ -82,9 +83,10 @@ impl Merger<'_> {
             return Ok(if overwrote(theirs, ours) { theirs } else { ours }.clone());
         }
         let unchanged = |side: usize| base.is_some_and(|base| base.same_value(sides[side]));
-        // Of three or more copies, two may share more than the ancestor: a side that overwrote the other's very
-        // value is the later one.
-        let later = [OURS, THEIRS].into_iter().find(|side| overwrote(sides[*side], sides[1 - side]));
+        // Two copies may share more than the ancestor, such as a component: a side that overwrote the other's very
+        // value is the later one, unless each overwrote the other's.
+        let is_later = |side: usize| overwrote(sides[side], sides[1 - side]);
+        let later = [OURS, THEIRS].into_iter().find(|side| is_later(*side) && !is_later(1 - side));
         match later.or_else(|| [OURS, THEIRS].into_iter().find(|side| unchanged(1 - side))) {
             Some(side) => Ok(self.credit(side, sides[side])),
             None => Err(self.conflict(base, sides.map(|side| (changed_at(side, base), "sets")))),
@@ -185,8 +187,12 @@ impl Merger<'_> {
     /// The node with its own history, and a last step that names its branch.
     fn credit(&mut self, side: usize, node: &Node) -> Node {
         let mut credited = node.clone();
-        if side == THEIRS || node.last_step().action() != Action::Diamond {
+        let earlier = node.last_step().cause.filter(|cause| cause.action == Action::Diamond);
+        // Of three or more copies, the first merge that took the node knows its branch best.
+        if earlier.is_none_or(|earlier| side == THEIRS && earlier.layer != self.pens[side].cause().layer) {
             self.pens[side].set(&mut credited, node.clone());
+        } else if side == THEIRS {
+            self.pens[side].note_change();
         }
         credited
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use crate::trace::Cancel;
+use crate::workspace::at_leisure;
 
 /// Most jobs end within this, and waiting for them saves drawing a frame without their result.
 const GRACE: Duration = Duration::from_millis(2);
@@ -66,7 +67,7 @@ impl<T: Send + 'static> Background<T> {
     }
 
     pub fn start_after_lull(&mut self, work: impl FnOnce(&Cancel) -> T + Send + 'static) {
-        self.send(Box::new(work), LULL, Duration::ZERO);
+        self.send(Box::new(|cancel| at_leisure(|| work(cancel))), LULL, Duration::ZERO);
     }
 
     fn send(&mut self, work: Box<dyn FnOnce(&Cancel) -> T + Send>, delay: Duration, grace: Duration) {

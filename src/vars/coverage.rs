@@ -47,6 +47,10 @@ impl<'a> KeyPath<'a> {
         !self.in_list && self.keys.last() == Some(&key)
     }
 
+    pub fn keys(&self) -> &[&'a str] {
+        &self.keys
+    }
+
     /// As the `path` of a `varReference` spells it.
     pub fn spelled(&self) -> String {
         self.keys.iter().map(|key| key.replace('/', "\\/")).collect::<Vec<_>>().join("/")

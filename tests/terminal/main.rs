@@ -174,3 +174,15 @@ fn with_no_terminal_it_points_to_the_commands() {
         assert!(run.stderr.contains("needs a terminal") && run.stderr.contains("overlens build"), "{}", run.stderr);
     }
 }
+
+#[test]
+fn a_key_fetches_a_remote_base_and_another_moves_its_branch_on() {
+    let (remote, repo) = (small_repo(), Repo::new(""));
+    remote.commit();
+    repo.write("kustomization.yaml", format!("resources: ['file://{}']\n", remote.root.display()));
+    let mut terminal = Terminal::start(&repo, &[OVERLENS], &[]);
+    terminal.wait_for("is not fetched").press("F").wait_for("word: hello");
+    remote.edit("map.yaml", "hello", "howdy");
+    remote.commit();
+    assert!(terminal.press("R").wait_for("word: howdy").press("q").finish().success());
+}

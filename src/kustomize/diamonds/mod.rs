@@ -3,39 +3,93 @@
 #[cfg(test)]
 mod tests;
 
+use indexmap::IndexMap;
+
 use super::layer::Layer;
 use super::state::State;
-use crate::objects::{Object, duplicate, merge_three_ways, shared_ancestor};
+use crate::objects::{Object, Schema, duplicate, merge_three_ways, shared_ancestor, shared_stages};
 use crate::trace::{Action, Cause, FileId, OrAt, Place, Problem, Result, relative_path};
+use crate::yaml::Node;
 
-/// `second` has the identity of the object at `holder`. `entries` are the two that bring them in.
-pub fn join(
-    layer: &Layer,
-    state: &mut State,
-    holder: usize,
-    second: &Object,
-    entries: [Option<Place>; 2],
-) -> Result<()> {
-    let first = state.objects[holder].clone();
-    let identical = || first.root().same_value(second.root()).then(|| first.root());
-    let ancestor = shared_ancestor(&first, second).or_else(identical);
-    let Some(ancestor) = ancestor.filter(|_| layer.context.options.merge_diamonds) else {
-        return Err(refusal(layer, [&first, second], entries));
-    };
+/// One copy of an object, and the entry that brings it in.
+pub struct Arrival {
+    pub object: Object,
+    pub entry: Option<Place>,
+}
+
+/// The copies of each object that has arrived more than once, by its position.
+#[derive(Default)]
+pub struct Diamonds(IndexMap<usize, Vec<Arrival>>);
+
+impl Diamonds {
+    /// `next` has the identity of the object at `holder`, which came through `first_entry`.
+    pub fn add(
+        &mut self,
+        layer: &Layer,
+        state: &State,
+        holder: usize,
+        first_entry: impl FnOnce() -> Option<Place>,
+        next: Arrival,
+    ) -> Result<()> {
+        let first = || vec![Arrival { object: state.objects[holder].clone(), entry: first_entry() }];
+        let copies = self.0.entry(holder).or_insert_with(first);
+        if !layer.context.options.merge_diamonds || ancestor(&copies[0].object, &next.object).is_none() {
+            return Err(refusal(layer, [&copies[0].object, &next.object], [copies[0].entry, next.entry]));
+        }
+        copies.push(next);
+        Ok(())
+    }
+
+    pub fn merge(self, layer: &Layer, state: &mut State) -> Result<()> {
+        let schema = state.schema();
+        for (holder, copies) in self.0 {
+            if let Some(merged) = merge_family(layer, &schema, copies, 0)? {
+                state.objects.update(holder, |object| *object = merged.object);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ancestor<'a>(ours: &'a Object, theirs: &Object) -> Option<&'a Node> {
+    shared_ancestor(ours, theirs).or_else(|| ours.root().same_value(theirs.root()).then(|| ours.root()))
+}
+
+/// `copies` share their first `depth` stages. Those that share more are merged first, each pair against its own
+/// ancestor, so that the order of the entries decides no conflict.
+fn merge_family(layer: &Layer, schema: &Schema, copies: Vec<Arrival>, depth: usize) -> Result<Option<Arrival>> {
+    let mut branches: Vec<Vec<Arrival>> = Vec::new();
+    for copy in copies {
+        match branches.iter_mut().find(|branch| shared_stages(&branch[0].object, &copy.object) > depth) {
+            Some(branch) => branch.push(copy),
+            None => branches.push(vec![copy]),
+        }
+    }
+    let mut merged = None;
+    for mut branch in branches {
+        let next = if branch.len() == 1 { branch.pop() } else { merge_family(layer, schema, branch, depth + 1)? };
+        match (&mut merged, next) {
+            (Some(ours), Some(theirs)) => merge_pair(layer, schema, ours, &theirs)?,
+            (_, next) => merged = next,
+        }
+    }
+    Ok(merged)
+}
+
+fn merge_pair(layer: &Layer, schema: &Schema, ours: &mut Arrival, theirs: &Arrival) -> Result<()> {
+    let (first, second, entries) = (ours.object.clone(), &theirs.object, [ours.entry, theirs.entry]);
+    let ancestor = ancestor(&first, second).ok_or_else(|| refusal(layer, [&first, second], entries))?;
     let causes = entries.map(|entry| {
         let branch = format!("from {}", written(layer, entry).unwrap_or("an earlier layer"));
         Cause::detailed(Action::Diamond, layer.kustomization.file, entry, branch)
     });
-    let schema = state.schema();
-    state.objects.update(holder, |merged| {
-        merge_three_ways(merged, second, ancestor, &schema, causes).through(entries[1])?;
-        let (own, other) = (merged.lineage_mut(), second.lineage());
-        let unknown: Vec<_> = other.var_names.iter().filter(|name| !own.var_names.contains(name)).cloned().collect();
-        own.var_names.extend(unknown);
-        // As in a generator's merge, the name gets its hash only if both want it.
-        own.hash = own.hash.take().filter(|_| other.hash.is_some());
-        Ok(())
-    })
+    merge_three_ways(&mut ours.object, second, ancestor, schema, causes).through(theirs.entry)?;
+    let (own, other) = (ours.object.lineage_mut(), second.lineage());
+    let unknown: Vec<_> = other.var_names.iter().filter(|name| !own.var_names.contains(name)).cloned().collect();
+    own.var_names.extend(unknown);
+    // As in a generator's merge, the name gets its hash only if both want it.
+    own.hash = own.hash.take().filter(|_| other.hash.is_some());
+    Ok(())
 }
 
 fn refusal(layer: &Layer, copies: [&Object; 2], entries: [Option<Place>; 2]) -> Problem {

@@ -139,3 +139,34 @@ fn a_var_whose_object_is_there_under_two_names_is_refused() {
     let renamed = "#: renamed/kustomization.yaml\nresources: [../base]\nnamePrefix: x-\n";
     assert_eq!(build(renamed, "../base, ../renamed", true).err().unwrap().code, "var-source");
 }
+
+#[test]
+fn the_order_of_three_branches_decides_nothing() {
+    let middle = layer("middle", "../base", "spec: {replicas: 2, paused: true}");
+    let outcomes = |left: &str, right: &str| {
+        let layers = [middle.clone(), layer("left", "../middle", left), layer("right", "../middle", right)].concat();
+        ["../base, ../left, ../right", "../left, ../base, ../right", "../right, ../left, ../base"].map(|entries| {
+            let spec = |merged: Build| (merged.value("Deployment", "spec.replicas"), merged.yaml().contains("paused"));
+            build(&layers, entries, true).map(spec).map_err(|problem| problem.code)
+        })
+    };
+    let all = |outcome: Result<(&str, bool), &'static str>| [(); 3].map(|()| outcome.map(|(a, b)| (a.to_owned(), b)));
+    assert_eq!(outcomes("spec: {paused: null}", "spec: {paused: false}"), all(Err("diamond-conflict")));
+    assert_eq!(outcomes("spec: {replicas: 1}", "spec: {replicas: 5}"), all(Err("diamond-conflict")));
+    assert_eq!(outcomes("spec: {replicas: 1, paused: null}", ""), all(Ok(("1", false))));
+}
+
+#[test]
+fn components_in_opposite_orders_conflict() {
+    let component = |name: &str, count: u8| {
+        format!(
+            "#: {name}/kustomization.yaml\napiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n\
+             replicas: [{{name: web, count: {count}}}]\n"
+        )
+    };
+    let user = |name: &str, order: &str| {
+        format!("#: {name}/kustomization.yaml\nresources: [../base]\ncomponents: [{order}]\n")
+    };
+    let layers = [component("two", 2), component("six", 6), user("a", "../two, ../six"), user("b", "../six, ../two")];
+    assert_eq!(build(&layers.concat(), "../a, ../b", true).err().unwrap().code, "diamond-conflict");
+}

@@ -12,7 +12,7 @@ const DIGITS: &[u8; 16] = b"gh2k456789mbcdtf";
 
 pub fn add_hashes(objects: &mut ObjectSet) -> Result<()> {
     objects.update_all(|object| {
-        let Some(cause) = object.lineage().hash.clone() else { return Ok(()) };
+        let Some(cause) = annotations::hash_cause(object) else { return Ok(()) };
         let name = format!("{}-{}", object.name(), hash(object));
         annotations::remember_id(object)?;
         object.edit(&mut Pen::new(cause), |root, pen| {

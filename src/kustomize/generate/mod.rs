@@ -69,8 +69,8 @@ pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
 
     for Configured { entry, origin, plugin } in generators {
         for mut generated in plugin.generate(layer).through(entry)? {
-            if let Some(origin) = &origin {
-                metadata::set_origins(std::slice::from_mut(&mut generated.object), origin, layer, entry)?;
+            if let Some(origin) = origin.as_ref().filter(|_| !metadata::has_origin(&generated.object)) {
+                metadata::set_origin(&mut generated.object, origin, layer, entry)?;
             }
             absorb::absorb(layer, state, generated).through(entry)?;
         }

@@ -9,13 +9,14 @@ mod program;
 use external::External;
 pub use program::Program;
 
+use super::diamonds::{Arrival, Diamonds};
 use super::fields::Text;
 use super::generate::{Configured, Generator};
+use super::include;
 use super::layer::Layer;
 use super::metadata::{self, Origin};
 use super::state::State;
 use super::transform::Transformer;
-use super::{diamonds, include};
 use crate::objects::{Object, read_objects};
 use crate::trace::{OrAt, Problem, Result};
 use crate::yaml::{Dialect, load_embedded};
@@ -28,24 +29,23 @@ pub fn transformers(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<C
     configure(layer, key, state, builtin::transformer, |plugin| Box::new(plugin))
 }
 
-/// Validators are transformers that may change nothing but one label.
+/// Validators are transformers that may change nothing but one label. They need not print the objects again.
 pub fn validate(layer: &Layer, state: &mut State) -> Result<()> {
     for validator in transformers(layer, "validators", state)? {
-        let before = state.objects.to_vec();
-        validator.plugin.apply(layer, state).through(validator.entry)?;
-        let unchanged = |old: &Object| {
-            state.objects.iter().find(|new| new.id().is(old.id())).is_some_and(|new| {
-                let mut root = new.root().clone();
-                if root.dig_mut(&["metadata", "labels"]).and_then(|labels| labels.discard("validated-by")).is_some() {
-                    super::annotations::stringify_at(&mut root, &["metadata", "labels"]);
-                }
-                root.same_value(old.root())
-            })
-        };
-        if before.len() != state.objects.len() || !before.iter().all(unchanged) {
-            return Err(Problem::error("validator-changes", "this validator changes the objects")
-                .at(validator.entry)
-                .hint("list it under transformers"));
+        let mut trial = State { objects: state.objects.clone(), schema: state.schema.clone(), ..State::new(layer) };
+        validator.plugin.apply(layer, &mut trial).through(validator.entry)?;
+        for new in trial.objects.iter() {
+            let Some(at) = new.all_ids().filter_map(|id| state.objects.position(id)).last() else { continue };
+            let mut root = new.root().clone();
+            if root.dig_mut(&["metadata", "labels"]).and_then(|labels| labels.discard("validated-by")).is_some() {
+                super::annotations::stringify_at(&mut root, &["metadata", "labels"]);
+            }
+            if !root.same_value(state.objects[at].root()) {
+                return Err(Problem::error("validator-changes", format!("this validator changes {}", new.id()))
+                    .at(validator.entry)
+                    .hint("list it under transformers"));
+            }
+            state.objects.update(at, |old| *old = new.clone());
         }
     }
     Ok(())
@@ -75,10 +75,10 @@ fn configs(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<Object>> {
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let (mut gathered, mut paths) = (State::new(layer), Vec::<Text>::new());
+    let (mut gathered, mut paths, mut diamonds) = (State::new(layer), Vec::<Text>::new(), Diamonds::default());
     for entry in entries {
         let text = fields.as_text(entry, key)?;
-        let mut objects: Vec<Object> = match load_embedded(entry, Dialect::Resources).and_then(read_objects) {
+        let objects: Vec<Object> = match load_embedded(entry, Dialect::Resources).and_then(read_objects) {
             Ok(roots) => roots.into_iter().map(|root| Object::new(root, layer.kustomization.file)).collect(),
             Err(problem) if text.trim().contains('\n') => return Err(problem.through(entry.at)),
             Err(_) => {
@@ -86,15 +86,16 @@ fn configs(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<Object>> {
                 continue;
             }
         };
-        if let Some(origin) = Origin::of_kustomization(layer) {
-            metadata::set_origins(&mut objects, &origin, layer, entry.at)?;
-        }
-        for object in objects {
+        for mut object in objects {
+            if let Some(origin) = Origin::of_kustomization(layer).filter(|_| !metadata::has_origin(&object)) {
+                metadata::set_origin(&mut object, &origin, layer, entry.at)?;
+            }
             if let Err(holder) = gathered.objects.push(object.clone()) {
-                diamonds::join(layer, &mut gathered, holder, &object, [None, entry.at])?;
+                diamonds.add(layer, &gathered, holder, || None, Arrival { object, entry: entry.at })?;
             }
         }
     }
+    diamonds.merge(layer, &mut gathered)?;
     include::resources(layer, &paths, &mut gathered)?;
     state.log.included.append(&mut gathered.log.included);
     Ok(gathered.objects.into_vec())

@@ -1,5 +1,7 @@
 //! The field specs that kustomize 5.8.1 starts from.
 
+use rustc_hash::FxHashMap;
+
 use super::{FieldSpec, NameReference, Specs, Table};
 use crate::objects::Gvk;
 
@@ -25,19 +27,32 @@ fn gvk(text: &str) -> Gvk {
 
 /// Each path for each of the kinds, both lists divided by spaces. A path that ends in `!` is created where missing.
 fn each(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    let spec = |kind, path: &str| FieldSpec::new(gvk(kind), path.trim_end_matches('!'), path.ends_with('!'), None);
-    kinds.split_whitespace().flat_map(|kind| paths.split_whitespace().map(move |path| spec(kind, path))).collect()
+    let spec = |path: &str| FieldSpec::new(Gvk::default(), path.trim_end_matches('!'), path.ends_with('!'), None);
+    let specs: Vec<_> = paths.split_ascii_whitespace().map(spec).collect();
+    kinds.split_ascii_whitespace().flat_map(|kind| for_kind(gvk(kind), &specs)).collect()
 }
 
-/// Paths inside the pod spec of each kind. A `*` stands for both containers and init containers.
+fn for_kind(gvk: Gvk, specs: &[FieldSpec]) -> impl Iterator<Item = FieldSpec> {
+    specs.iter().map(move |spec| spec.for_kind(gvk.clone()))
+}
+
+/// Paths inside the pod spec of each kind. A leading `*` stands for both containers and init containers.
 fn in_pods(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    let mut specs = Vec::new();
-    for kind in kinds.split_whitespace() {
-        let pod = PODS.iter().find(|(name, _)| gvk(kind).kind == *name).map_or("", |(_, pod)| pod);
-        for path in paths.split_whitespace() {
-            let lists: &[&str] = if path.contains('*') { &["containers", "initContainers"] } else { &[""] };
-            specs.extend(lists.iter().flat_map(|list| each(kind, &format!("{pod}/{}", path.replace('*', list)))));
+    let below = |pod: &str| {
+        let mut whole = String::new();
+        for path in paths.split_ascii_whitespace() {
+            match path.strip_prefix('*') {
+                Some(rest) => whole.extend([pod, "/containers", rest, " ", pod, "/initContainers", rest, " "]),
+                None => whole.extend([pod, "/", path, " "]),
+            }
         }
+        each("*", &whole)
+    };
+    // Every run of overlens builds these tables, so the kinds with one way to their pods share its parsed paths.
+    let (mut specs, mut parsed) = (Vec::new(), FxHashMap::default());
+    for gvk in kinds.split_ascii_whitespace().map(gvk) {
+        let pod = PODS.iter().find(|(name, _)| gvk.kind == *name).map_or("", |(_, pod)| pod);
+        specs.extend(for_kind(gvk, parsed.entry(pod).or_insert_with(|| below(pod))));
     }
     specs
 }

@@ -1,5 +1,6 @@
 //! One field spec, and the walk to the fields that it names.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -11,7 +12,7 @@ use crate::trace::{Place, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Value};
 
 /// A path such as `spec/containers[]/image`, for the kinds that `gvk` selects. Lists on the way are entered.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FieldSpec {
     pub gvk: Gvk,
     pub path: SmolStr,
@@ -21,11 +22,12 @@ pub struct FieldSpec {
     parts: Arc<[Part]>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 struct Part {
     key: SmolStr,
     /// Written with `[]`: never created, though a null there becomes an empty list.
     is_list: bool,
+    is_key: bool,
 }
 
 /// Whether a visit makes the fields that are missing, where the spec allows it.
@@ -50,11 +52,20 @@ type Steps<'a> = dyn FnMut(Step) -> Result<Option<Node>> + 'a;
 
 impl FieldSpec {
     pub fn new(gvk: Gvk, path: &str, create: bool, at: Option<Place>) -> Self {
-        let part = |text: String| match text.strip_suffix("[]") {
-            Some(key) => Part { key: key.trim().into(), is_list: true },
-            None => Part { key: text.trim().into(), is_list: false },
+        let part = |text: Cow<str>| {
+            let key = text.strip_suffix("[]").unwrap_or(&text).trim();
+            Part { key: key.into(), is_list: text.ends_with("[]"), is_key: Self::can_name(key) }
         };
         Self { gvk, path: path.into(), create, at, parts: split_escaped(path, '/').into_iter().map(part).collect() }
+    }
+
+    /// Whether a path can hold this key. Kustomize takes some for the choice of an item, which it then refuses.
+    pub fn can_name(key: &str) -> bool {
+        !(matches!(key, "-" | "*") || key.parse::<i64>().is_ok() || (key.starts_with('[') && key.ends_with(']')))
+    }
+
+    pub(super) fn for_kind(&self, gvk: Gvk) -> Self {
+        Self { gvk, ..self.clone() }
     }
 
     pub(in crate::kustomize) fn list(fields: Fields, key: &str) -> Result<Vec<Self>> {
@@ -132,6 +143,12 @@ impl FieldSpec {
                 Err(Problem::error("field-spec-path", "a field spec's path has an empty part")
                     .at(self.at)
                     .hint("write it as in spec/template/metadata"))
+            }
+            Value::Map(_) if !part.is_key => {
+                Err(Problem::error("field-spec-path", format!("a field spec's path cannot hold `{}`", part.key))
+                    .at(self.at)
+                    .related(node.at, "it gets as far as this map")
+                    .hint("a path goes through every item of a list: leave the index out, or use a replacement"))
             }
             Value::Map(_) => {
                 let child = self.walk_child(node.get(&part.key), part, rest, create, steps)?;

@@ -42,14 +42,14 @@ const KEYS: [&str; 11] = [
 pub type SpecList = Arc<[FieldSpec]>;
 
 /// The fields that hold the name of an object of one kind.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NameReference {
     pub referent: Gvk,
     pub fields: SpecList,
 }
 
 /// Tables are shared until a layer adds to them, so merging the usual ones is a comparison of pointers.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Specs {
     tables: [Option<SpecList>; 10],
     references: Option<Arc<[NameReference]>>,

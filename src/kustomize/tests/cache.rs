@@ -43,3 +43,39 @@ fn a_cached_layer_still_closes_a_cycle_under_another_parent() {
     build(&engine, &files, "b");
     assert_eq!(build_in(&engine, &files, "a/inner", &Options::default()).err().unwrap().code, "cycle");
 }
+
+#[test]
+fn an_edit_redoes_only_its_objects_and_those_that_refer_to_them() {
+    let others = "#: other/kustomization.yaml\nresources: [pod.yaml]\n\
+                  #: other/pod.yaml\n{apiVersion: v1, kind: Pod, metadata: {name: lone}, spec: {serviceAccountName: none}}\n";
+    let user = "#: user/kustomization.yaml\nresources: [job.yaml]\n#: user/job.yaml\n\
+                {apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {volumes: [{configMap: {name: settings}}]}}}}\n";
+    let top = "#: kustomization.yaml\nresources: [base, other, user]\nnamespace: shop\nnamePrefix: a-\n";
+    let (engine, mut files) = (Engine::default(), Memory::fixture(&[super::BASE, others, user, top].concat()));
+    let first = build(&engine, &files, ".");
+
+    files.write("/repo/base/settings.env", "LEVEL=debug\n");
+    let second = build(&engine, &files, ".");
+    assert_eq!(second.yaml(), build(&Engine::default(), &files, ".").yaml());
+    let reference = "spec.template.spec.volumes[0].configMap.name";
+    assert_ne!(first.value("Job", reference), second.value("Job", reference));
+    let kept = first.objects.iter().zip(&second.objects).filter(|(old, new)| old.shares(new));
+    assert_eq!(Vec::from_iter(kept.map(|(old, _)| old.name())), ["a-lone"]);
+}
+
+#[test]
+fn an_edit_that_makes_two_objects_collide_is_refused_as_in_a_fresh_build() {
+    let pod = |name: &str, namespace: &str| {
+        format!("{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, namespace: {namespace}}}}}")
+    };
+    let (engine, mut files) =
+        (Engine::default(), Memory::fixture("#: kustomization.yaml\nresources: [a, b]\nnamespace: shop\n"));
+    for name in ["a", "b"] {
+        files.write(format!("/repo/{name}/kustomization.yaml"), "resources: [pod.yaml]");
+        files.write(format!("/repo/{name}/pod.yaml"), pod(name, name));
+    }
+    build(&engine, &files, ".");
+    files.write("/repo/b/pod.yaml", pod("a", "b"));
+    let refusal = |engine| build_in(engine, &files, ".", &Options::default()).err().unwrap();
+    assert_eq!(refusal(&engine), refusal(&Engine::default()));
+}

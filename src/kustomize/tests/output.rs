@@ -173,3 +173,27 @@ fn a_label_over_a_folded_block_is_folded_wherever_it_is_added() {
                    #: r\napiVersion: v1\nkind: Service\nmetadata:\n  name: s\n  labels:\n    tier: >\n      old\n";
     assert_eq!(build(fixture).unwrap().value("Service", "spec.selector.tier"), r#""a\n\n\n""#);
 }
+
+#[test]
+fn kustomizes_own_mark_for_a_name_hash_works_when_a_user_writes_it() {
+    let marked = |name: &str, mark: &str| {
+        let annotations = format!("{{internal.config.kubernetes.io/needsHashSuffix: {mark}}}");
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, annotations: {annotations}}}}}")
+    };
+    let fixture = format!(
+        "#: kustomization.yaml\nresources: [a.yaml]\nconfigMapGenerator: [{{name: b}}, {{name: c}}]\n\
+         patches: [{{patch: '{}'}}, {{patch: '{}'}}]\n#: a.yaml\n{}\n",
+        marked("b", "disabled"),
+        marked("c", "null"),
+        marked("a", "enabled"),
+    );
+    let built = build(&fixture).unwrap();
+    assert_eq!(Vec::from_iter(built.objects.iter().map(|object| object.name())), ["a-6ct58987ht", "b", "c"]);
+}
+
+#[test]
+fn a_files_origin_replaces_the_one_that_is_written_in_it() {
+    let fixture = "#: kustomization.yaml\nresources: [a.yaml]\nbuildMetadata: [originAnnotations]\n#: a.yaml\n\
+        {apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {config.kubernetes.io/origin: 'path: old.yaml'}}}\n";
+    assert!(build(fixture).unwrap().yaml().contains("path: a.yaml"));
+}

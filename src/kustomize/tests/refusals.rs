@@ -14,6 +14,8 @@ fn mistakes_are_named_at_their_line() {
     assert_refused(&over_base("replicas:\n- name: wbe\n  count: 1\n"), "replicas-target kustomization.yaml:3");
     assert_refused(&over_base("components:\n- base\n"), "wrong-kind kustomization.yaml:3");
     assert_refused(&over_base("bases:\n- base\n"), "duplicate-object kustomization.yaml:3");
+    let indexed = "labels:\n- pairs: {a: b}\n  fields: [{path: spec/template/spec/containers/0/x, create: true}]\n";
+    assert_refused(&over_base(indexed), "field-spec-path kustomization.yaml:4");
     assert_refused(&over_base("patches:\n- path: gone.yaml\n"), "file-missing kustomization.yaml:3");
 }
 

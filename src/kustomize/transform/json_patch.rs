@@ -210,9 +210,10 @@ fn missing(parent: &Node, key: &str, path: &Node, label: &str) -> Problem {
         .iter()
         .any(|map| path.text().contains(&format!("{map}{key}/")));
     let hint = match rest.filter(|rest| in_metadata || keys().any(|own| own.contains('/') && rest.starts_with(own))) {
+        _ if !path.text().starts_with('/') => format!("a path starts with /, as in /{}", path.text()),
         Some(rest) => format!("a / inside a key is written ~1: {}", rest.replace('/', "~1")),
         None if parent.is_list() => {
-            format!("the list has {} items, counted from 0; `-` is the end, for add", parent.items().len())
+            format!("the list's length is {}, and items count from 0; `-` is the end, for add", parent.items().len())
         }
         None if parent.get(key).is_some() => format!("`{key}` holds no map or list: add the whole of it instead"),
         None => match nearest(key, keys()).first() {

@@ -76,6 +76,8 @@ impl MergePatch {
         }
         if self.replaces_annotations() {
             annotations::lose_bookkeeping(object);
+        } else if self.changes.dig(&annotations::PATH).is_some_and(|own| own.get(annotations::NEEDS_HASH).is_some()) {
+            object.lineage_mut().hash = None;
         }
         Ok(true)
     }

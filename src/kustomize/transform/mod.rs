@@ -14,6 +14,8 @@ mod tests;
 pub mod twins;
 pub mod value_add;
 
+use std::mem::take;
+
 use affix::{Affix, End};
 use images::Images;
 use labels::Pairs;
@@ -25,10 +27,13 @@ use replicas::Replicas;
 use super::generate::Configured;
 use super::layer::Layer;
 use super::metadata::{self, Origin};
+use super::replay::{Sweep, Terms};
 use super::state::State;
 use super::{Specs, Table, plugins};
 use crate::trace::{Action, OrAt, Place, Problem, Result};
 use crate::yaml::Node;
+
+type Transformers = Vec<Configured<dyn Transformer>>;
 
 pub trait Transformer {
     fn apply(&self, layer: &Layer, state: &mut State) -> Result<()>;
@@ -51,71 +56,104 @@ impl Transformer for Hashes {
 }
 
 pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
-    let mut transformers = own(layer, &state.specs)?;
-    transformers.extend(plugins::transformers(layer, "transformers", state)?);
+    let (patches, metadata) = (patches(layer)?, metadata(layer, &state.specs)?);
+    let mut rest = after_metadata(layer, &state.specs)?;
+    rest.extend(plugins::transformers(layer, "transformers", state)?);
+
+    apply_all(&patches, layer, state)?;
+    if !metadata.is_empty() {
+        let (kustomization, mut objects) = (layer.kustomization.clone(), take(&mut state.objects));
+        let terms = Terms { kustomization, specs: state.specs.clone(), schema: state.schema.clone() };
+        Sweep::Metadata.run(layer, terms, &mut objects, |objects, _| {
+            state.objects = take(objects);
+            apply_all(&metadata, layer, state)?;
+            *objects = take(&mut state.objects);
+            Ok(Vec::new())
+        })?;
+        state.objects = objects;
+    }
+    apply_all(&rest, layer, state)
+}
+
+fn apply_all(transformers: &Transformers, layer: &Layer, state: &mut State) -> Result<()> {
     for Configured { entry, origin, plugin } in transformers {
         layer.context.host.cancel.check()?;
-        plugin.apply(layer, state).through(entry)?;
-        if let Some(origin) = &origin {
-            metadata::add_transformation(&mut state.objects, origin, layer, entry)?;
+        plugin.apply(layer, state).through(*entry)?;
+        if let Some(origin) = origin {
+            metadata::add_transformation(&mut state.objects, origin, layer, *entry)?;
         }
     }
     Ok(())
 }
 
-fn own(layer: &Layer, specs: &Specs) -> Result<Vec<Configured<dyn Transformer>>> {
-    let fields = layer.kustomization.fields();
-    let place = |key| fields.node(key).and_then(|node| node.at);
-    let mut all: Vec<Configured<dyn Transformer>> = Vec::new();
-    let mut add = |kind: &str, entry: Option<Place>, plugin: Box<dyn Transformer>| {
-        all.push(Configured { entry, origin: Origin::of_builtin(layer, kind), plugin });
-    };
+/// One of a kustomization's own fields, under the name of the plugin that it stands for.
+fn own(
+    layer: &Layer,
+    kind: &str,
+    entry: Option<Place>,
+    plugin: impl Transformer + 'static,
+) -> Configured<dyn Transformer> {
+    Configured { entry, origin: Origin::of_builtin(layer, kind), plugin: Box::new(plugin) }
+}
 
+fn patches(layer: &Layer) -> Result<Transformers> {
+    let (fields, mut all) = (layer.kustomization.fields(), Vec::new());
     let merge_patches = fields.list("patchesStrategicMerge")?;
     if !merge_patches.is_empty() {
-        add("PatchStrategicMergeTransformer", None, Box::new(Patch::merge_list(layer, fields, merge_patches)?));
+        all.push(own(layer, "PatchStrategicMergeTransformer", None, Patch::merge_list(layer, fields, merge_patches)?));
     }
     for entry in fields.children("patches", patch::FIELDS)? {
-        add("PatchTransformer", entry.at(), Box::new(Patch::either(layer, entry)?));
+        all.push(own(layer, "PatchTransformer", entry.at(), Patch::either(layer, entry)?));
     }
+    Ok(all)
+}
+
+fn metadata(layer: &Layer, specs: &Specs) -> Result<Transformers> {
+    let (fields, mut all) = (layer.kustomization.fields(), Vec::new());
+    let place = |key| fields.node(key).and_then(|node| node.at);
     if let Some(name) = fields.text("namespace")? {
-        add("NamespaceTransformer", name.at, Box::new(Namespace::new(name, specs.shared(Table::Namespace))));
+        all.push(own(layer, "NamespaceTransformer", name.at, Namespace::new(name, specs.shared(Table::Namespace))));
     }
-    if let Some(text) = fields.text("namePrefix")? {
-        add(
-            "PrefixTransformer",
-            text.at,
-            Box::new(Affix { end: End::Front, text, specs: specs.shared(Table::Prefix) }),
-        );
-    }
-    if let Some(text) = fields.text("nameSuffix")? {
-        add("SuffixTransformer", text.at, Box::new(Affix { end: End::Back, text, specs: specs.shared(Table::Suffix) }));
+    for (key, kind, end, table) in [
+        ("namePrefix", "PrefixTransformer", End::Front, Table::Prefix),
+        ("nameSuffix", "SuffixTransformer", End::Back, Table::Suffix),
+    ] {
+        if let Some(text) = fields.text(key)? {
+            all.push(own(layer, kind, text.at, Affix { end, text, specs: specs.shared(table) }));
+        }
     }
     let labels = fields.children("labels", labels::FIELDS)?;
     for entry in &labels {
-        add("LabelTransformer", entry.at(), Box::new(Pairs::labels(*entry, specs)?));
+        all.push(own(layer, "LabelTransformer", entry.at(), Pairs::labels(*entry, specs)?));
     }
     let common = Pairs::new(Action::Label, fields, "commonLabels", specs.shared(Table::CommonLabels))?;
     if !labels.is_empty() || !common.is_empty() {
-        add("LabelTransformer", place("commonLabels").or(place("labels")), Box::new(common));
+        all.push(own(layer, "LabelTransformer", place("commonLabels").or(place("labels")), common));
     }
     let annotations = Pairs::new(Action::Annotation, fields, "commonAnnotations", specs.shared(Table::Annotations))?;
     if !annotations.is_empty() {
-        add("AnnotationsTransformer", place("commonAnnotations"), Box::new(annotations));
+        all.push(own(layer, "AnnotationsTransformer", place("commonAnnotations"), annotations));
     }
+    Ok(all)
+}
+
+fn after_metadata(layer: &Layer, specs: &Specs) -> Result<Transformers> {
+    let (fields, mut all) = (layer.kustomization.fields(), Vec::new());
     for entry in fields.children("patchesJson6902", patch::FIELDS)? {
-        add("PatchJson6902Transformer", entry.at(), Box::new(Patch::json(layer, entry, "patch")?));
+        all.push(own(layer, "PatchJson6902Transformer", entry.at(), Patch::json(layer, entry, "patch")?));
     }
     for entry in fields.children("replicas", replicas::FIELDS)? {
-        add("ReplicaCountTransformer", entry.at(), Box::new(Replicas::parse(entry, specs.shared(Table::Replicas))?));
+        let replicas = Replicas::parse(entry, specs.shared(Table::Replicas))?;
+        all.push(own(layer, "ReplicaCountTransformer", entry.at(), replicas));
     }
     let images = [fields.children("images", images::FIELDS)?, fields.children("imageTags", images::FIELDS)?].concat();
     // One pass serves all entries, unless each must be noted as a transformer of its own.
     for entries in images.chunks(if layer.inherited.origin.is_some() { 1 } else { usize::MAX }) {
-        add("ImageTagTransformer", entries[0].at(), Box::new(Images::parse(entries, specs.shared(Table::Images))?));
+        let images = Images::parse(entries, specs.shared(Table::Images))?;
+        all.push(own(layer, "ImageTagTransformer", entries[0].at(), images));
     }
     if !fields.list("replacements")?.is_empty() {
-        add("ReplacementTransformer", None, Box::new(Replacements::parse(layer, fields)?));
+        all.push(own(layer, "ReplacementTransformer", None, Replacements::parse(layer, fields)?));
     }
     Ok(all)
 }

@@ -66,7 +66,7 @@ impl Target {
     fn write(&self, root: &mut Node, value: &Text, pen: &mut Pen) -> Result<()> {
         let shape = value.node();
         let mut matcher = Matcher::new(&self.path, true, &shape);
-        matcher.parts = kyaml_path::split_escaped(&self.path, '/');
+        matcher.parts = kyaml_path::split_escaped(&self.path, '/').into_iter().map(String::from).collect();
         let way = match kyaml_path::lookup(root, &matcher.parts)? {
             Some(way) => Some(way),
             None => matcher.find(root, pen)?.into_iter().flatten().next(),

@@ -128,6 +128,8 @@ fn flags(options: &Options, survey: &Survey) -> (Vec<String>, bool) {
     flags.extend(
         (options.load_restrictor != LoadRestrictor::RootOnly).then(|| "--load-restrictor=LoadRestrictionsNone".into()),
     );
+    flags.extend(options.keep_order.then(|| "--reorder=none".into()));
+    flags.extend(options.managed_by_label.then(|| "--enable-managedby-label".into()));
     flags.extend(helm.command.iter().map(|command| format!("--helm-command={}", command.display())));
     flags.extend(helm.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
     flags.extend(helm.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));

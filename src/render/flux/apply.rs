@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::key::{self, KUSTOMIZE_GROUP, Key};
 use super::scope::Scope;
 use super::secret_parts::SecretParts;
-use super::source::{Artifact, Composer, Unwatched};
+use super::source::{Artifact, Composer};
 use super::{finish, parts, substitute, top};
-use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader};
-use crate::kustomize::{LoadRestrictor, Options};
+use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader, Unwatched};
+use crate::kustomize::{Kustomization, LoadRestrictor, Options};
 use crate::objects::{Object, read_objects};
 use crate::render::Output;
 use crate::trace::{FileId, OrAt, Result, nearest};
@@ -103,8 +103,8 @@ fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &N
     if own_file.is_none() && ["resources", "components"].iter().all(|field| key::items(&top, field).is_empty()) {
         return Ok(Output::default());
     }
-    let layer = own_file.map_or(layer, |file| file.id);
-    let built = job.session.engine.build_with(&files, dir, &top, layer, &options(&artifact.root), job.host());
+    let top = Kustomization::new(top, own_file.map_or(layer, |file| file.id))?.edited_by(layer);
+    let built = job.session.engine.build_with(&files, dir, top, &options(&artifact.root), job.host());
     let outlines = if artifact.composed { parts::among(job, &files.finish()) } else { Vec::new() };
     Ok(Output { outlines, ..built?.into() })
 }

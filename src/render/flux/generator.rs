@@ -8,10 +8,10 @@ use regex::Regex;
 
 use super::ignore::Exclusion;
 use super::key::{self, Key};
-use super::source::{Artifact, Composer, Unwatched, undefined};
+use super::source::{Artifact, Composer, undefined};
 use super::values;
 use crate::exec::fingerprint;
-use crate::files::{Entry, File, Files, Memory, Mounts, SharedFiles};
+use crate::files::{Entry, File, Files, Memory, Mounts, SharedFiles, Unwatched};
 use crate::objects::Object;
 use crate::sources::files_of_tarball;
 use crate::trace::{FileId, OrAt, Problem, Result, display_path, name_tree};

@@ -9,6 +9,7 @@ use super::secret_parts::SecretParts;
 use super::{apply, chart, finish, top, values};
 use crate::exec::{Command, TempTree, fingerprint};
 use crate::files::{File, Files, Memory, Reader};
+use crate::kustomize::Kustomization;
 use crate::objects::{Object, read_objects};
 use crate::render::Output;
 use crate::trace::{Action, Cause, FileId, OrAt, Place, Result};
@@ -82,15 +83,8 @@ fn post_render(scope: &Scope, release: &Object, text: &File) -> Result<Vec<Node>
     for renderer in renderers {
         top::edit(&mut kustomization, key::section(renderer, "kustomize"), &files, &dir)?;
     }
-    let (job, layer) = (&scope.job, key::layer(release));
-    let built = job.session.engine.build_with(
-        &Reader::new(&files),
-        &dir,
-        &kustomization,
-        layer,
-        &apply::options(&dir),
-        job.host(),
-    )?;
+    let (job, top) = (&scope.job, Kustomization::new(kustomization, key::layer(release))?);
+    let built = job.session.engine.build_with(&Reader::new(&files), &dir, top, &apply::options(&dir), job.host())?;
     Ok(built.objects.iter().map(|object| object.root().clone()).collect())
 }
 

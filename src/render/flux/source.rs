@@ -8,7 +8,7 @@ use super::key::{self, Key};
 use super::local_sources;
 use super::scope::Scope;
 use super::{generator, substitute};
-use crate::files::{Disk, Entry, File, Files, Filtered, Listing, Mounts, ReadError, Reader, SharedFiles};
+use crate::files::{Disk, Entry, File, Files, Filtered, Listing, Mounts, ReadError, SharedFiles, Unwatched};
 use crate::objects::Object;
 use crate::sources::{GitRef, Layer, OciRef, Request, submodule_hint, submodule_paths};
 use crate::trace::{OrAt, Place, Problem, Result, display_path, name_tree};
@@ -25,23 +25,6 @@ pub struct Artifact<'a> {
     pub root: PathBuf,
     /// Whether it holds files from other places than its own folder.
     pub composed: bool,
-}
-
-/// Files that are not the repository's and never change: there is nothing to watch, but their lines can be shown.
-pub struct Unwatched<'a, F>(pub F, pub &'a Reader<'a>);
-
-impl<F: Files> Files for Unwatched<'_, F> {
-    fn entry(&self, path: &Path) -> Entry {
-        self.0.entry(path)
-    }
-
-    fn read(&self, path: &Path) -> Result<File, ReadError> {
-        self.0.read(path).inspect(|file| self.1.keep_text(file.clone()))
-    }
-
-    fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
-        self.0.list(dir)
-    }
 }
 
 /// Where to mount, which files, and from which of their paths.

@@ -156,7 +156,8 @@ impl<'a> Lookup<'a> {
         } else if let Some(names) = self.named.get(kind) {
             let mut seen = FxHashSet::default();
             let near = reference.readings().flat_map(|(name, field)| {
-                nearest(name, names.keys()).into_iter().filter_map(move |near| {
+                let only = names.keys().filter(|_| names.len() == 1);
+                nearest(name, names.keys()).into_iter().chain(only).filter_map(move |near| {
                     let (holder, path) = (*names.get(near)?.first()?, parse_field(field)?);
                     let exists = descend(self.objects[holder].root(), &path.0).is_some();
                     Some((!exists, holder, format!("{kind}.{near}.{field}")))

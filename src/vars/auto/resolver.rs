@@ -149,6 +149,7 @@ impl<'a> Resolver<'a> {
         let mut pen = Pen::new(Cause::detailed(Action::Var, self.scope.layer, node.at, resolved.join(", ")));
         if let ([name], [whole]) = (&resolved[..], &sources[..])
             && template.len() == name.len() + "$()".len()
+            && (whole.node.as_scalar().is_some() || !site.is_annotation())
         {
             let (bytes, depth) = measure(&whole.node);
             self.spend(bytes * (1 + depth / 8))?;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Scope;
 use super::lookup::Lookup;
 use super::syntax::descend;
+use super::values::PARENT_INLINE;
 use crate::vars::{KeyPath, escaped_references, has_dollar, references, scan};
 use crate::yaml::Node;
 
@@ -18,6 +19,13 @@ pub struct Site<'a> {
     pub covered: bool,
     /// Whether `$$` becomes `$` here even if no automatic reference resolves.
     pub unescapes: bool,
+}
+
+impl Site<'_> {
+    /// An object's own annotations can hold only text.
+    pub fn is_annotation(&self) -> bool {
+        matches!(self.keys.keys(), ["metadata", "annotations", key] if *key != PARENT_INLINE)
+    }
 }
 
 /// In the order of objects, then of positions, so that the sites below a node are a run.

@@ -155,3 +155,10 @@ fn random_webs_of_references_end_in_values_or_a_refusal() {
     }
     assert!(resolved > 100 && refused > 100, "{resolved} resolved, {refused} refused");
 }
+
+#[test]
+fn a_map_in_an_annotation_becomes_text() {
+    let user = "b, annotations: {all: '$(V.a.spec.map)'}";
+    let resolution = run(&values(&[SOURCE, (user, "{}")])).unwrap();
+    assert_eq!(resolution.after[1].root().text_at(&["metadata", "annotations", "all"]), "map[b:true k:v]");
+}

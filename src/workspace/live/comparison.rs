@@ -37,9 +37,6 @@ pub struct Comparison {
     pub target: Target,
     /// `None` for a new target. Before a save, it is the last render that was good.
     pub before: Option<Arc<Render>>,
-    /// The views need only the verdict.
-    #[cfg(test)]
-    pub after: Option<Arc<Render>>,
     pub verdict: Verdict,
 }
 
@@ -104,13 +101,7 @@ impl Comparer<'_> {
                 guarded(|| compare(old, new, sides)).map_or_else(Verdict::NoBaseline, Verdict::Compared)
             }
         };
-        Comparison {
-            target: subject.target.clone(),
-            before: before.ok().flatten(),
-            #[cfg(test)]
-            after: Some(after),
-            verdict,
-        }
+        Comparison { target: subject.target.clone(), before: before.ok().flatten(), verdict }
     }
 
     fn then<'u>(&'u self, undo: &'u Undo, index: usize) -> Earlier<'u> {

@@ -12,12 +12,12 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError};
 use crate::render::Target;
 use crate::trace::{Cancel, Problem, Result};
+use crate::workspace::priority::{STACK_BYTES, give_way};
 use crate::workspace::survey::RENDER_THREAD;
 
 /// A task that has run for this long no longer keeps others from starting.
 const SLOW: Duration = Duration::from_millis(200);
 const MAX_SLOW_TASKS: usize = 32;
-const STACK_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Work {
@@ -167,10 +167,4 @@ impl Lanes {
         let chosen = self.running.iter().filter(|running| running.is_wanted() && test(running));
         chosen.inspect(|running| running.task.cancel.cancel()).map(|running| running.work.clone()).collect()
     }
-}
-
-/// Only on Linux does a thread have a priority of its own.
-fn give_way() {
-    #[cfg(target_os = "linux")]
-    let _best_effort = rustix::process::nice(5);
 }

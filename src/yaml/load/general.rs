@@ -245,6 +245,12 @@ impl Composer<'_> {
         let on_tab = self.lines[line].chars().nth(mark.column as usize) == Some('\t') || said.contains("tab");
         let (message, hint) = match said {
             _ if self.lines[line].starts_with("<<<<<<< ") => ("this is a merge conflict", "resolve it"),
+            _ if self.lines[line].trim_start_matches(' ').starts_with('\u{a0}') => {
+                ("a no-break space (U+00A0) is used to indent", "type the indent again, with plain spaces")
+            }
+            _ if context.contains("alias") || context.contains("anchor") => {
+                ("a value that starts with `*` or `&` is read as an alias or an anchor", "quote it")
+            }
             _ if on_tab => ("a tab is used to indent", "indent with spaces"),
             _ if said.contains("mapping values") => {
                 ("a `: ` is not allowed here", "check this line's indent, or quote a value that contains `: `")

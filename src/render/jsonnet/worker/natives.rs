@@ -12,9 +12,10 @@ use serde_json::Value as Json;
 
 use super::{ask, runtime_error};
 use crate::exec::fingerprint;
+use crate::objects::go_regex;
 use crate::render::jsonnet::protocol::{ToHost, ToWorker};
 use crate::trace::FileId;
-use crate::yaml::{MAX_DEPTH, emit, from_json, go_json, load_text, to_json};
+use crate::yaml::{MAX_DEPTH, Node, Scalar, emit, from_json, go_json, load_text, to_json};
 
 type Answer = Result<Json, String>;
 type Function = fn(&[Json]) -> Answer;
@@ -139,7 +140,10 @@ fn parse_json(json: &Json) -> Answer {
 
 fn parse_yaml(yaml: &Json) -> Answer {
     let documents = load_text(FileId::new("<text>"), text(yaml)?).map_err(|problem| problem.to_string())?;
-    Ok(documents.iter().map(to_json).collect())
+    // Kubecfg reads YAML 1.1, in which a bare `yes` or `off` is a boolean.
+    let as_old_yaml = |node: &Node| Some(Node::scalar(Scalar::from_typed(&node.as_scalar()?.typed_as_setting()), None));
+    let old = |document: &Node| document.map_scalars(&mut { as_old_yaml }).unwrap_or_else(|| document.clone());
+    Ok(documents.iter().map(|document| to_json(&old(document))).collect())
 }
 
 fn manifest_json(value: &Json, indent: &Json) -> Answer {
@@ -171,8 +175,7 @@ fn fraction(number: f64) -> String {
 }
 
 fn regex(pattern: &Json) -> Result<Regex, String> {
-    Regex::new(text(pattern)?)
-        .map_err(|error| error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").into())
+    go_regex(text(pattern)?, false)
 }
 
 fn validate(value: &Json, schema: &Json) -> Answer {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Form, LeftOut, Plan};
 use crate::files::{Files, Memory, Mounts, Reader};
-use crate::kustomize::{Build, Facts, Options};
+use crate::kustomize::{Build, Facts, Kustomization, Options};
 use crate::objects::{Id, Object};
 use crate::render::{Job, Output, Session, Target};
 use crate::trace::{Action, Cancel, Problem, Result};
@@ -98,7 +98,8 @@ impl Trial<'_> {
         let (files, settings) = (&Reader::new(&files), &self.session.settings(self.files)?);
         let job = Job { session: self.session, target: self.target, files, settings, cancel: &Cancel::default() };
         let options = Options { auto_vars: false, ..job.kustomize_options().0 };
-        self.session.engine.build_with(files, dir, &top, kustomization.file, &options, job.host())
+        let top = Kustomization::new(top, kustomization.file)?;
+        self.session.engine.build_with(files, dir, top, &options, job.host())
     }
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::{LeftOut, Plan, selector, source_path};
+use crate::kustomize::FieldSpec;
 use crate::vars::auto::{Mention, Outcome, Resolution, descend};
 use crate::vars::{Cover, KeyPath};
 use crate::yaml::{FieldPath, Node, Tag};
@@ -78,6 +79,9 @@ fn check_use(resolution: &Resolution, mention: &Mention) -> Result<(), &'static 
         return Err("its value is a map or a list, and a var holds only a string, a number or a boolean");
     }
     let root = resolution.before[mention.object].root();
+    if !KeyPath::new(root, &mention.positions).keys().iter().all(|key| FieldSpec::can_name(key)) {
+        return Err("a varReference cannot name a key that reads as a number or an index");
+    }
     let parent = mention.positions.split_last().and_then(|(_, parent)| root.at_positions(parent));
     let is_string = |item: &Node| item.as_scalar().is_some_and(|scalar| matches!(scalar.tag, Tag::Str | Tag::Unset));
     if parent.is_some_and(|parent| !parent.items().iter().all(is_string)) {

@@ -4,9 +4,15 @@ impl Live<'_> {
     /// The replicas on both sides of the selected target's comparison.
     fn compared(&self) -> (String, String) {
         self.settle();
-        let replicas = |render| text_of(render).split("replicas: ").nth(1).unwrap_or("none").trim().to_owned();
+        let replicas = |text: &str| text.split("replicas: ").nth(1).unwrap_or("none").trim().to_owned();
         let comparison = self.comparison().unwrap();
-        (replicas(comparison.before.as_ref()), replicas(comparison.after.as_ref()))
+        let before = text_of(comparison.before.as_ref());
+        let after = match &comparison.verdict {
+            Verdict::Compared(diff) => diff.objects.first().map(|change| emit(change.object.root())),
+            Verdict::Untouched => None,
+            other => panic!("{other:?}"),
+        };
+        (replicas(&before), replicas(after.as_ref().unwrap_or(&before)))
     }
 
     fn marks(&self) -> Vec<String> {

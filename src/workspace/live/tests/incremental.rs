@@ -5,7 +5,9 @@ use std::fmt::Write;
 use fastrand::Rng;
 
 use super::*;
+use crate::check::{self, Finding, Repository};
 use crate::files::Disk;
+use crate::trace::Severity;
 use crate::workspace::survey;
 use crate::yaml::Node;
 
@@ -107,9 +109,15 @@ fn describe(render: &Render) -> String {
     text
 }
 
+/// What the Problems pane lists.
+fn findings<'a>(renders: impl Iterator<Item = &'a Render>, graph: &Graph) -> Vec<Finding> {
+    let repository = Repository { files: &Disk, paths: graph.files(), scope: graph.root() };
+    check::across(&Vec::from_iter(renders), &repository, &check::Options::default())
+}
+
 #[test]
 fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
-    let (mut good, mut broken) = (0, 0);
+    let (mut good, mut broken, mut warned) = (0, 0, 0);
     for seed in 0..6 {
         let (scratch, mut rng) = (Scratch::new(""), Rng::with_seed(seed));
         (0..FOLDERS.len()).for_each(|index| fill(&scratch, &mut rng, index));
@@ -129,9 +137,14 @@ fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
                 assert_eq!(actual(), expected, "seed {seed}, step {step}");
                 panic!("seed {seed}, step {step}: no event told of the end, at {:?}", live.status());
             }
+            let kept: Vec<_> = fresh.renders.iter().filter_map(|render| live.state(&render.target).latest).collect();
+            let expected = findings(fresh.renders.iter(), &fresh.graph);
+            assert_eq!(findings(kept.iter().map(Arc::as_ref), &live.graph()), expected, "seed {seed}, step {step}");
+            warned += expected.iter().filter(|finding| finding.problem.severity == Severity::Warning).count();
             good += fresh.renders.iter().filter(|render| render.outcome.is_ok()).count();
             broken += fresh.renders.iter().filter(|render| render.outcome.is_err()).count();
         }
     }
     assert!(good > 200 && broken > 50, "the sequences must reach both outcomes: {good} good, {broken} broken");
+    assert!(warned > 50, "the sequences must reach warnings: {warned}");
 }

@@ -1,0 +1,23 @@
+//! Threads for work that nobody is waiting for, so that a save or a key gets the cores at once.
+
+use std::sync::LazyLock;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+pub(super) const STACK_BYTES: usize = 32 << 20;
+
+/// Runs `work`, and all that it does in parallel, on threads that yield to the rest.
+pub fn at_leisure<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<Option<ThreadPool>> =
+        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).start_handler(|_| give_way()).build().ok());
+    match &*POOL {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// Only on Linux does a thread have a priority of its own.
+pub(super) fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _best_effort = rustix::process::nice(12);
+}
