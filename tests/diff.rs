@@ -189,3 +189,16 @@ fn another_engine_is_compared_in_content_order_and_bytes_and_never_sent_to_downl
     }
     assert!(with_engine("").run("diff --engine ./absent").refusal().contains("absent"));
 }
+
+#[test]
+fn a_deleted_folder_is_a_deleted_target_and_a_component_counts_through_its_users() {
+    let repo = Repo::new(&format!("{TREE}#: part/kustomization.yaml\nkind: Component\nnamespace: one\n"));
+    repo.edit("prod/kustomization.yaml", "namePrefix", "components: [../part]\nnamePrefix");
+    repo.commit();
+    std::fs::remove_dir_all(repo.root.join("staging")).unwrap();
+    repo.edit("part/kustomization.yaml", ": one", ": two");
+    let diff = |dir: &str| repo.run(&format!("diff --ref HEAD {dir} --format json"));
+    assert_eq!(outline(&diff("staging")), ["staging removed Deployment/staging-web"]);
+    assert_eq!(outline(&diff("part")), ["prod changed Deployment/prod-web"]);
+    assert!(diff("never").refusal().contains("never does not exist"));
+}

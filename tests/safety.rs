@@ -172,6 +172,9 @@ fn runaway_nesting_and_expansion_are_refused() {
     let aliases: String = (1..=5).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
     let many_documents = with_resource(format!("{CONFIG_MAP}a0: &a0 x\n{aliases}---\n").repeat(200));
     assert!(refusal_within_a_gigabyte(&many_documents).contains("aliases expand"));
+    let long_text =
+        with_resource(format!("{CONFIG_MAP}a: &a {}\nb: [{}]\n", "x".repeat(100_000), "*a,".repeat(20_000)));
+    assert!(refusal_within_a_gigabyte(&long_text).contains("aliases expand"));
 
     let copies: String = (0..60).map(|n| format!("  {{op: copy, from: /d, path: /d/k{n}}},\n")).collect();
     let doubling = with_resource(format!("{CONFIG_MAP}d: {{a: b}}\n"));

@@ -94,3 +94,15 @@ fn what_flux_deploys_stands_under_its_cluster() {
     let expected = "clusters/prod:@flux  (flux)\n└ clusters/prod:apps  (flux, from GitRepository/flux-system)\n";
     assert_eq!(repo.run("tree clusters").success(), expected);
 }
+
+#[test]
+fn the_parts_that_only_flux_uses_stand_under_their_users() {
+    let repo = Repo::example("flux");
+    repo.write("fleet/part/kustomization.yaml", "kind: Component\nnamePrefix: a-\n");
+    repo.edit("fleet/clusters/staging/apps.yaml", "  path: ", "  components: [../../part]\n  path: ");
+    let targets = repo.run("tree --format json").json();
+    let users =
+        |name: &str| targets.as_array().unwrap().iter().find(|own| own["target"] == name).unwrap()["users"].clone();
+    assert_eq!(users("fleet/part"), json!(["fleet/clusters/staging:apps"]));
+    assert_eq!(users("fleet/apps/production"), json!(["fleet/clusters/production:apps"]));
+}

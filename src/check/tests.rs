@@ -49,6 +49,12 @@ fn a_dead_patch_stands_at_its_one_failing_line_or_else_at_its_entry() {
 }
 
 #[test]
+fn a_patch_that_only_tests_is_meant_to_change_nothing() {
+    let patch = "patches: [{target: {name: web}, patch: '- {op: test, path: /data/a, value: b}'}]\n";
+    assert_eq!(check(&over(MAP, patch)), [""; 0]);
+}
+
+#[test]
 fn each_document_of_a_patch_is_judged_alone() {
     let patch = format!("patches:\n- path: p.yaml\n#: p.yaml\n{MAP}");
     assert_eq!(check(&over(MAP, &patch)), ["patch-changes-nothing K:3"]);

@@ -176,7 +176,11 @@ pub fn parse_target(text: &str) -> Result<Target> {
 impl RenderFlags {
     /// The target that `text` spells, and a session on the repository around it.
     pub fn open(&self, text: &str) -> Result<(Session, Target)> {
-        let (target, here) = (parse_target(text)?, current_dir()?);
+        self.open_target(parse_target(text)?)
+    }
+
+    pub fn open_target(&self, target: Target) -> Result<(Session, Target)> {
+        let here = current_dir()?;
         let root = repository_root(&target.path, &here);
         let policy = match (self.refresh, self.fetch) {
             (true, _) => Policy::Refresh,

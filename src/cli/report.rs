@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::check::codes::UNKNOWN_VARIABLE;
 use crate::files::Reads;
 use crate::render::explain::{Excerpt, Excerpts};
 use crate::render::{Output, Render};
@@ -46,6 +47,16 @@ impl From<io::Error> for Failure {
 /// A render's output, or the failure that shows its error with the source lines.
 pub fn output_of(render: &Render, reveal: bool) -> Result<&Output, Failure> {
     render.outcome.as_ref().map_err(|problem| Failure::Problem(problem.clone(), Some((render.reads.clone(), reveal))))
+}
+
+/// Like [`output_of`], for a command that goes on without the values that only a cluster has, and so names them.
+pub fn output_with_unknowns(render: &Render, reveal: bool) -> Result<&Output, Failure> {
+    let output = output_of(render, reveal)?;
+    for unknown in output.findings.iter().filter(|finding| finding.code == UNKNOWN_VARIABLE) {
+        let place = unknown.place.map(|place| format!(" ({place})")).unwrap_or_default();
+        writeln!(anstream::stderr(), "note: {}", escaped(format!("{}{place}", unknown.message)))?;
+    }
+    Ok(output)
 }
 
 pub fn finish(outcome: Outcome) -> ExitCode {

@@ -58,7 +58,7 @@ fn write_row(out: &mut impl Write, graph: &Graph, row: &Row) -> io::Result<()> {
     let remarks = [
         if outline.tool == "kustomize" { "" } else { outline.tool },
         &outline.note,
-        if row.is_part && row.parent.is_none() && !row.is_repeat { "unused" } else { "" },
+        if row.is_part && row.parent.is_none() && !row.is_repeat && outline.note.is_empty() { "unused" } else { "" },
         if row.is_cycle { "cycle" } else { "" },
         if row.fold == Fold::Closed { "see above" } else { "" },
     ];

@@ -7,7 +7,9 @@ use clap::ValueEnum;
 use serde_json::{Value as Json, json};
 
 use super::flags::{Format, RenderFlags};
-use super::report::{BOLD, DIM, Exit, Failure, Outcome, PLACE, clipped, escaped, output_of, write_problem_with};
+use super::report::{
+    BOLD, DIM, Exit, Failure, Outcome, PLACE, clipped, escaped, output_with_unknowns, write_problem_with,
+};
 use crate::files::Disk;
 use crate::render::explain::{Excerpts, Explainer, Step};
 use crate::render::variables::{Form, Variables, emit_sections};
@@ -50,7 +52,7 @@ pub fn run(args: Args) -> Outcome {
     let (mut session, target) = args.flags.open(&args.target)?;
     session.flags.kustomize.auto_vars |= args.emit.is_some();
     let render = session.render(&Disk, &target, &Cancel::default());
-    let (output, reveal) = (output_of(&render, args.flags.reveal)?, args.flags.reveal);
+    let (output, reveal) = (output_with_unknowns(&render, args.flags.reveal)?, args.flags.reveal);
 
     if let Some(form) = args.emit {
         let form = match form {

@@ -3,7 +3,7 @@
 use super::pairing::unhashed;
 use super::{FieldChange, Origin};
 use crate::trace::{Action, Place};
-use crate::yaml::{FieldPath, Node, Step, Style};
+use crate::yaml::{FieldPath, Node, Step};
 
 /// A generator wraps encoded text at this width.
 const BASE64_COLUMNS: usize = 70;
@@ -70,8 +70,8 @@ fn line_of_text(string: &Node, line: usize) -> Option<Place> {
     let (at, scalar) = (string.at?, string.as_scalar()?);
     let is_base64 = || scalar.text.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=\n".contains(&c));
     let is_wrapped = || scalar.text.find('\n') == Some(BASE64_COLUMNS) && is_base64();
-    let (first_line, column) = match scalar.style {
-        Style::Literal if scalar.indent > 0 => (at.line + 1, u32::from(scalar.indent) + 1),
+    let (first_line, column) = match scalar.indent {
+        indent @ 1.. => (at.line + 1, u32::from(indent) + 1),
         // The whole of a file that a generator read.
         _ if string.last_step().action() == Action::Generated && at.line.max(at.column) <= 1 && !is_wrapped() => (1, 1),
         _ => return None,

@@ -59,6 +59,9 @@ impl Walk<'_> {
     pub(super) fn find_masked(&mut self, old: &Node, new: &Node, shape: Option<ShapeId>) {
         self.masked.extend(in_history(old, new, &self.path));
         let mut matcher = Matcher::new(old.removals(), new.removals());
+        // An item keeps its value when one before it comes or goes, and not its position.
+        let item = |removal: &Removal| matches!(removal.segment, Segment::Index(_)).then_some(removal.cause.layer);
+        matcher.round(item, |a, b| a.node.same_value(&b.node).then_some(1.0));
         matcher.round(|removal| Some((&removal.segment, removal.cause.layer)), |_, _| Some(1.0));
         for pair in matcher.finish() {
             let (was, is) = match pair {

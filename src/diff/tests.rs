@@ -365,3 +365,11 @@ fn random_trees_differ_exactly_when_they_print_differently() {
         }
     }
 }
+
+#[test]
+fn masked_items_pair_by_their_values() {
+    let fixture = SHOP.replace("[-a, -b]", "[-a, -b, -c]").replace("/0/env\n", "/0/args\n");
+    let [old, new] = [fixture.clone(), fixture.replace("-b, ", "")].map(|fixture| output(&fixture, "bare"));
+    let shown = fields(&compare(&old, &new, Sides::Versions));
+    assert!(shown.contains("-b") && !shown.contains("-c"), "{shown}");
+}

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::trace::{Problem, Result};
-use crate::yaml::{Node, Segment};
+use crate::trace::{Place, Problem, Result};
+use crate::yaml::{MAX_DEPTH, Node, Segment};
 
 /// Splits at `delimiter`, except after a backslash. One leading delimiter is ignored.
 pub fn split_escaped(path: &str, delimiter: char) -> Vec<Cow<'_, str>> {
@@ -41,6 +41,14 @@ pub fn split(path: &str) -> Vec<String> {
         parts.push(part);
     }
     parts
+}
+
+/// A path that makes fields must not nest them deeper than a file may.
+pub fn check_length(parts: usize, at: Option<Place>) -> Result<()> {
+    if parts <= MAX_DEPTH {
+        return Ok(());
+    }
+    Err(Problem::error("limit", format!("this path has over {MAX_DEPTH} parts")).at(at).hint("shorten it"))
 }
 
 /// The key and value of `[key=value]`, or `None` if the part has no brackets.

@@ -123,7 +123,8 @@ fn forward_input(events: Sender<Event>) -> Sender<()> {
     let (read_on, permission) = bounded(1);
     let read = || {
         let mut inputs = vec![event::read()?];
-        while event::poll(Duration::ZERO)? {
+        // With no time at all, crossterm does not look.
+        while event::poll(Duration::from_micros(100))? {
             inputs.push(event::read()?);
         }
         Ok(inputs)

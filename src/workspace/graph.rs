@@ -128,6 +128,28 @@ impl Graph {
         users.iter().map(|user| &self.outlines[*user])
     }
 
+    /// The nearest targets above `target` that have an output of their own.
+    pub fn whole_users(&self, target: &Target) -> impl Iterator<Item = &Target> {
+        let users = self.position(target).into_iter().flat_map(|node| self.users_through_parts(node));
+        users.map(|user| &self.outlines[user].target)
+    }
+
+    /// A base that a component brings in is a base of that component's users.
+    pub(super) fn users_through_parts(&self, node: usize) -> Vec<usize> {
+        let (mut users, mut parts, mut pending) = (Vec::new(), Vec::new(), self.users[node].clone());
+        while let Some(user) = pending.pop() {
+            if !self.outlines[user].is_part {
+                users.push(user);
+            } else if !parts.contains(&user) {
+                parts.push(user);
+                pending.extend(&self.users[user]);
+            }
+        }
+        users.sort_unstable();
+        users.dedup();
+        users
+    }
+
     /// What `target` is an overlay of: its bases in the order of their entries, or the stage before it.
     pub fn bases(&self, target: &Target) -> impl Iterator<Item = &Target> {
         let edges = self.get(target).into_iter().flat_map(|outline| &outline.built_from);

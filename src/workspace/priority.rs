@@ -16,8 +16,8 @@ pub fn at_leisure<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     }
 }
 
-/// Only on Linux does a thread have a priority of its own.
+/// Only on Linux does a thread have a priority of its own. Tests run side by side, and would starve it.
 pub(super) fn give_way() {
-    #[cfg(target_os = "linux")]
-    let _best_effort = rustix::process::nice(12);
+    #[cfg(all(target_os = "linux", not(test)))]
+    let _best_effort = rustix::process::nice(8);
 }

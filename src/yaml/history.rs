@@ -5,7 +5,6 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::{FieldPath, Node, Segment};
-use crate::files::MAX_FILE_BYTES;
 use crate::trace::{Action, Cause, Place, Problem, Result};
 
 const MAX_COPIED_VALUES: usize = 200_000;
@@ -53,7 +52,7 @@ impl Source {
     /// A field that is copied into itself doubles each time, so there is a limit to what may be copied.
     pub fn check_copyable(&self) -> Result<()> {
         let (values, depth) = self.node.measure();
-        if values <= MAX_COPIED_VALUES && depth <= super::MAX_DEPTH && self.node.text().len() as u64 <= MAX_FILE_BYTES {
+        if values <= MAX_COPIED_VALUES && depth <= super::MAX_DEPTH {
             return Ok(());
         }
         Err(Problem::error("limit", format!("{} of {} is too large to copy", self.field, self.object))

@@ -247,9 +247,17 @@ impl Node {
         self.entries().iter().map(|entry| &entry.value).chain(self.items())
     }
 
-    /// How many nodes the tree has, and how deep it is.
+    /// How many values it counts as, without its children. Long texts count as several.
+    pub(super) fn weight(&self) -> usize {
+        const BYTES_PER_VALUE: usize = 256;
+        let keys: usize = self.entries().iter().map(|entry| entry.key.text.len()).sum();
+        1 + (self.text().len() + keys) / BYTES_PER_VALUE
+    }
+
+    /// The [`Self::weight`] of the whole tree, and how deep it is.
     pub(super) fn measure(&self) -> (usize, usize) {
-        self.children().map(Node::measure).fold((1, 0), |(size, depth), child| (size + child.0, depth.max(child.1 + 1)))
+        let add = |(size, depth): (usize, usize), child: (usize, usize)| (size + child.0, depth.max(child.1 + 1));
+        self.children().map(Node::measure).fold((self.weight(), 0), add)
     }
 
     pub fn map_mut(&mut self) -> Option<&mut Map> {

@@ -33,7 +33,7 @@ pub struct Scalar {
     pub text: SmolStr,
     pub tag: Tag,
     pub style: Style,
-    /// For a literal block as it stands in its file, the indent of its lines; else 0.
+    /// For a block whose lines are those of its file, their indent; else 0.
     pub indent: u16,
 }
 

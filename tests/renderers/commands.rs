@@ -20,6 +20,17 @@ fn the_example_lists_renders_and_traces_its_patch() {
 }
 
 #[test]
+fn a_patch_file_is_no_stray_while_its_generators_wait_for_consent() {
+    let repo = Repo::new(
+        "#: .flux.yaml\nversion: 1\npatchUpdated: {generators: [{command: kustomize build .}], patchFile: patch.yaml}\n\
+         #: kustomization.yaml\nresources: [map.yaml]\n",
+    );
+    ["map.yaml", "patch.yaml"].iter().for_each(|name| repo.write(name, config_map("map")));
+    let findings = repo.run("check --format json").json();
+    assert_eq!(Vec::from_iter(findings.as_array().unwrap().iter().map(|finding| &finding["code"])), ["not-run"]);
+}
+
+#[test]
 fn without_consent_nothing_runs() {
     let repo = generating("touch ran");
     assert_says(&repo.run("build .:@flux-v1").refusal(), &["sh -c 'touch ran'", "--allow-exec", ".flux.yaml:4:14"]);

@@ -133,10 +133,21 @@ fn an_argument_that_ends_up_in_a_secret_is_masked() {
 }
 
 #[test]
+fn a_constant_that_ends_up_in_a_secret_is_cut_from_excerpts() {
+    let repo = program(
+        "local p = 'swordfish';\n{apiVersion: 'v1', kind: 'Secret', metadata: {name: 'a'},\ndata: {p: std.base64(p)}}",
+    );
+    let shown = |flag| repo.run(&format!("why main.jsonnet Secret/a data.p {flag}")).success().contains("swordfish");
+    assert_eq!((shown(""), shown("--reveal")), (false, true));
+}
+
+#[test]
 fn the_built_in_library_does_what_kubecfgs_does() {
     let object = "{apiVersion: 'v1', kind: 'B', metadata: {name: 'b'}}";
     let cases = [
         ("kubecfg.parseYaml('a: 1\\n---\\n[b]')".into(), json!([{"a": 1}, ["b"]])),
+        ("kubecfg.parseYaml('[on, \"on\"]')".into(), json!([[true, "on"]])),
+        ("kubecfg.regexSubst('{{a}}', '{{a}}b', '')".into(), json!("b")),
         ("kubecfg.parseJson('[1.5, 7]')".into(), json!([1.5, 7])),
         ("kubecfg.parseJson(kubecfg.manifestJson(1e21)) == 1e21".into(), json!(true)),
         ("kubecfg.manifestJson({a: [1]})".into(), json!("{\n    \"a\": [\n        1\n    ]\n}\n")),

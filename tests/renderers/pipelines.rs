@@ -118,3 +118,14 @@ fn a_faulty_pipeline_is_refused_at_its_line() {
         assert_says(&repo.run("build .overlens.yaml:p").refusal(), &[said, ".overlens.yaml:2:"]);
     }
 }
+
+#[test]
+fn a_file_from_a_secret_stays_masked() {
+    let repo = Repo::new("");
+    let spec = "fetch:\n- inline:\n    pathsFrom: [{secretRef: {name: keys}}]\n    paths:\n      \
+                kustomization.yaml: 'configMapGenerator: [{name: c, files: [word]}]'\ntemplate: [{kustomize: {}}]";
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {word: swordfish}}";
+    repo.write("app.yaml", format!("{}---\n{secret}\n", app(spec)));
+    let shown = |flag| repo.run(&format!("why app.yaml:shop {flag}")).success().contains("swordfish");
+    assert_eq!((shown(""), shown("--reveal")), (false, true));
+}

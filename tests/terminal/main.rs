@@ -88,6 +88,13 @@ fn ctrl_z_returns_to_the_shell_and_fg_brings_the_screen_back() {
 }
 
 #[test]
+fn no_key_of_a_long_burst_is_left_waiting() {
+    let repo = small_repo();
+    let mut terminal = open(&repo, &[]);
+    assert!(terminal.press(&("jk".repeat(1500) + "q")).finish().success());
+}
+
+#[test]
 fn it_follows_the_size_down_to_one_cell_and_copies_through_osc_52() {
     let repo = small_repo();
     let mut terminal = open(&repo, &[]);

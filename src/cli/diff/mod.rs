@@ -13,7 +13,7 @@ use clap::ValueEnum;
 use report::{Compared, Report, Status};
 
 use super::flags::RenderFlags;
-use super::report::{Exit, Failure, Outcome, output_of, write_problem};
+use super::report::{Exit, Failure, Outcome, output_with_unknowns, write_problem};
 use crate::diff::view::{Options, View};
 use crate::diff::{Sides, compare};
 use crate::files::Disk;
@@ -100,7 +100,8 @@ fn two_targets(flags: &RenderFlags, before: &str, after: &str) -> Result<Report,
     let other = if other.root == session.root && other.stdin.is_none() { &session } else { &other };
     let cancel = Cancel::default();
     let (old, new) = (session.render(&Disk, &before, &cancel), other.render(&Disk, &after, &cancel));
-    let diff = compare(output_of(&old, flags.reveal)?, output_of(&new, flags.reveal)?, Sides::Targets);
+    let diff =
+        compare(output_with_unknowns(&old, flags.reveal)?, output_with_unknowns(&new, flags.reveal)?, Sides::Targets);
     let compared = Compared { diff, ..Compared::new(&after, Status::Compared) };
     Ok(Report::new(format!("{before} → {after}"), None, vec![compared]))
 }

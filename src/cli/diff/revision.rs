@@ -5,23 +5,31 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::report::{Compared, Report, Status, skip_reason};
-use crate::cli::flags::RenderFlags;
+use crate::cli::flags::{RenderFlags, current_dir, parse_target};
 use crate::diff::{Sides, compare};
-use crate::files::{Cached, Disk, Entry, Files, Revision};
-use crate::render::{Output, Render, Session, Target, Via};
+use crate::files::{Cached, Disk, Entry, Files, Revision, normalize};
+use crate::render::{Output, Render, Session, Target, Via, repository_root};
 use crate::trace::Result;
 use crate::workspace::{Survey, discover, render_all, survey};
 
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report> {
-    let (session, scope) = flags.open(dir)?;
+    let scope = parse_target(dir).or_else(|missing| deleted_scope(reference, dir).map_err(|_| missing))?;
+    let (session, scope) = flags.open_target(scope)?;
     let revision = Revision::open(&session.root, reference)?.with_disk_at(session.sources.trees_dir());
-    let Survey { graph, renders } = survey(&session, &Cached::new(Disk), &scope);
+    let files = Cached::new(Disk);
+    let Survey { graph, mut renders } = survey(&session, &files, &scope);
+    // A folder of components has no output of its own.
+    let parts = graph.under(&scope.path).filter(|_| renders.is_empty());
+    let users: BTreeSet<_> = parts.flat_map(|part| graph.whole_users(&part.target)).cloned().collect();
+    let users = Vec::from_iter(users);
+    renders.extend(render_all(&session, &files, &users));
     let now: BTreeMap<&Target, &Render> = renders.iter().map(|render| (&render.target, render)).collect();
     // A render that lost its reads proves nothing by them.
     let untouched =
         renders.par_iter().filter(|render| render.reads.any_path(|_| true) && render.reads.still_hold(&revision));
     let untouched: BTreeMap<&Target, &Render> = untouched.map(|render| (&render.target, render)).collect();
-    let mut then = render_touched(&session, &revision, &scope, &untouched);
+    let mut then =
+        render_touched(&session, &revision, [targets_in(&session, &revision, &scope), users].concat(), &untouched);
     // A part counts through its users, and only their renders may tell that it is one.
     let revealed = then.values().flat_map(|render| &render.outcome).flat_map(|output| &output.outlines);
     let parts = revealed.chain(graph.outlines()).filter(|outline| outline.is_part);
@@ -42,21 +50,31 @@ pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report>
     Ok(Report { skipped, ..report })
 }
 
-/// The targets that the revision has, rendered there unless all that they read is the same on disk.
-fn render_touched(
-    session: &Session,
-    revision: &Revision,
-    scope: &Target,
-    untouched: &BTreeMap<&Target, &Render>,
-) -> BTreeMap<Target, Render> {
-    let mut wave: Vec<Target> = match (&scope.via, revision.entry(&scope.path)) {
-        (_, Entry::Missing) => Vec::new(),
+/// What `dir` names in the revision, for a folder that is no longer on disk.
+fn deleted_scope(reference: &str, dir: &str) -> Result<Target> {
+    let here = current_dir()?;
+    Target::parse(dir, &here, &Revision::open(&repository_root(&normalize(&here.join(dir)), &here), reference)?)
+}
+
+fn targets_in(session: &Session, revision: &Revision, scope: &Target) -> Vec<Target> {
+    match (&scope.via, revision.entry(&scope.path)) {
         (Via::Itself, Entry::Dir) => {
             let graph = discover(session, revision);
             graph.under(&scope.path).filter(|outline| !outline.is_part).map(|outline| outline.target.clone()).collect()
         }
         _ => vec![scope.clone()],
-    };
+    }
+}
+
+/// Those of `wave` that the revision has and all that they reveal, rendered there unless all that they read is the
+/// same on disk.
+fn render_touched(
+    session: &Session,
+    revision: &Revision,
+    mut wave: Vec<Target>,
+    untouched: &BTreeMap<&Target, &Render>,
+) -> BTreeMap<Target, Render> {
+    wave.retain(|target| revision.entry(&target.path) != Entry::Missing);
     let (mut rendered, mut seen) = (BTreeMap::new(), BTreeSet::new());
     while !wave.is_empty() {
         wave.retain(|target| seen.insert(target.clone()));

@@ -8,7 +8,7 @@ use std::io::{BufWriter, Write};
 use anstream::AutoStream;
 
 use super::flags::{Format, RenderFlags};
-use super::report::{Exit, Failure, Outcome, escaped, output_of};
+use super::report::{Exit, Failure, Outcome, escaped, output_with_unknowns};
 use crate::files::Disk;
 use crate::objects::Object;
 use crate::render::explain::{Excerpts, Explainer, Found, History};
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Outcome {
     })?;
     let (session, target) = args.flags.open(&args.target)?;
     let render = session.render(&Disk, &target, &Cancel::default());
-    let explainer = Explainer::new(output_of(&render, args.flags.reveal)?, args.flags.reveal);
+    let explainer = Explainer::new(output_with_unknowns(&render, args.flags.reveal)?, args.flags.reveal);
     let subject = match &args.object {
         None => Subject::Everything,
         Some(name) => subject(explainer, explainer.find(name)?, &field.unwrap_or_default())?,

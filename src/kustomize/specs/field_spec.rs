@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use crate::kustomize::fields::Fields;
-use crate::kustomize::kyaml_path::split_escaped;
+use crate::kustomize::kyaml_path::{check_length, split_escaped};
 use crate::objects::Gvk;
 use crate::trace::{Place, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Value};
@@ -114,6 +114,7 @@ impl FieldSpec {
     }
 
     fn run(&self, root: &mut Node, create: Create, steps: &mut Steps) -> Result<()> {
+        check_length(self.parts.len(), self.at)?;
         if let Some(new) = self.walk(root, &self.parts, create, steps)? {
             *root = new;
         }

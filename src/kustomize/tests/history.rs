@@ -87,3 +87,15 @@ $patch: delete
         ("ServiceAccount", "drop.yaml:10")
     );
 }
+
+#[test]
+fn a_folded_patch_keeps_its_lines_unless_some_are_joined() {
+    let history = |second: &str| {
+        let patch = format!(
+            "patches:\n- target: {{kind: Deployment}}\n  patch: >-\n    [{{\"op\": \"add\",\n{second}\"path\": \"/spec/paused\", \"value\": true}}]\n"
+        );
+        build(&over_base(&patch)).unwrap().history("Deployment", "spec.paused")
+    };
+    assert_eq!(history("      "), ["json-patch kustomization.yaml:6 true"]);
+    assert_eq!(history("    "), ["json-patch kustomization.yaml:4 true"]);
+}

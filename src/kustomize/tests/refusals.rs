@@ -51,6 +51,15 @@ fn trees_that_never_end_are_refused_by_a_limit() {
 }
 
 #[test]
+fn a_path_cannot_nest_fields_without_end() {
+    let path = |divider: &str| vec!["a"; 50_000].join(divider);
+    let target = format!("{{select: {{kind: Deployment}}, fieldPaths: [{}], options: {{create: true}}}}", path("."));
+    assert_refused(&over_base(&format!("replacements: [{{sourceValue: x, targets: [{target}]}}]")), "limit");
+    let spec = format!("{{path: {}, create: true}}", path("/"));
+    assert_refused(&over_base(&format!("labels: [{{pairs: {{a: b}}, fields: [{spec}]}}]")), "limit");
+}
+
+#[test]
 fn a_suffix_does_not_make_up_for_a_lost_name() {
     let fixture = "#: kustomization.yaml\nresources: [b]\nnameSuffix: -s\n#: b/kustomization.yaml\n\
                    configMapGenerator: [{name: c}]\n\

@@ -2,6 +2,7 @@
 
 use crate::kustomize::annotations;
 use crate::kustomize::fields::as_json;
+use crate::kustomize::kyaml_path::check_length;
 use crate::objects::Object;
 use crate::trace::{OrAt, Place, Problem, Result, nearest};
 use crate::yaml::{FieldPath, Key, Node, Pen, Source, check_printable};
@@ -42,6 +43,11 @@ impl JsonPatch {
 
     pub fn is_empty(&self) -> bool {
         self.operations.is_empty()
+    }
+
+    /// Whether it is there only to assert something.
+    pub fn only_tests(&self) -> bool {
+        self.operations.iter().all(|operation| operation.text_at(&["op"]) == "test")
     }
 
     pub fn apply(&self, object: &mut Object, pen: &mut Pen) -> Result<()> {
@@ -164,6 +170,7 @@ fn read(root: &Node, path: &Node, label: &str) -> Result<Option<Source>> {
 fn locate(root: &Node, path: &Node, label: &str) -> Result<Slot> {
     let mut keys: Vec<String> =
         path.text().split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")).collect();
+    check_length(keys.len(), path.at)?;
     let Some(key) = keys.pop() else {
         return Err(Problem::error("patch-path", "a path starts with /")
             .at(path.at)

@@ -232,7 +232,9 @@ impl Transformer for Patch {
                         patch.apply(object, &mut pen)
                     })?;
                 }
-                self.record(state, patch.at, chosen.len(), &pen, near_miss);
+                if chosen.is_empty() || !patch.only_tests() {
+                    self.record(state, patch.at, chosen.len(), &pen, near_miss);
+                }
                 Ok(())
             }
             _ => Ok(()),

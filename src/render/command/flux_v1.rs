@@ -125,6 +125,9 @@ pub fn render(job: &Job, path: &Path) -> Result<Output> {
     let dir = if path.ends_with(FILE_NAME) { path.parent().unwrap_or(path) } else { path };
     let nearest = nearest_file(job, dir).filter(|_| job.files.entry(dir) != Entry::File);
     let config = nearest.map(|path| Config::read(job, &path)).transpose()?;
+    // Before the generators, so that the patch file counts as used while they wait for consent.
+    let patches = config.as_ref().and_then(|config| config.patch_file.as_ref());
+    let patches = patches.map(|name| patch_file::read(job, dir, name)).transpose()?.unwrap_or_default();
     let mut output = match &config {
         Some(Config { generators: Some(generators), file, .. }) => generator::run(job, dir, generators, &[], *file)?,
         _ => scan(job, dir)?.into(),
@@ -139,7 +142,7 @@ pub fn render(job: &Job, path: &Path) -> Result<Output> {
         }
     }
     if let Some(Config { patch_file: Some(name), file, .. }) = &config {
-        patch_file::apply(job, dir, name, *file, &mut output)?;
+        patch_file::apply(patches, name, *file, &mut output)?;
         output.objects.sort_by_cached_key(|object| identity(object.id()));
     }
     Ok(output)

@@ -17,17 +17,23 @@ const DELETE: &str = "$deleteFromPrimitiveList/";
 const RETAIN: &str = "$retainKeys";
 
 /// Patches `output` with the file that `name` names in `dir`.
-pub fn apply(job: &Job, dir: &Path, name: &Node, layer: FileId, output: &mut Output) -> Result<()> {
+pub fn read(job: &Job, dir: &Path, name: &Node) -> Result<Vec<Node>> {
     let path = normalize(&dir.join(name.text()));
     if job.files.entry(&path) == Entry::Missing {
         // Flux makes the file on its first release, though not its folder.
         let folder = path.parent().unwrap_or(dir);
-        return resolve(job.files, folder).map(drop).map_err(|error: ReadError| error.problem(folder).at(name.at));
+        return resolve(job.files, folder)
+            .map(|_| Vec::new())
+            .map_err(|error: ReadError| error.problem(folder).at(name.at));
     }
     let file = read_in_repository(job, &path).or_at(name.at)?;
+    Ok(Documents::read(job, &file).through(name.at)?.objects)
+}
+
+pub fn apply(patches: Vec<Node>, name: &Node, layer: FileId, output: &mut Output) -> Result<()> {
     let positions: FxHashMap<_, _> = output.objects.iter().map(|object| identity(object.id())).zip(0..).collect();
     let mut patched = FxHashMap::default();
-    for patch in Documents::read(job, &file).through(name.at)?.objects {
+    for patch in patches {
         let id = Id::of(&patch);
         let Some(&position): Option<&usize> = positions.get(&identity(&id)) else {
             let near = nearest(&id.to_string(), output.objects.iter().map(|object| object.id().to_string()));

@@ -69,12 +69,17 @@ impl<'a> Cluster<'a> {
         self.index.deployer(&key) == parent && !self.is_entry(&key)
     }
 
-    /// The local folder that a Kustomization builds, if its source includes others.
-    pub fn folder_with_includes(&self, kustomization: &Object) -> Option<PathBuf> {
+    /// The folder that a Kustomization builds, if it is in the working tree.
+    pub fn local_folder(&self, kustomization: &Object) -> Option<PathBuf> {
         let key = working_tree::source_of(kustomization);
-        let source =
-            self.index.get(&key).first().filter(|source| !key::items(key::spec(source), "include").is_empty())?;
-        Some(working_tree::deployed_dir(self.tree.folder_for(&key, Some(source))?, kustomization))
+        let root = self.tree.folder_for(&key, self.index.get(&key).first())?;
+        key::is_kustomization(kustomization).then(|| working_tree::deployed_dir(root, kustomization))
+    }
+
+    /// Whether a Kustomization's source includes others.
+    pub fn has_includes(&self, kustomization: &Object) -> bool {
+        let sources = self.index.get(&working_tree::source_of(kustomization));
+        sources.first().is_some_and(|source| !key::items(key::spec(source), "include").is_empty())
     }
 
     /// Applies Kustomizations until the one called `name`, or else the entry's, is final, and returns its key.

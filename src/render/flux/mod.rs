@@ -71,10 +71,18 @@ fn render(job: &Job, mut cluster: Cluster, name: Option<&str>) -> Result<Output>
         key::is_kustomization(object) || (key::is_release(object) && job.session.flags.kustomize.enable_helm)
     };
     let children = output.objects.iter().filter(shown).filter(|child| cluster.is_child(child, key.as_ref()));
-    let mut outlines: Vec<_> = children.clone().map(|child| outline(entry, child, &parent)).collect();
-    outlines.extend(
-        children.filter_map(|child| cluster.folder_with_includes(child)).flat_map(|dir| parts::below(job, dir)),
-    );
+    let mut outlines = Vec::new();
+    for child in children {
+        let (mut own, mut incomplete) = (outline(entry, child, &parent), Vec::new());
+        if let Some(dir) = cluster.local_folder(child) {
+            if cluster.has_includes(child) {
+                incomplete = parts::below(job, dir.clone());
+            }
+            own.built_from.extend(parts::used_by(job, child, &dir, &incomplete));
+        }
+        outlines.push(own);
+        outlines.append(&mut incomplete);
+    }
     output.outlines.splice(..0, outlines);
     Ok(output)
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::apply::options;
-use crate::files::{Entry, Files, Reads};
+use super::key;
+use crate::files::{Entry, Files, Reads, normalize};
 use crate::kustomize::FILE_NAMES;
-use crate::render::{Job, Outline, Target};
+use crate::objects::Object;
+use crate::render::{Edge, Job, Outline, Relation, Target};
 
 /// Those among the kustomizations that a build over a composed source read.
 pub fn among(job: &Job, reads: &Reads) -> Vec<Outline> {
@@ -25,6 +27,18 @@ pub fn below(job: &Job, dir: PathBuf) -> Vec<Outline> {
         }
     }
     incomplete(job, dirs)
+}
+
+/// The parts that a Kustomization on the local folder `dir` uses: that folder if it is `incomplete`, and its components.
+pub fn used_by(job: &Job, kustomization: &Object, dir: &Path, incomplete: &[Outline]) -> Vec<Edge> {
+    let spec = key::spec(kustomization);
+    let own = incomplete.iter().any(|part| part.target.path == dir).then(|| (dir.to_owned(), key::place(spec, "path")));
+    let components = key::items(spec, "components").iter().map(|entry| (normalize(&dir.join(entry.text())), entry.at));
+    let components = components.filter(|(path, _)| {
+        path.starts_with(&job.session.root) && job.session.engine.includes(job.files, path).is_component
+    });
+    let edge = |(path, at)| Edge { target: Target::at(path), relation: Relation::Component, at };
+    own.into_iter().chain(components).map(edge).collect()
 }
 
 fn incomplete(job: &Job, dirs: BTreeSet<PathBuf>) -> Vec<Outline> {

@@ -237,5 +237,5 @@ fn place_of(name: &str, written: &Node) -> Option<Place> {
             u32::from(scalar.indent) + line[..offset].chars().count() as u32 + 1,
         ))
     });
-    found.filter(|_| scalar.style == Style::Literal && scalar.indent > 0).or(Some(at))
+    found.filter(|_| scalar.indent > 0).or(Some(at))
 }

@@ -181,8 +181,7 @@ impl Variables {
             }
             Some(at) => {
                 (row.status, row.declared, row.note) = (Status::Unknown, self.absent[0].at, Some(origin.clone()));
-                let severity = if self.active { Problem::error } else { Problem::warning };
-                let problem = severity(UNKNOWN, format!("${{{name}}} is unknown: {origin}"));
+                let problem = Problem::error(UNKNOWN, format!("${{{name}}} is unknown: {origin}"));
                 scope.report(listed(problem.at(at)).hints(near).hint(give));
             }
             None if self.absent.is_empty() => row.note = Some("not defined, so its default is used".into()),

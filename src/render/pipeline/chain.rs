@@ -95,9 +95,9 @@ impl Turn<'_> {
 /// The output after the first `count` steps.
 pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
     let steps = pipeline.steps()?.iter().map(|node| Step::read(node, !pipeline.is_app)).collect::<Result<Vec<_>>>()?;
-    let mut notes = Output::default();
+    let (mut notes, secrets) = (Output::default(), Secrets::default());
     let mut root = match pipeline.is_app {
-        true => fetch::root(job, pipeline, &mut notes.settings_used)?,
+        true => fetch::root(job, pipeline, &secrets, &mut notes.settings_used)?,
         false => folder(job, pipeline, &mut notes.settings_used)?,
     };
     let mut stream = match pipeline.input(job)? {
@@ -106,7 +106,7 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
         }
         None => None,
     };
-    let (mut decrypted, secrets) = (Vec::new(), Secrets::default());
+    let mut decrypted = Vec::new();
     for step in &steps[..count] {
         job.cancel.check()?;
         let turn = Turn { job, pipeline, root: &root, step, secrets: &secrets, input: stream.as_ref() };

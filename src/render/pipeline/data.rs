@@ -7,15 +7,22 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Pipeline;
 use super::root::Root;
+use super::secrets::Secrets;
 use crate::files::{Entry, File, Files};
 use crate::render::Job;
 use crate::render::fields::{invalid, list, required, scalar};
 use crate::render::manifests::{Documents, has_extension, mentions};
 use crate::trace::{FileId, Problem, Result, display_path};
-use crate::yaml::{FieldPath, Node, Style, emit};
+use crate::yaml::{FieldPath, MAX_DEPTH, Node, emit};
 
 /// The files of an `inline` section, by their paths below `dir`.
-pub fn inline_files(job: &Job, pipeline: &Pipeline, inline: &Node, dir: &Path) -> Result<Vec<(PathBuf, File)>> {
+pub fn inline_files(
+    job: &Job,
+    pipeline: &Pipeline,
+    inline: &Node,
+    dir: &Path,
+    secrets: &Secrets,
+) -> Result<Vec<(PathBuf, File)>> {
     let inside = |name: &str, node: &Node| {
         let path = Root::relative(name).filter(|path| !path.as_os_str().is_empty());
         path.ok_or_else(|| {
@@ -36,6 +43,9 @@ pub fn inline_files(job: &Job, pipeline: &Pipeline, inline: &Node, dir: &Path) -
         };
         let below = reference.text_at(&["directoryPath"]);
         for (key, file) in data_files(job, pipeline, kind, reference, &dir.join(below))? {
+            if kind == "Secret" {
+                secrets.note(reference.text_at(&["name"]), &key, &file);
+            }
             files.push((inside(&format!("{below}/{key}"), reference)?, file));
         }
     }
@@ -105,9 +115,9 @@ fn neighbour(job: &Job, pipeline: &Pipeline, kind: &str, name: &str) -> Option<N
     })
 }
 
-/// A string as a file. The lines of a literal block are its lines in the file that holds it.
+/// A string as a file. The lines of a block are its lines in the file that holds it.
 fn text_file(path: &Path, value: &Node) -> File {
-    let block = value.as_scalar().filter(|scalar| scalar.style == Style::Literal && scalar.indent > 0);
+    let block = value.as_scalar().filter(|scalar| scalar.indent > 0);
     File::new(id_within(path, value, block.map(|scalar| scalar.indent.into())), value.as_str().unwrap_or_default())
 }
 
@@ -141,5 +151,8 @@ pub fn downward_value(job: &Job, pipeline: &Pipeline, item: &Node) -> Result<Str
         Problem::error("only-in-cluster", format!("only a cluster knows the value of {name}")).at(item.at).hint(hint)
     })?;
     let name = name.replace("\\.", "\0");
+    if name.matches('.').count() > MAX_DEPTH {
+        return Err(invalid(item, format!("this name has over {MAX_DEPTH} parts")));
+    }
     Ok(emit(&name.rsplit('.').fold(value, |inner, key| Node::map_of([(key.replace('\0', "."), inner)], None))))
 }

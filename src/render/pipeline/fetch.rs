@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Pipeline;
 use super::data::inline_files;
 use super::root::Root;
+use super::secrets::Secrets;
 use crate::files::{Entry, Memory, Mounts, resolve};
 use crate::render::Job;
 use crate::render::fields::{invalid, list, only_keys, required, scalar};
@@ -17,7 +18,7 @@ use crate::yaml::Node;
 /// In the order in which the controller looks for them.
 const KINDS: [&str; 6] = ["inline", "image", "http", "git", "helmChart", "imgpkgBundle"];
 
-pub fn root<'a>(job: &Job<'a>, app: &Pipeline, settings_used: &mut Vec<String>) -> Result<Root<'a>> {
+pub fn root<'a>(job: &Job<'a>, app: &Pipeline, secrets: &Secrets, settings_used: &mut Vec<String>) -> Result<Root<'a>> {
     let entries = list(app.spec(), "fetch")?;
     if entries.is_empty() {
         return Err(invalid(app.spec(), "fetch needs at least one entry"));
@@ -49,7 +50,7 @@ pub fn root<'a>(job: &Job<'a>, app: &Pipeline, settings_used: &mut Vec<String>) 
         };
         if kind == "inline" {
             let mut memory = Memory::default();
-            inline_files(job, app, source, &dir)?
+            inline_files(job, app, source, &dir, secrets)?
                 .into_iter()
                 .for_each(|(path, file)| memory.insert(dir.join(path), file));
             mounts.mount(&dir, Arc::new(memory), &dir);
@@ -89,12 +90,23 @@ fn folder(job: &Job, kind: &str, source: &Node, names: &[&str], settings_used: &
 
 fn request(kind: &str, source: &Node, address: &str) -> Result<Request> {
     let text = |keys: &[&str]| Some(source.text_at(keys)).filter(|text| !text.is_empty());
-    let range = |key| source.dig(&[key, "semver"]).map(|_| text(&[key, "semver", "constraints"]).unwrap_or("*"));
+    let range = |key| {
+        let (constraints, semver) = (text(&[key, "semver", "constraints"]), source.dig(&[key, "semver"])?);
+        // A bound with a pre-release of its own lets all others in.
+        let prereleases = semver.get("prereleases").map(|_| ">=0.0.0-0");
+        let alternatives = constraints.unwrap_or("*").split("||");
+        Some(
+            Vec::from_iter(
+                alternatives.map(|own| format!("{own} {}", prereleases.unwrap_or_default()).trim().to_owned()),
+            )
+            .join(" || "),
+        )
+    };
     Ok(match kind {
         "git" => {
             let reference = match (text(&["ref"]), range("refSelection")) {
                 (Some(name), _) => GitRef::Revision(name.into()),
-                (None, Some(range)) => GitRef::Semver(range.into()),
+                (None, Some(range)) => GitRef::Semver(range),
                 (None, None) => {
                     return Err(invalid(source, "ref is missing here").hint("write a branch as origin/main"));
                 }
@@ -108,7 +120,7 @@ fn request(kind: &str, source: &Node, address: &str) -> Result<Request> {
             version: source.text_at(&["version"]).into(),
             insecure: false,
         },
-        _ => Request::image(address, range("tagSelection")),
+        _ => Request::image(address, range("tagSelection").as_deref()),
     })
 }
 

@@ -28,7 +28,7 @@ pub fn ytt(turn: &Turn) -> Result<Stream> {
     }
     call.inputs()?;
     if let Some(inline) = body.get("inline") {
-        for (path, file) in inline_files(turn.job, turn.pipeline, inline, &turn.root.path)? {
+        for (path, file) in inline_files(turn.job, turn.pipeline, inline, &turn.root.path, turn.secrets)? {
             call.tree.write(Path::new("inline").join(path), &file.bytes)?;
         }
         let dir = call.tree.path().join("inline");

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use crate::files::File;
 use crate::objects::Object;
+use crate::render::secrets::SHORTEST_PART;
+use crate::trace::{Action, Cause};
 use crate::yaml::{Dialect, FieldPath, Node, Source, Write, load, walk_leaves};
-
-/// A shorter value is found only as a whole field: as a part, it would turn up by chance.
-const SHORTEST_PART: usize = 6;
 
 /// The values that a chain has taken from Secrets and decrypted files so far.
 #[derive(Default)]
@@ -27,19 +26,22 @@ impl Secrets {
         }
     }
 
-    /// Makes each noted value a source of the fields that a step wrote and that hold it.
+    /// Makes each noted value a source of the fields that hold it.
     pub fn trace(&self, objects: &mut [Object]) {
         let secrets = self.0.borrow();
         let mut traced = |node: &Node| {
-            let write = node.write.as_deref().filter(|write| write.sources.is_empty())?;
+            let write = node.write.as_deref();
+            write.is_none_or(|write| write.sources.is_empty()).then_some(())?;
             let is_held = |secret: &&Source| match secret.node.text() {
                 text if text.len() < SHORTEST_PART => node.text() == text,
                 text => node.text().contains(text),
             };
             let sources: Box<[_]> = secrets.iter().filter(is_held).cloned().collect();
+            // A native step takes a value from its file as it is, with no write.
+            let defined = || Arc::new(Cause { action: Action::Defined, layer: None, entry: None, detail: "".into() });
             let write = (!sources.is_empty()).then(|| Write {
-                cause: write.cause.clone(),
-                before: write.before.clone(),
+                cause: write.map_or_else(defined, |write| write.cause.clone()),
+                before: write.and_then(|write| write.before.clone()),
                 sources,
             })?;
             Some(Node { write: Some(Arc::new(write)), ..node.clone() })

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lines::{Cuts, Role};
-use super::{Zone, is_secret_object};
+use super::{SHORTEST_PART, Zone, is_secret_object};
 use crate::files::{File, normalize};
 use crate::objects::Object;
 use crate::trace::{FileId, Place};
@@ -22,6 +24,8 @@ pub struct SecretFiles {
     /// Those of them that were read under another name, through a link or a mount, or not at all.
     elsewhere: Vec<PathBuf>,
     values: FxHashMap<FileId, FxHashSet<Place>>,
+    /// The lines of those values, also decoded. A program can write them anywhere, and pass them on.
+    texts: FxHashSet<String>,
 }
 
 impl SecretFiles {
@@ -55,6 +59,9 @@ impl SecretFiles {
             if let Some(line) = place.known_line() {
                 cuts.add_value(lines, line as usize - 1, place.column.saturating_sub(1) as usize);
             }
+        }
+        if file.path().extension().is_some_and(|end| end == "jsonnet" || end == "libsonnet") {
+            self.texts.iter().for_each(|text| cuts.add_text(lines, text));
         }
         cuts
     }
@@ -100,6 +107,9 @@ impl SecretFiles {
             let is_name = sources.iter().any(|source| source.field.0.first() == Some(&Segment::Key("metadata".into())));
             if let Some(place) = version.at.filter(|_| !is_name) {
                 self.values.entry(place.file).or_default().insert(place);
+                let decoded = STANDARD.decode(version.text()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+                let lines = version.text().lines().chain(decoded.iter().flat_map(|text| text.lines())).map(str::trim);
+                self.texts.extend(lines.filter(|line| line.len() >= SHORTEST_PART).map(String::from));
             }
         }
         for entry in node.entries() {

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use regex::Regex;
 
-use super::{LAST_APPLIED, MASK};
+use super::{LAST_APPLIED, MASK, OPEN_IN_SECRET};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a fixed pattern")
@@ -20,7 +20,6 @@ static INLINE_DATA: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?:^|[^a-zA-Z]|\\n)(?:data|stringData|value)\\?["']? *: *"#));
 static SECRET: LazyLock<Finder> = LazyLock::new(|| Finder::new("Secret"));
 
-const OPEN_IN_SECRET: [&str; 8] = ["apiVersion", "kind", "metadata", "type", "immutable", "$patch", "sops", "status"];
 /// A patch whose target has no kind may be meant for any object.
 const OPEN_PATHS: [&str; 7] = ["/metadata/", "/type", "/spec", "/rules", "/subjects", "/roleRef", "/webhooks"];
 const OPEN_IN_GENERATOR: [&str; 5] = ["files", "envs", "env", "options", "metadata"];
@@ -71,6 +70,13 @@ impl Cuts {
         let continues = |line: &&&str| line.trim().is_empty() || indent_of(line) > depth;
         for (offset, line) in lines[index + 1..].iter().take_while(continues).enumerate() {
             self.add(index + 1 + offset, indent_of(line));
+        }
+    }
+
+    /// Hides a known secret wherever it is written.
+    pub(super) fn add_text(&mut self, lines: &[&str], secret: &str) {
+        for (index, line) in lines.iter().enumerate() {
+            line.find(secret).into_iter().for_each(|byte| self.add(index, byte));
         }
     }
 

@@ -22,6 +22,9 @@ pub const MASK_CHANGED: &str = "•••••• (changed)";
 
 /// kubectl copies a whole object, data included, into this annotation.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const OPEN_IN_SECRET: [&str; 8] = ["apiVersion", "kind", "metadata", "type", "immutable", "$patch", "sops", "status"];
+/// A shorter secret is not looked for inside other texts, where it would turn up by chance.
+pub const SHORTEST_PART: usize = 6;
 
 /// How much of a subtree is secret because of where it stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +42,8 @@ impl Zone {
             (Self::Secret, _) | (Self::Around, LAST_APPLIED) => Self::Secret,
             (_, "data" | "stringData") if is_secret_object(parent) => Self::Secret,
             (_, "metadata") if is_secret_object(parent) => Self::Around,
+            // A misspelt `stringData` holds secrets all the same.
+            _ if is_whole_secret(parent) && !OPEN_IN_SECRET.contains(&key) => Self::Secret,
             _ => self,
         }
     }
@@ -66,6 +71,13 @@ impl Zone {
 
 fn is_secret_object(node: &Node) -> bool {
     node.text_at(&["kind"]) == "Secret"
+}
+
+/// As opposed to a reference to one, or a custom resource of that kind.
+fn is_whole_secret(node: &Node) -> bool {
+    // This is asked for every key, so a wide map must not be searched.
+    let is_narrow = node.entries().len() <= 4 * OPEN_IN_SECRET.len();
+    is_narrow && is_secret_object(node) && node.text_at(&["apiVersion"]) == "v1" && node.get("metadata").is_some()
 }
 
 /// An object's tree with every secret masked. It shares all subtrees that hold none.
@@ -197,6 +209,8 @@ mod tests {
         let shown = |text| inline(&mask(&doc(text))).replace(MASK, "#");
         assert_eq!(shown("{kind: Secret, type: t, data: {a: x}}"), "{data: {a: #}, kind: Secret, type: t}");
         assert_eq!(shown("{of: [{kind: Secret, stringData: {a: 1}}]}"), "{of: [{kind: Secret, stringData: {a: #}}]}");
+        let misspelt = "{apiVersion: v1, kind: Secret, metadata: {name: s}, strinData: {a: x}}";
+        assert_eq!(shown(misspelt), misspelt.replace('x', "#"));
         let plain = doc("{kind: ConfigMap, data: {a: x}}");
         assert!(mask(&plain).shares(&plain));
     }

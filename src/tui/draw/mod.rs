@@ -86,7 +86,9 @@ impl App {
         let count_of = |id| match id {
             PaneId::Variables => (cx.scene.variables.as_ref().map_or(0, |all| all.list.len()), theme.muted),
             PaneId::Problems => (self.panes.problems.row_count(), theme.warning),
-            PaneId::Diff if tabs.len() > 1 => (self.panes.overlays.reached(), theme.changed),
+            PaneId::Diff if tabs.len() > 1 && cx.workspace.baseline().is_in_time() => {
+                (self.panes.overlays.reached(), theme.changed)
+            }
             _ => (0, theme.muted),
         };
         let tab = |id: PaneId, brevity: u8| {

@@ -27,6 +27,8 @@ pub struct ObjectsPane {
     chosen: Option<Object>,
     /// The row that `chosen` was last looked for at.
     seen: usize,
+    /// Whether a save took it away. The cursor goes back to it if a later one brings it back.
+    is_chosen_missing: bool,
     wanted: Option<Id>,
     kinds: FxHashSet<SmolStr>,
     longest_name: usize,
@@ -75,7 +77,7 @@ impl ObjectsPane {
 
     fn take(&mut self, render: Option<Arc<Render>>) {
         let is_save = self.render.as_ref().zip(render.as_ref()).is_some_and(|(old, new)| old.target == new.target);
-        if is_save {
+        if is_save && !self.is_chosen_missing {
             self.chosen = self.current().cloned();
         }
         self.render = render;
@@ -91,6 +93,7 @@ impl ObjectsPane {
             self.position(|object| object.id() == chosen.id())
                 .or_else(|| self.position(|object| are_kin(object, chosen)))
         });
+        self.is_chosen_missing = is_save && found.is_none() && self.chosen.is_some();
         if is_save {
             return self
                 .cursor
@@ -109,7 +112,7 @@ impl Pane for ObjectsPane {
 
     fn refresh(&mut self, cx: Context) {
         if self.cursor.row != self.seen {
-            (self.chosen, self.wanted) = (self.current().cloned(), None);
+            (self.chosen, self.wanted, self.is_chosen_missing) = (self.current().cloned(), None, false);
         }
         if !same(self.render.as_ref(), cx.scene.state.good.as_ref()) {
             self.take(cx.scene.state.good.clone());
@@ -118,7 +121,7 @@ impl Pane for ObjectsPane {
             let found = self.position(|object| *object.id() == wanted);
             let found = found.or_else(|| self.position(|object| object.all_ids().any(|id| *id == wanted)));
             self.cursor.row = found.unwrap_or(self.cursor.row);
-            self.chosen = self.current().cloned();
+            (self.chosen, self.is_chosen_missing) = (self.current().cloned(), false);
         }
         self.seen = self.cursor.row;
 
@@ -185,6 +188,7 @@ impl Pane for ObjectsPane {
         let state = &cx.scene.state;
         match state.error() {
             Some(_) if state.is_stale() => vec![Row::of("✗ stale: the last good render", cx.theme.error)],
+            Some(_) if pieces::is_part(cx) => pieces::note("only a part: select a target that uses it", cx),
             Some(problem) => {
                 let remedy = problem.need.iter().map(|need| Row::prose(pieces::remedy(need, cx), cx.theme.accent));
                 [pieces::message(problem, cx.theme)].into_iter().chain(remedy).collect()

@@ -38,6 +38,8 @@ pub struct OverlaysPane {
     wanted: Option<Target>,
     /// The folder to pick a target from, if none is named.
     start: PathBuf,
+    /// The target that was picked from it, until the user chooses one.
+    picked: Option<Target>,
     /// The row that the cursor was last seen on.
     seen: Option<RowKey>,
     revision: (u64, u64),
@@ -49,8 +51,8 @@ pub struct OverlaysPane {
 impl OverlaysPane {
     pub fn new(graph: Arc<Graph>, start: PathBuf) -> Self {
         let tree = Tree::new(graph.clone(), Direction::UsedBy);
-        let (cursor, target, wanted, seen, marks, hidden) = Default::default();
-        Self { cursor, graph, tree, target, wanted, start, seen, revision: (0, 0), marks, hidden }
+        let (cursor, target, wanted, picked, seen, marks, hidden) = Default::default();
+        Self { cursor, graph, tree, target, wanted, start, picked, seen, revision: (0, 0), marks, hidden }
     }
 
     pub fn target(&self) -> Option<&Target> {
@@ -99,7 +101,7 @@ impl OverlaysPane {
             let Verdict::Compared(diff) = &comparison.verdict else { return None };
             let counts = diff.counts();
             let mark = if counts.differs() { Mark::Changed(counts) } else { Mark::Masked(diff.masked_by()) };
-            (!diff.is_empty()).then(|| (comparison.target.clone(), mark))
+            (!diff.is_empty() && !comparison.is_deleted).then(|| (comparison.target.clone(), mark))
         });
         let broken = cx.workspace.broken().into_iter().filter(|(_, problem)| problem.need.is_none());
         self.marks = reached.chain(broken.map(|(target, _)| (target, Mark::Broken))).collect();
@@ -184,11 +186,14 @@ impl Pane for OverlaysPane {
         if std::mem::replace(&mut self.revision, revision) != revision {
             self.read_marks(cx);
         }
-        if self.target.is_none() {
+        // Only a later graph may show that the first pick is a part.
+        let is_part = |target: &Target| self.graph.get(target).is_some_and(|outline| outline.is_part);
+        if self.target.is_none() || (self.target == self.picked && self.picked.as_ref().is_some_and(is_part)) {
             let shown = self.tree.rows().iter().filter(|row| !row.is_part).filter_map(|row| row.target());
             let all = self.graph.under(&self.start).chain(self.graph.outlines()).filter(|outline| !outline.is_part);
             let mut first = shown.filter(|target| target.path.starts_with(&self.start)).chain(all.map(|o| &o.target));
-            self.wanted = first.next().cloned();
+            self.picked = first.next().cloned();
+            self.wanted.clone_from(&self.picked);
         }
         let moved = self.seen.is_some() && self.current().map(|row| row.key) != self.seen;
         if let Some(row) = self.wanted.as_ref().and_then(|target| self.tree.reveal(target)) {
@@ -200,6 +205,7 @@ impl Pane for OverlaysPane {
         if let Some(target) = self.current().and_then(|row| row.target()).filter(|_| self.wanted.is_none()) {
             self.target = Some(target.clone());
         }
+        self.picked.take_if(|picked| Some(&*picked) != self.target.as_ref());
     }
 
     fn row_count(&self) -> usize {

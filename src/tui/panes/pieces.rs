@@ -12,6 +12,8 @@ use crate::tui::pane::Context;
 use crate::tui::row::{Row, fit_end, place_text};
 use crate::tui::theme::Theme;
 
+const MOST_USERS: usize = 5;
+
 /// A place, and the lines around it.
 pub fn excerpt(place: Place, lines: Option<&Lines>, width: usize, theme: &Theme) -> Vec<Row> {
     let mut rows = vec![Row::of(fit_end(&place.to_string(), width), theme.place)];
@@ -86,7 +88,21 @@ pub fn particulars(problem: &Problem, lines: Option<&Lines>, width: usize, cx: C
 /// Why the selected target's latest render failed, in full.
 pub fn failure(problem: &Problem, width: usize, cx: Context) -> Vec<Row> {
     let lines = cx.scene.sources.as_ref().map(|sources| &sources.latest);
-    [vec![message(problem, cx.theme), Row::default()], particulars(problem, lines, width, cx)].concat()
+    let mut rows = Vec::new();
+    if let Some(target) = cx.selection.target.as_ref().filter(|_| is_part(cx)) {
+        let graph = cx.workspace.graph();
+        rows.push(Row::prose("This is a part, and renders only inside the targets that use it.", cx.theme.strong));
+        let users = graph.users(target).take(MOST_USERS).map(|user| fit_end(&user.target.to_string(), width));
+        rows.extend(users.map(|user| Row::of(user, cx.theme.accent)));
+        rows.extend([Row::default(), Row::of("On its own:", cx.theme.muted)]);
+    }
+    [rows, vec![message(problem, cx.theme), Row::default()], particulars(problem, lines, width, cx)].concat()
+}
+
+/// Whether the selected target is a component or a library, which need not render on its own.
+pub fn is_part(cx: Context) -> bool {
+    let graph = cx.workspace.graph();
+    cx.selection.target.as_ref().and_then(|target| graph.get(target)).is_some_and(|outline| outline.is_part)
 }
 
 pub fn change_mark(change: Change, theme: &Theme) -> (&'static str, Style) {

@@ -48,3 +48,12 @@ fn a_long_diff_is_laid_out_as_the_cursor_comes_near() {
     explorer.press("G [ ] enter");
     assert_eq!(explorer.position(), ". ConfigMap/c399 metadata.namespace");
 }
+
+#[test]
+fn a_change_at_the_end_of_a_long_value_stays_on_a_narrow_screen() {
+    let head = "kind: ConfigMap\napiVersion: v1\nmetadata: {name: c}\ndata:\n";
+    let mut explorer = Explorer::of_manifests(&format!("{head}  url: {}v1\n", "path/".repeat(30)));
+    explorer.size = (80, 24);
+    explorer.press("7");
+    explorer.save("all.yaml", "/v1\n", "/v2\n", "path/v2");
+}

@@ -108,3 +108,24 @@ fn a_long_object_scrolls_sideways_wraps_and_reaches_its_end() {
     assert_eq!(explorer.position(), ". ConfigMap/big metadata.name");
     explorer.expect(&["70006/70006"]);
 }
+
+#[test]
+fn the_cursor_returns_with_an_object_that_a_save_took_away() {
+    let mut explorer = Explorer::shop("overlays/staging");
+    explorer.press(TO_REPLICAS);
+    let before = explorer.position();
+    explorer.save("base/web.yaml", "kind: Deployment", "kind: Other", "Other");
+    explorer.save("base/web.yaml", "kind: Other", "kind: Deployment", "Deployment/staging-web");
+    assert_eq!(explorer.position(), before);
+}
+
+#[test]
+fn the_first_pick_is_never_a_folder_that_only_flux_completes() {
+    let (folder, example) =
+        (TempTree::new().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/flux/fleet"));
+    folder.copy(&Disk, &example, "shop", &example.canonicalize().unwrap()).unwrap();
+    let mut explorer = Explorer::open(folder, "");
+    assert!(explorer.position().starts_with("clusters/"), "{}", explorer.position());
+    explorer.press("f apps/production enter");
+    explorer.expect(&["This is a part", "clusters/production:apps"]);
+}

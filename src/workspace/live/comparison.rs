@@ -37,6 +37,8 @@ pub struct Comparison {
     pub target: Target,
     /// `None` for a new target. Before a save, it is the last render that was good.
     pub before: Option<Arc<Render>>,
+    /// Whether it is gone on the new side, so that all its objects are removed.
+    pub is_deleted: bool,
     pub verdict: Verdict,
 }
 
@@ -74,16 +76,21 @@ pub(super) struct Comparer<'a> {
 }
 
 impl Comparer<'_> {
-    /// `current` is the subject's render of the present files.
-    pub fn compare(&self, subject: &Subject, current: Arc<Render>, against: &Against) -> Comparison {
-        let after = match against {
-            Against::Past { undo, index, is_until_now: false } => self.render_in(subject, &self.then(undo, index + 1)),
-            _ => current,
+    /// `current` is the subject's render of the present files, if there is one.
+    pub fn compare(&self, subject: &Subject, current: Option<Arc<Render>>, against: &Against) -> Comparison {
+        let with_absence = |render: Arc<Render>, files: &dyn Files| (is_absent(&render, files), render);
+        let (is_deleted, after) = match against {
+            Against::Past { undo, index, is_until_now: false } => {
+                let then = self.then(undo, index + 1);
+                with_absence(self.render_in(subject, &then), &then)
+            }
+            _ => with_absence(current.unwrap_or_else(|| self.render_in(subject, self.now)), self.now),
         };
+        let is_deleted = is_deleted && !matches!(against, Against::Others(_));
         let is_untouched = |before: &dyn Files| knows_its_reads(&after) && after.reads.still_hold(before);
         let before = match against {
             Against::Past { undo, index, .. } if is_untouched(&self.then(undo, *index)) => Ok(Some(after.clone())),
-            Against::Past { .. } if after.outcome.is_err() => Ok(None),
+            Against::Past { .. } if after.outcome.is_err() && !is_deleted => Ok(None),
             Against::Past { undo, index, .. } => self.last_good(subject, undo, *index),
             Against::Git(git) => git.revision(self.session).and_then(|revision| {
                 if is_untouched(revision) { Ok(Some(after.clone())) } else { self.good_in(subject, revision) }
@@ -91,17 +98,18 @@ impl Comparer<'_> {
             Against::Others(others) => self.together(&subject.target, others).map(Some),
         };
         let sides = if matches!(against, Against::Others(_)) { Sides::Targets } else { Sides::Versions };
-        let verdict = match (&before, &after.outcome) {
+        let nothing = Output::default();
+        let verdict = match (&before, if is_deleted { Ok(&nothing) } else { after.outcome.as_ref() }) {
+            (Ok(None), _) if is_deleted => Verdict::Untouched,
             (Ok(Some(before)), _) if sides == Sides::Versions && Arc::ptr_eq(before, &after) => Verdict::Untouched,
             (_, Err(error)) => Verdict::Broken(error.clone()),
             (Err(error), _) => Verdict::NoBaseline(error.clone()),
             (Ok(before), Ok(new)) => {
-                let nothing = Output::default();
                 let old = before.as_ref().and_then(|before| before.outcome.as_ref().ok()).unwrap_or(&nothing);
                 guarded(|| compare(old, new, sides)).map_or_else(Verdict::NoBaseline, Verdict::Compared)
             }
         };
-        Comparison { target: subject.target.clone(), before: before.ok().flatten(), verdict }
+        Comparison { target: subject.target.clone(), before: before.ok().flatten(), is_deleted, verdict }
     }
 
     fn then<'u>(&'u self, undo: &'u Undo, index: usize) -> Earlier<'u> {
@@ -116,11 +124,10 @@ impl Comparer<'_> {
 
     /// `None` if there was no such target.
     fn good_in(&self, subject: &Subject, files: &dyn Files) -> Result<Option<Arc<Render>>> {
-        let (target, render) = (&subject.target, self.render_in(subject, files));
-        let is_absent = || files.entry(&target.path) == Entry::Missing || is_only_a_folder(files, target);
+        let render = self.render_in(subject, files);
         match &render.outcome {
             Ok(_) => Ok(Some(render)),
-            Err(error) if error.code == "unknown-target" || is_absent() => Ok(None),
+            Err(_) if is_absent(&render, files) => Ok(None),
             Err(error) => Err(error.clone()),
         }
     }
@@ -154,4 +161,11 @@ impl Comparer<'_> {
             }
         }
     }
+}
+
+/// Whether a render of `files` failed because they have no such target.
+fn is_absent(Render { target, outcome, .. }: &Render, files: &dyn Files) -> bool {
+    outcome.as_ref().is_err_and(|error| {
+        error.code == "unknown-target" || files.entry(&target.path) == Entry::Missing || is_only_a_folder(files, target)
+    })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::board::Board;
 use super::git_baseline::GitBaseline;
@@ -56,6 +56,8 @@ pub(super) struct Coordinator {
     pub discovery: Option<Arc<Discovery>>,
     pub graph: Arc<Graph>,
     pub slots: FxHashMap<Target, Slot>,
+    /// The targets that have left the graph during this run. A baseline may still have them.
+    pub deleted: FxHashSet<Target>,
     pub selected: Option<Target>,
     pub baseline: Baseline,
     pub git: Option<Arc<GitBaseline>>,
@@ -101,6 +103,7 @@ impl Coordinator {
             start: options.start,
             discovery: None,
             slots: FxHashMap::default(),
+            deleted: FxHashSet::default(),
             baseline: Baseline::LastSave,
             git: None,
             history: History::default(),
@@ -199,8 +202,9 @@ impl Coordinator {
         let is_first = self.watcher.is_some();
         let earlier = std::mem::replace(&mut self.graph, Arc::new(graph));
         self.board.lock().graph = self.graph.clone();
+        // Also where only its list of files differs: a new file may be one that nothing includes.
+        self.board.lock().post(Event::Graph);
         if is_first || earlier != self.graph {
-            self.board.lock().post(Event::Graph);
             self.quiet_until = None;
             self.agenda.across |= self.baseline == Baseline::Base;
             self.match_slots_to_graph();

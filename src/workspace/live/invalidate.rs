@@ -130,8 +130,13 @@ impl Coordinator {
     fn drop_slot(&mut self, target: &Target) {
         self.lanes.cancel(|work, _| matches!(work, Work::Render(own) | Work::Reach(own) if own == target));
         self.agenda.renders.swap_remove(target);
+        if self.graph.get(target).is_none() && self.slots.get(target).is_some_and(|slot| slot.state.good.is_some()) {
+            self.deleted.insert(target.clone());
+            self.agenda.reaches.insert(target.clone());
+        }
         let mut board = self.board.lock();
         self.trash.push(Box::new((self.slots.remove(target), board.states.remove(target), board.reach.remove(target))));
+        board.post(Event::Graph);
     }
 
     pub fn select(&mut self, target: Target) {
@@ -161,7 +166,7 @@ impl Coordinator {
         self.agenda.across = !self.baseline.is_in_time();
         self.forget_reach();
         if self.against_past().is_some() {
-            self.agenda.reaches.extend(self.slots.keys().cloned());
+            self.agenda.reaches.extend(self.slots.keys().chain(&self.deleted).cloned());
         } else if self.baseline.is_in_time() {
             self.trash.push(Box::new(self.board.lock().comparison.take()));
         }

@@ -127,7 +127,10 @@ impl Coordinator {
 
     /// `None` while a render is on its way: its arrival asks again.
     fn comparison_job(&self, target: &Target, against: Against) -> Option<Job> {
-        let current = self.slots.get(target).filter(|slot| !slot.state.pending)?.state.latest.clone()?;
+        let current = match self.slots.get(target) {
+            Some(slot) => Some(slot.state.latest.clone().filter(|_| !slot.state.pending)?),
+            None => self.deleted.contains(target).then_some(None)?,
+        };
         let (session, render, subject) = (self.session.clone(), self.render.clone(), self.subject(target));
         Some(Box::new(move |task| {
             let comparer = Comparer { session: &session, render: &*render, now: task, cancel: &task.cancel };

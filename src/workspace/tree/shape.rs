@@ -47,27 +47,11 @@ fn children_of(graph: &Graph, direction: Direction, node: usize) -> Vec<usize> {
     if direction == Direction::UsedBy {
         children.retain(is_part);
         if !is_part(&node) {
-            children.extend(users_through_parts(graph, node));
+            children.extend(graph.users_through_parts(node));
         }
     }
     if children.len() > LONG_LIST {
         children.sort_unstable();
     }
     children
-}
-
-/// A base that a component brings in is a base of that component's users.
-fn users_through_parts(graph: &Graph, node: usize) -> Vec<usize> {
-    let (mut users, mut parts, mut pending) = (Vec::new(), Vec::new(), graph.users[node].clone());
-    while let Some(user) = pending.pop() {
-        if !graph.outlines()[user].is_part {
-            users.push(user);
-        } else if !parts.contains(&user) {
-            parts.push(user);
-            pending.extend(&graph.users[user]);
-        }
-    }
-    users.sort_unstable();
-    users.dedup();
-    users
 }

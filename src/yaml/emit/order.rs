@@ -6,13 +6,31 @@ use smallvec::SmallVec;
 
 use crate::yaml::{Entry, Node};
 
+/// Sorting by insertion is quadratic, so more keys than this are sorted in halves.
+const MOST_INSERTED: usize = 1024;
+
 pub fn sorted_entries(node: &Node) -> SmallVec<[&Entry; 16]> {
     let mut entries: SmallVec<[&Entry; 16]> = node.entries().iter().collect();
     if entries.len() > 16 {
         entries.sort_by(|a, b| a.key.text.cmp(&b.key.text));
     }
-    // The order has cycles (a2 < a10 < a1b < a2), on which the standard sorts may panic.
+    sort(&mut entries);
+    entries
+}
+
+/// The order has cycles (a2 < a10 < a1b < a2), on which the standard sorts may panic.
+fn sort(entries: &mut [&Entry]) {
     let before = |a: &Entry, b: &Entry| compare(&a.key.text, &b.key.text).is_lt();
+    if entries.len() > MOST_INSERTED {
+        let mut unmerged = entries.to_vec();
+        let (left, right) = unmerged.split_at_mut(entries.len() / 2);
+        sort(left);
+        sort(right);
+        let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
+        let mut next = || right.next_if(|b| left.peek().is_none_or(|a| before(b, a))).or_else(|| left.next());
+        entries.iter_mut().for_each(|slot| *slot = next().unwrap_or(slot));
+        return;
+    }
     for index in 1..entries.len() {
         let entry = entries[index];
         if before(entry, entries[index - 1]) {
@@ -20,7 +38,6 @@ pub fn sorted_entries(node: &Node) -> SmallVec<[&Entry; 16]> {
             entries[place..=index].rotate_right(1);
         }
     }
-    entries
 }
 
 fn compare(a: &str, b: &str) -> Ordering {
@@ -39,4 +56,16 @@ fn compare(a: &str, b: &str) -> Ordering {
         digits.fold((start, 0), |(n, length), d| (n.wrapping_mul(10).wrapping_add(i64::from(d - b'0')), length + 1))
     };
     (run(a), first_a).cmp(&(run(b), first_b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wide_map_is_sorted_by_the_value_of_its_numbers() {
+        let keys: Vec<_> = (0..3 * MOST_INSERTED).map(|number| format!("k{number}")).collect();
+        let map = Node::map_of(keys.iter().rev().map(|key| (key.as_str(), Node::null(None))), None);
+        assert!(sorted_entries(&map).iter().map(|entry| entry.key.text.as_str()).eq(&keys));
+    }
 }

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::{Node, Style};
+use super::Node;
 use crate::files::File;
 use crate::trace::{FileId, Place, Problem, Result};
 
@@ -79,10 +79,10 @@ pub fn load_text(file: FileId, text: &str) -> Result<Vec<Node>> {
     parse(text, Origin::Shifted { file, lines: 0, columns: 0 }, Dialect::Standard)
 }
 
-/// The documents inside a string. Those of a literal block get their own lines in the file that holds it.
+/// The documents inside a string. Those of a block get their own lines in the file that holds it.
 pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
     let origin = match (node.as_scalar(), node.at) {
-        (Some(scalar), Some(at)) if scalar.style == Style::Literal && scalar.indent > 0 => {
+        (Some(scalar), Some(at)) if scalar.indent > 0 => {
             Origin::Shifted { file: at.file, lines: at.line, columns: scalar.indent.into() }
         }
         _ => Origin::Pinned(node.at),
@@ -129,9 +129,10 @@ fn check_size(text: &str, origin: Origin) -> Result<()> {
     Ok(())
 }
 
-/// In a tree that was just loaded, only these have a history.
+/// With the maps and lists around them. In a tree that was just loaded, only aliased values have a history.
 fn aliased_values(node: &Node) -> usize {
-    usize::from(node.write.is_some()) + node.children().map(aliased_values).sum::<usize>()
+    let below: usize = node.children().map(aliased_values).sum();
+    below + if node.write.is_some() || below > 0 { node.weight() } else { 0 }
 }
 
 fn check_aliased(values: usize, origin: Origin) -> Result<()> {

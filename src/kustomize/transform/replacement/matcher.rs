@@ -36,6 +36,7 @@ impl<'a> Matcher<'a> {
 
     /// Follows the path from its part number `first`.
     pub fn find_from(&self, root: &mut Node, first: usize, pen: &mut Pen) -> Result<Vec<Found>> {
+        kyaml_path::check_length(self.parts.len(), self.path.at)?;
         let mut found = Vec::new();
         self.walk(root, &self.parts[first..], &mut Vec::new(), &mut found, pen)?;
         Ok(found)

@@ -51,6 +51,9 @@ impl DiffPane {
         let go = |target: &Target, object, field, pane| {
             Some(Request::Go(Selection { target: Some(target.clone()), object, field }, pane))
         };
+        if comparison.is_deleted {
+            return Some(Request::Say(format!("{} is not there any more", comparison.target)));
+        }
         let Item::Line { change, line, .. } = item else {
             let pane =
                 if matches!(comparison.verdict, Verdict::Broken(_)) { PaneId::Problems } else { PaneId::Objects };

@@ -11,6 +11,8 @@ use crate::workspace::{Comparison, Verdict};
 
 /// The columns that a place may take even if the row's own text is then cut.
 const PLACE_AT_LEAST: usize = 20;
+/// The columns that a row keeps for its first changed word and what follows it.
+const CHANGE_AT_LEAST: usize = 20;
 
 pub(super) fn target(comparison: &Comparison, is_repeat: bool, room: usize, theme: &Theme) -> Row {
     let (words, style) = match &comparison.verdict {
@@ -18,6 +20,7 @@ pub(super) fn target(comparison: &Comparison, is_repeat: bool, room: usize, them
         Verdict::Broken(_) => ("broken".into(), theme.error),
         Verdict::NoBaseline(_) => ("nothing to compare with".into(), theme.warning),
         Verdict::Untouched => ("not reached".into(), theme.muted),
+        Verdict::Compared(_) if comparison.is_deleted => ("deleted target".into(), theme.removed),
         Verdict::Compared(_) if comparison.before.is_none() => ("new target".into(), theme.added),
         Verdict::Compared(_) if is_repeat => ("the same as above".into(), theme.changed),
         Verdict::Compared(diff) => {
@@ -64,8 +67,16 @@ pub(super) fn line(line: &Line, is_heading: bool, hidden: bool, room: usize, the
     let taken = if row.aside.is_empty() { 0 } else { spans_width(&row.aside) + 2 };
     // A field path gives way from its start, since its end says most.
     let excess = (wanted + taken).saturating_sub(room);
-    for piece in &text.pieces {
+    // So does a long run of equal text, where it would push the first changed word off the row.
+    let first_mark = text.pieces.iter().position(|piece| matches!(piece.role, Role::AddedWord | Role::RemovedWord));
+    let lead: usize = text.pieces[..first_mark.unwrap_or(0)].iter().map(|piece| width(&piece.text)).sum();
+    let hidden_lead = (lead + taken + CHANGE_AT_LEAST).saturating_sub(room);
+    for (index, piece) in text.pieces.iter().enumerate() {
         row = match piece.role {
+            Role::Added | Role::Removed if first_mark == Some(index + 1) && excess > 0 => {
+                let columns = width(&piece.text).saturating_sub(hidden_lead).max(8);
+                row.with(fit_end(&piece.text, columns), style(piece.role, theme))
+            }
             Role::Field => {
                 row.with(fit_end(&piece.text, width(&piece.text).saturating_sub(excess).max(12)), theme.yaml_key)
             }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use sheet::{PathKey, Sheet, Subject, key_of};
 
 use super::objects::are_kin;
+use crate::objects::Object;
 use crate::trace::Place;
 use crate::tui::background::{Background, Waker};
 use crate::tui::keys::Action;
@@ -30,6 +31,8 @@ pub struct YamlPane {
     lines: Vec<usize>,
     /// The field that the user last chose and the line within it, which the cursor returns to in each new sheet.
     anchor: (FieldPath, usize),
+    /// The object that was shown before this one, with its anchor.
+    left: Option<(Object, (FieldPath, usize))>,
     seen: usize,
     wanted: Option<FieldPath>,
     stage: Option<usize>,
@@ -38,8 +41,8 @@ pub struct YamlPane {
 impl YamlPane {
     pub fn new(waker: &Waker) -> Self {
         let printing = Background::new(waker);
-        let (cursor, sheet, subject, folded, unfilled, lines, anchor, seen, wanted, stage) = Default::default();
-        Self { cursor, sheet, subject, printing, folded, unfilled, lines, anchor, seen, wanted, stage }
+        let (cursor, sheet, subject, folded, unfilled, lines, anchor, left, seen, wanted, stage) = Default::default();
+        Self { cursor, sheet, subject, printing, folded, unfilled, lines, anchor, left, seen, wanted, stage }
     }
 
     pub fn seek(&mut self, field: &FieldPath) {
@@ -170,7 +173,10 @@ impl Pane for YamlPane {
         let is_other = old.zip(new).is_some_and(|(old, new)| !are_kin(old, new) && old.place() != new.place());
         if is_other {
             self.folded.clear();
-            (self.anchor, self.cursor, self.stage) = Default::default();
+            let returning = self.left.take().filter(|(left, _)| new.is_some_and(|new| are_kin(left, new)));
+            let anchor = returning.map(|(_, anchor)| anchor).unwrap_or_default();
+            self.left = old.cloned().zip(Some(std::mem::replace(&mut self.anchor, anchor)));
+            (self.cursor, self.stage) = Default::default();
         }
         self.stage = self.stage.filter(|stage| new.is_some_and(|object| *stage < object.stages().len()));
         // An outdated sheet stays until the next is ready, unless it is of something else or shows secrets.

@@ -50,6 +50,11 @@ fn reach_marks_each_affected_target_for_the_last_save_only() {
     scratch.write("dev/eu/kustomization.yaml", "resources: [../../base]");
     live.until_shows("dev/eu", "web");
     assert_eq!(live.marks(), ["dev/eu: 1 added"]);
+
+    fs::remove_dir_all(scratch.root.join("other")).unwrap();
+    live.until(|| !live.targets().contains(&"other".into()));
+    assert_eq!(live.marks(), ["other: 1 removed", "prod: broken"]);
+    assert!(live.reached()[0].is_deleted);
 }
 
 #[test]

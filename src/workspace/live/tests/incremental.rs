@@ -132,7 +132,8 @@ fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
             let latest =
                 |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
             let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
-            if !live.comes_to(|| live.status().is_idle() && *live.graph() == fresh.graph && actual() == expected) {
+            let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
+            if !live.comes_to(|| live.status().is_idle() && has_same_graph() && actual() == expected) {
                 assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "seed {seed}, step {step}");
                 assert_eq!(actual(), expected, "seed {seed}, step {step}");
                 panic!("seed {seed}, step {step}: no event told of the end, at {:?}", live.status());

@@ -176,7 +176,7 @@ impl Reader<'_> {
         (indent > parent && !self.blank_at(self.position + indent)).then_some(())?;
 
         self.scratch.clear();
-        let (mut breaks, mut foldable) = (0, false);
+        let (mut breaks, mut foldable, mut has_folded) = (0, false, false);
         while self.position < self.bytes.len() {
             let start = self.position + self.spaces_at(self.position).min(indent);
             let end = self.line_end(start);
@@ -186,9 +186,10 @@ impl Reader<'_> {
                 }
                 let follows_text = std::mem::replace(&mut foldable, style == Style::Folded && !self.blank_at(start));
                 if follows_text && foldable {
-                    self.fold(breaks)
+                    has_folded = true;
+                    self.fold(breaks);
                 } else {
-                    self.push_breaks(breaks)
+                    self.push_breaks(breaks);
                 }
                 self.scratch.push_str(&self.text[start..end]);
                 breaks = 0;
@@ -202,7 +203,7 @@ impl Reader<'_> {
             None => breaks.min(1),
         });
         self.skip_to_content()?;
-        let indent = if style == Style::Literal { u16::try_from(indent).ok()? } else { 0 };
+        let indent = if has_folded { 0 } else { u16::try_from(indent).ok()? };
         Some(Scalar { text: self.scratch.as_str().into(), tag: Tag::Str, style, indent })
     }
 }
