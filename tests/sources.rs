@@ -116,6 +116,27 @@ fn flux_builds_remote_bases_too() {
 }
 
 #[test]
+fn one_kustomization_of_a_bootstrapped_cluster_fetches_only_its_own_source() {
+    let (repo, wanted, other) = (Repo::new(""), upstream(), upstream());
+    let pair = |name: &str, url: &str, path: &str| {
+        let head = |kind: &str, group: &str| {
+            format!(
+                "---\napiVersion: {group}.toolkit.fluxcd.io/v1\nkind: {kind}\nmetadata: {{name: {name}, namespace: flux-system}}\n"
+            )
+        };
+        let source = format!("{}spec: {{url: '{url}', ref: {{tag: v1.0.0}}}}\n", head("GitRepository", "source"));
+        format!(
+            "{source}{}spec: {{path: {path}, sourceRef: {{kind: GitRepository, name: {name}}}}}\n",
+            head("Kustomization", "kustomize")
+        )
+    };
+    repo.write("c/flux-system/gotk-sync.yaml", pair("flux-system", "https://git.example/own", "c"));
+    repo.write("c/apps.yaml", pair("app", &file_url(&wanted), "k8s") + &pair("other", &file_url(&other), "k8s"));
+    assert_eq!(version(&repo, "c:app --fetch"), "v1.0.0");
+    assert_says(&repo.run("build c:other").refusal(), &["is not fetched"]);
+}
+
+#[test]
 fn a_branch_moves_only_on_refresh() {
     let upstream = upstream();
     let repo = overlay(&format!("{}//k8s", file_url(&upstream)));

@@ -33,7 +33,9 @@ pub(super) fn of_change(old: &Node, new: &Node) -> Origin {
     }
     // The old side had this very value too, until a write that the new side lacks.
     let overridden = |version: &&Node| version.last_step().before.is_some_and(|under| same_write(under, new));
-    let gone = old.versions().find(overridden).and_then(|version| version.at);
+    // Of several such writes, the last gave the old value.
+    let gave_value = |version: &&Node| overridden(version) || !only_rewrites(version.last_step().action());
+    let gone = old.versions().find(overridden).and_then(|_| old.versions().find(gave_value)?.at);
     Origin { now: first_changed_line(old, new).or(new.at), gone }
 }
 

@@ -373,3 +373,11 @@ fn masked_items_pair_by_their_values() {
     let shown = fields(&compare(&old, &new, Sides::Versions));
     assert!(shown.contains("-b") && !shown.contains("-c"), "{shown}");
 }
+
+#[test]
+fn of_two_writes_that_go_the_one_that_gave_the_old_value_is_named() {
+    let both = SHOP.replace("namePrefix: prod-\n", "namePrefix: prod-\nreplicas: [{name: web, count: 9}]\n");
+    let diff = compare(&output(&both, "prod"), &output(&SHOP.replace("  replicas: 5\n", ""), "prod"), Sides::Versions);
+    let gone = diff.objects[0].fields[0].origin.gone.unwrap();
+    assert_eq!((gone.file.path().to_str(), gone.line), (Some("/repo/prod/kustomization.yaml"), 3));
+}

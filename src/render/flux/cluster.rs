@@ -90,14 +90,16 @@ impl<'a> Cluster<'a> {
         for _ in 0..MAX_ROUNDS {
             self.job.cancel.check()?;
             let mut stale: Vec<&Object> = self.kustomizations().filter(|object| !self.is_fresh(object)).collect();
-            if let Some(wanted) = self.kustomizations().find(|object| Key::of(object).member_name() == name) {
-                let key = Key::of(wanted);
+            if let Some(key) = self.kustomizations().map(Key::of).find(|key| key.member_name() == name) {
                 if let Some(grounds) = self.final_grounds(&key) {
                     grounds.into_iter().for_each(|applied| self.job.files.include(applied.reads.clone()));
                     return Ok(Some(key));
                 }
-                if !self.applied.contains_key(&key) {
-                    stale = vec![wanted];
+                // What it rests on goes first. That may be enough, and then no other source is needed.
+                let grounds = self.applied.get(&key).map(|applied| self.grounds(&key, applied)).unwrap_or_default();
+                let is_needed = |object: &&Object| Key::of(object) == key || grounds.contains(&&Key::of(object));
+                if stale.iter().any(is_needed) {
+                    stale.retain(is_needed);
                 }
             }
             if stale.is_empty() {
