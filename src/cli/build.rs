@@ -4,8 +4,6 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::thread::sleep;
-use std::time::Duration;
 
 use clap::ValueEnum;
 use rayon::prelude::*;
@@ -17,8 +15,6 @@ use crate::objects::{Id, Object};
 use crate::render::Output;
 use crate::trace::{Cancel, Problem, Severity};
 use crate::yaml::{emit, emit_all, to_json};
-
-const HEAD_START: Duration = Duration::from_millis(3);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -43,8 +39,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    // This thread is one of the pool, and the others hang back: a small build is over sooner than work is handed over.
-    let pool = rayon::ThreadPoolBuilder::new().use_current_thread().start_handler(|_| sleep(HEAD_START)).build();
+    // With this thread in the pool there is one fewer to start and no handing over, which a small build notices.
+    let _already_built = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     let (session, target) = args.flags.open(&args.target)?;
     let render = session.render(&Disk, &target, &Cancel::default());
     let output = output_of(&render, args.flags.reveal)?;
@@ -71,7 +67,7 @@ pub fn run(args: Args) -> Outcome {
             .map_err(|error| cannot_write(file, &error))?,
     }
     // Freeing a large build node by node takes a good part of the time that building it took.
-    std::mem::forget((render, session, pool));
+    std::mem::forget((render, session));
     Ok(Exit::Fine)
 }
 
