@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::flags::RenderFlags;
 use super::report::{Exit, Failure, Outcome, output_of, write_problem};
-use crate::files::Disk;
+use super::threads::GrowingPool;
 use crate::objects::{Id, Object};
 use crate::render::Output;
 use crate::trace::{Cancel, Problem, Severity};
@@ -39,10 +39,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    // With this thread in the pool there is one fewer to start and no handing over, which a small build notices.
-    let _already_built = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    let files = GrowingPool::new();
     let (session, target) = args.flags.open(&args.target)?;
-    let render = session.render(&Disk, &target, &Cancel::default());
+    let render = session.render(&files, &target, &Cancel::default());
     let output = output_of(&render, args.flags.reveal)?;
 
     let mut stderr = anstream::stderr();
@@ -67,7 +66,7 @@ pub fn run(args: Args) -> Outcome {
             .map_err(|error| cannot_write(file, &error))?,
     }
     // Freeing a large build node by node takes a good part of the time that building it took.
-    std::mem::forget((render, session));
+    std::mem::forget((render, session, files));
     Ok(Exit::Fine)
 }
 

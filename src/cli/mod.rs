@@ -8,6 +8,7 @@ mod explore;
 mod fetch;
 mod flags;
 mod report;
+mod threads;
 mod tree;
 mod vars;
 mod why;

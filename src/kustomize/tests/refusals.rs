@@ -66,3 +66,12 @@ fn a_suffix_does_not_make_up_for_a_lost_name() {
                    patchesJson6902: [{target: {name: c}, patch: '- {op: replace, path: /metadata/name, value: \"\"}'}]\n";
     assert_refused(fixture, "not-an-object");
 }
+
+#[test]
+fn a_patch_leaves_an_empty_name_for_a_suffix_to_fill_and_a_hash_to_trip_over() {
+    let fixture = "#: kustomization.yaml\nresources: [b]\nnameSuffix: -s\n\
+                   patches: [{target: {kind: ConfigMap}, patch: '{kind: ConfigMap, metadata: {name: any}}'}]\n\
+                   #: b/kustomization.yaml\nconfigMapGenerator: [{name: c}]\n\
+                   patchesJson6902: [{target: {name: c}, patch: '- {op: remove, path: /metadata/name}'}]\n";
+    assert_refused(fixture, "not-an-object");
+}

@@ -60,7 +60,13 @@ impl MergePatch {
         if new.dig(&["metadata", "namespace"]).is_some() && new.text_at(&["metadata", "namespace"]).is_empty() {
             new.get_mut("metadata").and_then(|metadata| metadata.discard("namespace"));
         }
-        // It puts the name back too, as text with no type.
+        // It puts the name back too, as text with no type, and an empty one where there was none.
+        if !self.renames
+            && new.dig(&["metadata", "name"]).is_none()
+            && let Some(metadata) = new.get_mut("metadata").filter(|metadata| metadata.is_map())
+        {
+            metadata.graft(Key::new("name", metadata.at), Node::string("", metadata.at));
+        }
         let is_number =
             |name: &&Node| name.as_scalar().is_some_and(|name| matches!(name.tag, Tag::Int | Tag::Float | Tag::Bool));
         if let Some(name) = new.dig(&["metadata", "name"]).filter(is_number).and_then(Node::as_scalar).cloned()
