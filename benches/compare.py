@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,11 +47,22 @@ def run_once(command: list[str], folder: Path, may_fail: bool = False) -> Measur
 
 
 def measure(command: list[str], folder: Path, may_fail: bool = False) -> Measure:
-    """The median of up to 21 new processes, or of as many as start within five seconds."""
+    """Up to 21 new processes, or as many as start within five seconds."""
     runs = [run_once(command, folder, may_fail)]
     while len(runs) < 21 and sum(run.seconds for run in runs) < 5:
         runs.append(run_once(command, folder, may_fail))
+    return summary(runs)
+
+
+def summary(runs: Sequence[Measure]) -> Measure:
     return Measure(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs), runs[0].digest)
+
+
+def growth(overlens: str, small: Path, large: Path) -> str:
+    """The two take turns, since a machine's speed drifts by more than the difference that is looked for."""
+    turns = [[run_once([overlens, "build", "envs/prod"], fleet) for fleet in (small, large)] for _ in range(11)]
+    of_small, of_large = map(summary, zip(*turns))
+    return f"{of_large.seconds / of_small.seconds:.1f}x the time, {of_large.megabytes / of_small.megabytes:.1f}x the memory"
 
 
 def duration(seconds: float) -> str:
@@ -102,17 +114,15 @@ def main() -> None:
         cold_build(programs, "kubeflow `kserve`", kubeflow, "applications/kserve/kserve")
         cold_build(programs, "argo-cd `cluster-install`", scratch / "argo-cd", "manifests/cluster-install")
         cold_build(programs, "kubeflow `katib-standalone`", kubeflow, KATIB)
-        their_fleet, our_fleet = cold_build(programs, "a fleet of 1,000 services", fleet, "envs/prod")
+        their_fleet, _ = cold_build(programs, "a fleet of 1,000 services", fleet, "envs/prod")
         whole_suite(programs, corpus, kubeflow)
         on_kubeflow = explorer.on_kubeflow(programs.overlens, kubeflow)
         on_fleet = explorer.on_fleet(programs.overlens, fleet)
         row("save to diff, `example-offline`, 95th percentile", example.seconds, on_kubeflow.save_to_diff)
         row("save to diff, the fleet, 95th percentile", their_fleet.seconds, on_fleet.save_to_diff)
 
-        large = measure([programs.overlens, "build", "envs/prod"], large_fleet)
-        time_ratio, memory_ratio = large.seconds / our_fleet.seconds, large.megabytes / our_fleet.megabytes
         figures = {
-            "10,000 services against 1,000": f"{time_ratio:.1f}x the time, {memory_ratio:.1f}x the memory",
+            "10,000 services against 1,000": growth(programs.overlens, fleet, large_fleet),
             "first frame, 2,003 kustomizations": duration(on_fleet.first_frame),
             "key to frame in the largest KServe CRD, 95th percentile": duration(on_kubeflow.key_to_frame),
             "key to frame among 40,000 objects, 95th percentile": duration(

@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, File, Files, Listing, ReadError};
 
@@ -54,18 +55,27 @@ pub struct Changes {
     pub after: Answers,
 }
 
+/// Tells one [`Cached`] tree from all others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timeline(u64);
+
 type Listener = Box<dyn Fn(&Path) + Send + Sync>;
 
 /// A steady view of changing files: every render between two calls of [`Self::apply`] sees the same tree.
 pub struct Cached<F> {
     inner: F,
     answers: RwLock<Answers>,
+    timeline: Timeline,
+    /// Every path whose answer has ever changed.
+    unsteady: RwLock<FxHashSet<OsString>>,
     on_question: Option<Listener>,
 }
 
 impl<F: Files> Cached<F> {
     pub fn new(inner: F) -> Self {
-        Self { inner, answers: RwLock::default(), on_question: None }
+        static TREES: AtomicU64 = AtomicU64::new(0);
+        let timeline = Timeline(TREES.fetch_add(1, Ordering::Relaxed));
+        Self { inner, answers: RwLock::default(), timeline, unsteady: RwLock::default(), on_question: None }
     }
 
     /// `on_question` hears of each new question, once its answer is stored.
@@ -92,6 +102,7 @@ impl<F: Files> Cached<F> {
 
     /// Changes the view, all at once.
     pub fn apply(&self, changes: &Changes) {
+        self.unsteady.write().extend(changes.after.paths().map(OsString::from));
         let Answers { entries, contents, listings } = changes.after.clone();
         let mut answers = self.answers.write();
         answers.entries.extend(entries);
@@ -140,5 +151,13 @@ impl<F: Files> Files for Cached<F> {
 
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
         self.answer(dir, |all| &all.listings, |all| &mut all.listings, || self.inner.list(dir))
+    }
+
+    fn timeline(&self) -> Option<Timeline> {
+        Some(self.timeline)
+    }
+
+    fn is_steady(&self, path: &Path, _: bool) -> bool {
+        !self.unsteady.read().contains(path.as_os_str())
     }
 }

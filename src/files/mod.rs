@@ -33,6 +33,16 @@ pub trait Files: Send + Sync {
     fn read(&self, path: &Path) -> Result<File, ReadError>;
     /// A folder's entries, sorted by name.
     fn list(&self, dir: &Path) -> Result<Listing, ReadError>;
+
+    /// Set for the views of one [`Cached`] tree at its different times.
+    fn timeline(&self) -> Option<Timeline> {
+        None
+    }
+
+    /// Whether every view of its timeline gives one answer about `path`, so that there is no need to ask again.
+    fn is_steady(&self, _path: &Path, _is_listing: bool) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use super::{Entry, File, Files, Listing, ReadError};
+use super::{Entry, File, Files, Listing, ReadError, Timeline};
 use crate::trace::FileId;
 
 /// One question put to the files, and its answer.
@@ -23,17 +23,24 @@ enum Seen {
 #[derive(Debug, Default)]
 pub struct Reads {
     own: Vec<(PathBuf, Seen)>,
+    /// That of the files which gave its own answers.
+    timeline: Option<Timeline>,
     nested: Vec<Arc<Reads>>,
 }
 
 impl Reads {
     /// Whether `files` would give the same answers again, so that the result is still good.
     pub fn still_hold(&self, files: &dyn Files) -> bool {
-        self.all(&mut |path, seen| match seen {
-            Seen::Entry(entry) => files.entry(path) == *entry,
-            Seen::Content(content) => files.read(path) == *content,
-            Seen::Listing(listing) => files.list(path) == *listing,
-            Seen::Text(_) => true,
+        let timeline = files.timeline();
+        self.all_parts(&mut |part| {
+            let is_kin = timeline.is_some() && part.timeline == timeline;
+            part.own.iter().all(|(path, seen)| match seen {
+                Seen::Text(_) => true,
+                _ if is_kin && files.is_steady(path, matches!(seen, Seen::Listing(_))) => true,
+                Seen::Entry(entry) => files.entry(path) == *entry,
+                Seen::Content(content) => files.read(path) == *content,
+                Seen::Listing(listing) => files.list(path) == *listing,
+            })
         })
     }
 
@@ -60,10 +67,15 @@ impl Reads {
     }
 
     fn all<'a>(&'a self, test: &mut dyn FnMut(&'a Path, &'a Seen) -> bool) -> bool {
+        self.all_parts(&mut |part| part.own.iter().all(|(path, seen)| test(path, seen)))
+    }
+
+    /// Tests these reads and each of the nested ones, once.
+    fn all_parts<'a>(&'a self, test: &mut dyn FnMut(&'a Reads) -> bool) -> bool {
         let mut visited = FxHashSet::default();
         let mut pending = vec![self];
         while let Some(reads) = pending.pop() {
-            if !reads.own.iter().all(|(path, seen)| test(path, seen)) {
+            if !test(reads) {
                 return false;
             }
             let unvisited = reads.nested.iter().filter(|nested| visited.insert(Arc::as_ptr(nested)));
@@ -81,7 +93,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(files: &'a dyn Files) -> Self {
-        Self { files, reads: Mutex::default() }
+        Self { files, reads: Mutex::new(Reads { timeline: files.timeline(), ..Reads::default() }) }
     }
 
     /// The files behind this reader, for work that records its own reads and hands them to [`Self::include`].
@@ -150,7 +162,7 @@ impl<F: Files> Files for Unwatched<'_, F> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::Memory;
+    use crate::files::{Cached, Disk, Memory};
 
     #[test]
     fn a_failed_read_counts_and_equal_bytes_are_no_change() {
@@ -164,6 +176,20 @@ mod tests {
         files.write("/repo/unrelated", "");
         assert!(reads.still_hold(&files));
         files.write("/repo/b", "");
+        assert!(!reads.still_hold(&files));
+    }
+
+    #[test]
+    fn a_steady_path_is_taken_on_trust_only_within_its_own_timeline() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, files) = (folder.path().join("a"), Cached::new(Disk));
+        let reader = Reader::new(&files);
+        reader.read(&path).unwrap_err();
+        let reads = reader.finish();
+
+        std::fs::write(&path, "new").unwrap();
+        assert!(reads.still_hold(&files) && !reads.still_hold(&Cached::new(Disk)));
+        files.apply(&files.look_again([&path]));
         assert!(!reads.still_hold(&files));
     }
 }

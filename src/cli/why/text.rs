@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{DEEPEST_SOURCE, Subject, leaves};
 use crate::cli::report::{BOLD, DIM, PLACE, clipped, escaped, write_excerpt};
 use crate::objects::Object;
-use crate::render::explain::{Excerpts, Explainer, History, LayerNames, Step};
+use crate::render::explain::{Excerpts, Explainer, History, LayerNames, ReferrerIndex, Step};
 use crate::trace::{Action, Place};
 use crate::yaml::{FieldPath, inline};
 
@@ -21,10 +21,11 @@ const LONG_VALUE: usize = 400;
 struct Printer<'a, W> {
     out: W,
     explainer: Explainer<'a>,
+    referrers: ReferrerIndex,
 }
 
 pub(super) fn write(out: impl Write, explainer: Explainer, excerpts: &Excerpts, subject: &Subject) -> io::Result<()> {
-    let mut printer = Printer { out, explainer };
+    let mut printer = Printer { out, explainer, referrers: ReferrerIndex::default() };
     match subject {
         Subject::Everything => {
             for (index, object) in explainer.output.objects.iter().enumerate() {
@@ -79,7 +80,7 @@ impl<W: Write> Printer<'_, W> {
             self.heading("Names")?;
             self.table(&biography.names, &layers, 0, Marks::None)?;
         }
-        let referrers = self.explainer.referrers(object);
+        let referrers = self.explainer.referrers(object, &self.referrers);
         if !referrers.is_empty() {
             self.heading("Referred to by")?;
         }

@@ -10,13 +10,14 @@ mod field;
 mod layers;
 mod lookup;
 mod object;
+mod referrers;
 mod step;
 
 pub use excerpt::{Excerpt, Excerpts};
 pub use field::History;
 pub use layers::LayerNames;
 pub use lookup::Found;
-pub use object::Referrer;
+pub use referrers::{Referrer, ReferrerIndex};
 pub use step::{Link, Step};
 
 use super::Output;

@@ -1,15 +1,9 @@
-//! An object's own history: its birth, the layers that touched it, its names, and who refers to it.
+//! An object's own history: its birth, the layers that touched it, and its names.
 
-use std::sync::Arc;
-
-use super::lookup::holds_source;
-use super::{Explainer, Link, Step, container};
-use crate::kustomize::Specs;
-use crate::kustomize::references::References;
-use crate::objects::{Id, Object};
+use super::{Explainer, Step, container};
+use crate::objects::Object;
 use crate::render::secrets;
-use crate::trace::{Action, Place};
-use crate::yaml::{FieldPath, Node, Segment, item_segments, walk_leaves};
+use crate::yaml::{FieldPath, Node, Segment, item_segments};
 
 #[derive(Clone, Debug)]
 pub struct Biography {
@@ -27,17 +21,6 @@ pub struct Chapter {
     pub changed: Vec<FieldPath>,
     /// The fields of the chapter before that are gone.
     pub removed: Vec<FieldPath>,
-}
-
-/// A field of another object that names this one, or holds a value copied from it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Referrer {
-    pub object: Id,
-    pub field: FieldPath,
-    /// `NameReference` for a reference by name, whether or not a rename had to be followed.
-    pub action: Action,
-    /// Where the reference, or the instruction to copy, is written.
-    pub place: Option<Place>,
 }
 
 impl Explainer<'_> {
@@ -58,51 +41,6 @@ impl Explainer<'_> {
         }
         Some(chapter)
     }
-
-    /// It looks at every other object, so ask once for each object and keep the answer.
-    pub fn referrers(&self, object: &Object) -> Vec<Referrer> {
-        let labels: Vec<_> = object.all_ids().map(Id::label).collect();
-        let mut referrers = Vec::new();
-        let mut references = References::new(self.output.facts.first().map_or(Specs::builtin(), |facts| &facts.specs));
-        for other in self.output.objects.iter().filter(|other| !other.shares(object)) {
-            let by_name = references.of(other).into_iter().filter(|reference| reference.means(object.id()));
-            referrers.extend(by_name.map(|reference| {
-                Referrer {
-                    object: other.id().clone(),
-                    field: reference.field(),
-                    action: Action::NameReference,
-                    place: reference
-                        .name
-                        .versions()
-                        .find(|name| name.last_step().action() != Action::NameReference)
-                        .and_then(|name| name.at),
-                }
-            }));
-        }
-        for other in self.output.objects.iter().filter(|other| !other.shares(object) && copies_values(other)) {
-            walk_leaves(other.root(), |field, leaf| {
-                let copy = leaf.versions().map(Node::last_step).find(|step| {
-                    let mut sources = step.sources.iter().filter(|source| labels.contains(&source.object));
-                    sources.any(|source| holds_source(object, &Link::from(source.clone())))
-                });
-                referrers.extend(copy.filter(|step| step.action() != Action::NameReference).map(|step| Referrer {
-                    object: other.id().clone(),
-                    field: field.clone(),
-                    action: step.action(),
-                    place: match step.action() {
-                        Action::Replacement => step.cause.and_then(|cause| cause.entry),
-                        _ => step.before.and_then(|before| before.at),
-                    },
-                }));
-            });
-        }
-        referrers
-    }
-}
-
-fn copies_values(object: &Object) -> bool {
-    let mut causes = object.stages().iter().flat_map(|stage| &stage.causes).map(Arc::as_ref);
-    causes.any(|cause| matches!(cause.action, Action::Replacement | Action::Var | Action::Substitution))
 }
 
 impl Chapter {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError};
+use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError, Timeline};
 use crate::render::Target;
 use crate::trace::{Cancel, Problem, Result};
 use crate::workspace::priority::{STACK_BYTES, give_way};
@@ -62,6 +62,14 @@ impl Files for Task {
 
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
         self.noting(dir, true).list(dir)
+    }
+
+    fn timeline(&self) -> Option<Timeline> {
+        self.files.timeline()
+    }
+
+    fn is_steady(&self, path: &Path, is_listing: bool) -> bool {
+        self.noting(path, is_listing).is_steady(path, is_listing)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::files::{Answers, Entry, File, Files, Listing, ReadError};
+use crate::files::{Answers, Entry, File, Files, Listing, ReadError, Timeline};
 
 pub(super) const MAX_SAVES: usize = 20;
 
@@ -98,5 +98,14 @@ impl Files for Earlier<'_> {
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
         let then = self.undo.iter().find_map(|answers| answers.listings.get(dir.as_os_str())).cloned();
         then.unwrap_or_else(|| if self.came_later(dir) { Err(ReadError::Missing) } else { self.now.list(dir) })
+    }
+
+    /// An earlier listing also decides about paths whose own answers never changed.
+    fn timeline(&self) -> Option<Timeline> {
+        self.now.timeline().filter(|_| self.undo.iter().all(|answers| answers.listings.is_empty()))
+    }
+
+    fn is_steady(&self, path: &Path, is_listing: bool) -> bool {
+        self.now.is_steady(path, is_listing)
     }
 }

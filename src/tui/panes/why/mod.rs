@@ -3,6 +3,8 @@
 mod page;
 mod view;
 
+use std::sync::Arc;
+
 use page::{Item, Page, Question, Topic};
 use ratatui::text::Span;
 use view::Columns;
@@ -100,7 +102,7 @@ impl Pane for WhyPane {
         let is_save = self
             .question
             .as_ref()
-            .is_some_and(|old| old.render.target == render.target && !std::sync::Arc::ptr_eq(&old.render, &render));
+            .is_some_and(|old| old.render.target == render.target && !Arc::ptr_eq(&old.render, &render));
         if self.selection != *cx.selection {
             self.selection = cx.selection.clone();
             if !is_save {
@@ -113,7 +115,9 @@ impl Pane for WhyPane {
             None => Topic::Field(cx.selection.field.clone()),
         };
         let (removal, stage, trail) = (cx.scene.removal.clone(), cx.scene.stage, self.trail.clone());
-        let question = Question { render, object, removal, stage, topic, trail, reveal: cx.reveal };
+        let earlier = self.question.as_ref().filter(|old| Arc::ptr_eq(&old.render, &render));
+        let referrers = earlier.map(|old| old.referrers.clone()).unwrap_or_default();
+        let question = Question { render, referrers, object, removal, stage, topic, trail, reveal: cx.reveal };
         if self.question.as_ref() != Some(&question) {
             // A cursor on the deciding step stays on the deciding step; any other stays on its row.
             if is_save && self.cursor.row != self.page.first_row() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::objects::{Id, Object, RemovedObject};
 use crate::render::Render;
-use crate::render::explain::{Explainer, Found, History, LayerNames, Link, Referrer, Step};
+use crate::render::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, Step};
 use crate::trace::{Place, Problem, Result};
 use crate::yaml::{FieldPath, Node};
 
@@ -19,6 +19,7 @@ pub enum Topic {
 #[derive(Clone)]
 pub struct Question {
     pub render: Arc<Render>,
+    pub referrers: Arc<ReferrerIndex>,
     pub object: Object,
     pub removal: Option<RemovedObject>,
     pub stage: Option<usize>,
@@ -86,7 +87,7 @@ impl Page {
     fn first(why: Explainer, question: &Question) -> Result<Self> {
         let object = &question.object;
         let page = match &question.topic {
-            Topic::Object => Self::of_object(why, object, question.removal.as_ref()),
+            Topic::Object => Self::of_object(why, object, question.removal.as_ref(), &question.referrers),
             Topic::Field(field) => {
                 let stage = question.stage.and_then(|stage| object.stages().get(stage));
                 let earlier = stage.map(|stage| Object::new(stage.root.clone(), object.birth().layer));
@@ -95,7 +96,7 @@ impl Page {
             Topic::Missing(text) if names_an_object(text) => {
                 let found = why.find(text)?;
                 let removal = if let Found::Removed(removal) = found { Some(removal) } else { None };
-                return Ok(Self::of_object(why, found.object(), removal));
+                return Ok(Self::of_object(why, found.object(), removal, &question.referrers));
             }
             Topic::Missing(text) => Self::of_field(why, object, &FieldPath::parse(text)?)?,
         };
@@ -124,7 +125,7 @@ impl Page {
         page
     }
 
-    fn of_object(why: Explainer, object: &Object, removal: Option<&RemovedObject>) -> Self {
+    fn of_object(why: Explainer, object: &Object, removal: Option<&RemovedObject>, referrers: &ReferrerIndex) -> Self {
         let biography = why.biography(object);
         let steps = biography.steps.into_iter().chain(removal.map(|removal| why.removal(removal)));
         let (items, layers) = (steps.map(Item::Step).collect(), LayerNames::of(object));
@@ -136,7 +137,7 @@ impl Page {
             "Removed fields",
             why.removed_fields(object, &FieldPath::default()).into_iter().map(Item::Removed),
         );
-        page.section("Referred to by", why.referrers(object).into_iter().map(Item::Referrer));
+        page.section("Referred to by", why.referrers(object, referrers).into_iter().map(Item::Referrer));
         page
     }
 
