@@ -200,5 +200,7 @@ fn a_deleted_folder_is_a_deleted_target_and_a_component_counts_through_its_users
     let diff = |dir: &str| repo.run(&format!("diff --ref HEAD {dir} --format json"));
     assert_eq!(outline(&diff("staging")), ["staging removed Deployment/staging-web"]);
     assert_eq!(outline(&diff("part")), ["prod changed Deployment/prod-web"]);
+    std::fs::remove_dir_all(repo.root.join("part")).unwrap();
+    assert_eq!(outline(&diff("part")), ["prod broken -"]);
     assert!(diff("never").refusal().contains("never does not exist"));
 }

@@ -113,6 +113,11 @@ fn a_validator_need_not_print_the_objects_and_may_not_change_them() {
     assert!(repo.run(&format!("build {EXEC}")).success().contains("level: old"));
     repo.write_program("check", "#!/bin/sh\nsed s/old/new/\n");
     assert!(repo.run(&format!("build {EXEC}")).refusal().contains("this validator changes ConfigMap/"));
+    repo.write_program("check", "#!/bin/sh\nsed 's/^    name: p-web/    name: other/'\n");
+    assert!(repo.run(&format!("build {EXEC}")).refusal().contains("this validator changes Pod/"));
+    let patch = "patch: '{apiVersion: v1, kind: Pod, metadata: {name: any}, $patch: delete}', target: {kind: Pod}";
+    repo.write("f.yaml", format!("{{apiVersion: builtin, kind: PatchTransformer, metadata: {{name: p}}, {patch}}}"));
+    assert!(repo.run("build").refusal().contains("this validator changes Pod/"));
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let files = GrowingPool::new();
     let (session, target) = args.flags.open(&args.target)?;
+    session.stdin.iter().for_each(|stdin| files.count(stdin));
     let render = session.render(&files, &target, &Cancel::default());
     let output = output_of(&render, args.flags.reveal)?;
 

@@ -9,7 +9,7 @@ use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use crate::files::{Disk, Entry, File, Files, Listing, ReadError};
 
-/// A build is large once it has read this many bytes, or has taken this long, as it does when it runs helm.
+/// A build is large once it has read this many bytes, or still reads after this long, as between two helm charts.
 const LARGE_BYTES: usize = 192 << 10;
 const LARGE_TIME: Duration = Duration::from_millis(10);
 /// What the work on any file counts as, beside its size.
@@ -33,6 +33,16 @@ impl GrowingPool {
         let pool = builder.build().ok();
         Self { _pool: pool, unstarted: Mutex::new(unstarted), began: Instant::now(), bytes: AtomicUsize::new(0) }
     }
+
+    pub fn count(&self, file: &File) {
+        let bytes = file.bytes.len() + BYTES_PER_FILE;
+        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > LARGE_BYTES || self.began.elapsed() > LARGE_TIME {
+            for thread in self.unstarted.lock().drain(..) {
+                // The threads that did start do the share of one that cannot.
+                let _best_effort = std::thread::Builder::new().spawn(|| thread.run());
+            }
+        }
+    }
 }
 
 impl Files for GrowingPool {
@@ -42,13 +52,7 @@ impl Files for GrowingPool {
 
     fn read(&self, path: &Path) -> Result<File, ReadError> {
         let file = Disk.read(path)?;
-        let bytes = file.bytes.len() + BYTES_PER_FILE;
-        if self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > LARGE_BYTES || self.began.elapsed() > LARGE_TIME {
-            for thread in self.unstarted.lock().drain(..) {
-                // The threads that did start do the share of one that cannot.
-                let _best_effort = std::thread::Builder::new().spawn(|| thread.run());
-            }
-        }
+        self.count(&file);
         Ok(file)
     }
 

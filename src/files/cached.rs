@@ -35,6 +35,12 @@ impl Answers {
         self.entries.contains_key(path) || self.contents.contains_key(path) || self.listings.contains_key(path)
     }
 
+    pub fn retain(&mut self, keep: impl Fn(&Path) -> bool) {
+        self.entries.retain(|path, _| keep(path.as_ref()));
+        self.contents.retain(|path, _| keep(path.as_ref()));
+        self.listings.retain(|path, _| keep(path.as_ref()));
+    }
+
     /// Takes those of `other`'s answers that it has none of its own for.
     pub fn fill_from(&mut self, other: &Self) {
         fn fill<T: Clone>(own: &mut ByPath<T>, other: &ByPath<T>) {

@@ -62,10 +62,14 @@ pub fn has_bookkeeping(object: &Object) -> bool {
 
 /// Why its name gets a hash, if it does. Kustomize's own mark for that works when a user writes it, too.
 pub fn hash_cause(object: &Object) -> Option<Arc<Cause>> {
-    object.lineage().hash.clone().or_else(|| {
-        let mark = object.root().dig(&PATH)?.get(NEEDS_HASH).filter(|mark| mark.text() == "enabled")?;
-        Some(Cause::new(Action::NameHash, object.layer_of(&mark.last_step()), mark.at))
-    })
+    let own = object.lineage().hash.clone();
+    let Some(mark) = object.root().dig(&PATH).and_then(|all| all.get(NEEDS_HASH)) else { return own };
+    let step = mark.last_step();
+    if mark.text() == "enabled" {
+        return own.or_else(|| Some(Cause::new(Action::NameHash, object.layer_of(&step), mark.at)));
+    }
+    // After these two, kustomize puts its own mark back.
+    own.filter(|_| matches!(step.action(), Action::Generated | Action::JsonPatch))
 }
 
 /// A step replaced the whole map of annotations, and with it all that kustomize knew of the object's past.

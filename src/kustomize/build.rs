@@ -39,7 +39,7 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
 
     context.host.cancel.check()?;
     let mut objects = ObjectSet::from(finished.objects.clone());
-    let terms = || Terms { kustomization: kustomization.clone(), specs: specs.clone(), schema: None };
+    let terms = || Terms { kustomization: None, specs: specs.clone(), schema: None };
     Sweep::Hashes.run(&root, terms(), &mut objects, |objects, _| generate::add_hashes(objects).map(|()| Vec::new()))?;
     Sweep::References.run(&root, terms(), &mut objects, |objects, all| name_refs::follow(objects, all, specs))?;
     let vars = vars::resolve(&root, &mut objects, &finished.vars, specs)?;

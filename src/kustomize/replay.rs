@@ -29,7 +29,7 @@ pub enum Sweep {
 
 /// All but the objects that a sweep's result depends on.
 pub struct Terms {
-    pub kustomization: Arc<Kustomization>,
+    pub kustomization: Option<Arc<Kustomization>>,
     pub specs: Specs,
     pub schema: Option<ChosenSchema>,
 }
@@ -101,7 +101,7 @@ impl Sweep {
 
 impl Recording {
     fn fits(&self, sweep: Sweep, terms: &Terms, objects: &[Object]) -> bool {
-        Arc::ptr_eq(&self.terms.kustomization, &terms.kustomization)
+        self.terms.kustomization.as_ref().map(Arc::as_ptr) == terms.kustomization.as_ref().map(Arc::as_ptr)
             && self.terms.specs == terms.specs
             && self.terms.schema == terms.schema
             && self.before.len() == objects.len()

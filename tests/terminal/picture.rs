@@ -83,7 +83,9 @@ pub fn svg(screen: &Screen) -> String {
                     .unwrap();
             }
         }
-        for run in cells.chunk_by(|a, b| Ink::of(a.1) == Ink::of(b.1)) {
+        // Word by word, since some viewers place only the first letter of a text.
+        let is_letter = |cell: &Cell| !cell.contents().trim().is_empty() && stroke(cell.contents()).is_none();
+        for run in cells.chunk_by(|a, b| Ink::of(a.1) == Ink::of(b.1) && is_letter(a.1) && is_letter(b.1)) {
             let (ink, mut xs, mut text) = (Ink::of(run[0].1), Vec::new(), String::new());
             for (x, cell) in run.iter().filter(|(_, cell)| !cell.contents().trim().is_empty()) {
                 if let Some((path, thickness)) = stroke(cell.contents()) {

@@ -10,7 +10,7 @@ use crate::diff::{Sides, compare};
 use crate::files::{Cached, Disk, Entry, Files, Revision, normalize};
 use crate::render::{Output, Render, Session, Target, Via, repository_root};
 use crate::trace::Result;
-use crate::workspace::{Survey, discover, render_all, survey};
+use crate::workspace::{Graph, Survey, discover, render_all, survey};
 
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report> {
     let scope = parse_target(dir).or_else(|missing| deleted_scope(reference, dir).map_err(|_| missing))?;
@@ -18,18 +18,27 @@ pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report>
     let revision = Revision::open(&session.root, reference)?.with_disk_at(session.sources.trees_dir());
     let files = Cached::new(Disk);
     let Survey { graph, mut renders } = survey(&session, &files, &scope);
+    let is_folder = scope.via == Via::Itself && revision.entry(&scope.path) == Entry::Dir;
+    let old_graph = is_folder.then(|| discover(&session, &revision));
+    let mut old_targets = match &old_graph {
+        Some(old) => old.under(&scope.path).filter(|own| !own.is_part).map(|own| own.target.clone()).collect(),
+        None if scope.via == Via::Itself && files.entry(&scope.path) == Entry::Dir => Vec::new(),
+        None => vec![scope.clone()],
+    };
     // A folder of components has no output of its own.
-    let parts = graph.under(&scope.path).filter(|_| renders.is_empty());
-    let users: BTreeSet<_> = parts.flat_map(|part| graph.whole_users(&part.target)).cloned().collect();
-    let users = Vec::from_iter(users);
-    renders.extend(render_all(&session, &files, &users));
+    if renders.is_empty() && old_targets.is_empty() {
+        old_targets = old_graph.iter().flat_map(|old| users_of_parts(old, &scope)).collect();
+        let users: BTreeSet<_> = users_of_parts(&graph, &scope).chain(old_targets.clone()).collect();
+        let users: Vec<_> = users.into_iter().filter(|user| graph.get(user).is_some()).collect();
+        renders = render_all(&session, &files, &users);
+        old_targets.extend(users);
+    }
     let now: BTreeMap<&Target, &Render> = renders.iter().map(|render| (&render.target, render)).collect();
     // A render that lost its reads proves nothing by them.
     let untouched =
         renders.par_iter().filter(|render| render.reads.any_path(|_| true) && render.reads.still_hold(&revision));
     let untouched: BTreeMap<&Target, &Render> = untouched.map(|render| (&render.target, render)).collect();
-    let mut then =
-        render_touched(&session, &revision, [targets_in(&session, &revision, &scope), users].concat(), &untouched);
+    let mut then = render_touched(&session, &revision, old_targets, &untouched);
     // A part counts through its users, and only their renders may tell that it is one.
     let revealed = then.values().flat_map(|render| &render.outcome).flat_map(|output| &output.outlines);
     let parts = revealed.chain(graph.outlines()).filter(|outline| outline.is_part);
@@ -56,14 +65,8 @@ fn deleted_scope(reference: &str, dir: &str) -> Result<Target> {
     Target::parse(dir, &here, &Revision::open(&repository_root(&normalize(&here.join(dir)), &here), reference)?)
 }
 
-fn targets_in(session: &Session, revision: &Revision, scope: &Target) -> Vec<Target> {
-    match (&scope.via, revision.entry(&scope.path)) {
-        (Via::Itself, Entry::Dir) => {
-            let graph = discover(session, revision);
-            graph.under(&scope.path).filter(|outline| !outline.is_part).map(|outline| outline.target.clone()).collect()
-        }
-        _ => vec![scope.clone()],
-    }
+fn users_of_parts<'a>(graph: &'a Graph, scope: &'a Target) -> impl Iterator<Item = Target> + 'a {
+    graph.under(&scope.path).flat_map(|part| graph.whole_users(&part.target)).cloned()
 }
 
 /// Those of `wave` that the revision has and all that they reveal, rendered there unless all that they read is the

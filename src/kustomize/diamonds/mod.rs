@@ -33,7 +33,7 @@ impl Diamonds {
     ) -> Result<()> {
         let first = || vec![Arrival { object: state.objects[holder].clone(), entry: first_entry() }];
         let copies = self.0.entry(holder).or_insert_with(first);
-        if !layer.context.options.merge_diamonds || ancestor(&copies[0].object, &next.object).is_none() {
+        if !layer.context.options.merge_diamonds {
             return Err(refusal(layer, [&copies[0].object, &next.object], [copies[0].entry, next.entry]));
         }
         copies.push(next);
@@ -43,6 +43,7 @@ impl Diamonds {
     pub fn merge(self, layer: &Layer, state: &mut State) -> Result<()> {
         let schema = state.schema();
         for (holder, copies) in self.0 {
+            let copies = absorb_strangers(layer, &schema, copies)?;
             if let Some(merged) = merge_family(layer, &schema, copies, 0)? {
                 state.objects.update(holder, |object| *object = merged.object);
             }
@@ -53,6 +54,21 @@ impl Diamonds {
 
 fn ancestor<'a>(ours: &'a Object, theirs: &Object) -> Option<&'a Node> {
     shared_ancestor(ours, theirs).or_else(|| ours.root().same_value(theirs.root()).then(|| ours.root()))
+}
+
+/// A copy from another file has no ancestor to merge by, so it joins an equal one before that has changed.
+fn absorb_strangers(layer: &Layer, schema: &Schema, copies: Vec<Arrival>) -> Result<Vec<Arrival>> {
+    let places: Vec<_> = copies.iter().map(|copy| copy.object.place()).collect();
+    let Some(home) = (0..places.len()).find(|at| places[at + 1..].contains(&places[*at])) else { return Ok(copies) };
+    let (mut kin, strangers): (Vec<_>, Vec<_>) =
+        copies.into_iter().partition(|copy| copy.object.place() == places[home]);
+    for stranger in strangers {
+        match kin.iter_mut().find(|own| own.object.root().same_value(stranger.object.root())) {
+            Some(twin) => merge_pair(layer, schema, twin, &stranger)?,
+            None => kin.push(stranger),
+        }
+    }
+    Ok(kin)
 }
 
 /// `copies` share their first `depth` stages. Those that share more are merged first, each pair against its own

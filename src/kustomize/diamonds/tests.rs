@@ -170,3 +170,12 @@ fn components_in_opposite_orders_conflict() {
     let layers = [component("two", 2), component("six", 6), user("a", "../two, ../six"), user("b", "../six, ../two")];
     assert_eq!(build(&layers.concat(), "../a, ../b", true).err().unwrap().code, "diamond-conflict");
 }
+
+#[test]
+fn an_equal_copy_from_another_file_joins_in_any_order() {
+    let copy = BASE.split_once("#: base/web.yaml").unwrap().1;
+    let layers = layer("left", "../base", "spec: {replicas: 2}") + "#: top/copy.yaml" + copy;
+    for entries in ["../base, copy.yaml, ../left", "copy.yaml, ../left, ../base", "../left, ../base, copy.yaml"] {
+        assert_eq!(build(&layers, entries, true).unwrap().value("Deployment", "spec.replicas"), "2");
+    }
+}

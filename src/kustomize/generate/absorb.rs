@@ -72,18 +72,18 @@ pub fn absorb(
 
 /// The result is the new object, under the old one's name and with its labels and annotations. The hash stays only if both want it.
 fn take_over(old: &mut Object, new: &Object, behavior: Behavior, pen: &mut Pen) -> Result<()> {
-    let merges = behavior == Behavior::Merge;
+    let (merges, hash) = (behavior == Behavior::Merge, annotations::hash_cause(old).and(annotations::hash_cause(new)));
     old.edit(pen, |root, pen| {
         let kept: &[&str] = if merges { &["data", "binaryData"] } else { &[] };
         overlay(root, new.root(), &["apiVersion", "kind", "metadata"], kept, false, pen);
         if let (Some(metadata), Some(incoming)) = (root.get_mut("metadata"), new.root().get("metadata")) {
             overlay(metadata, incoming, &["name", "namespace"], &["labels", "annotations"], merges, pen);
         }
+        root.dig_mut(&annotations::PATH).and_then(|all| all.discard(annotations::NEEDS_HASH));
         pen.note_change();
         Ok(())
     })?;
-    let lineage = old.lineage_mut();
-    lineage.hash = lineage.hash.take().and(new.lineage().hash.clone());
+    old.lineage_mut().hash = hash;
     Ok(())
 }
 

@@ -18,7 +18,7 @@ use super::metadata::{self, Origin};
 use super::state::State;
 use super::transform::Transformer;
 use crate::objects::{Object, read_objects};
-use crate::trace::{OrAt, Problem, Result};
+use crate::trace::{Action, OrAt, Problem, Result};
 use crate::yaml::{Dialect, load_embedded};
 
 pub fn generators(layer: &Layer, state: &mut State) -> Result<Vec<Configured<dyn Generator>>> {
@@ -29,21 +29,28 @@ pub fn transformers(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<C
     configure(layer, key, state, builtin::transformer, |plugin| Box::new(plugin))
 }
 
-/// Validators are transformers that may change nothing but one label. They need not print the objects again.
+/// Validators are transformers that may change nothing but one label. A program need not print the objects again.
 pub fn validate(layer: &Layer, state: &mut State) -> Result<()> {
     for validator in transformers(layer, "validators", state)? {
         let mut trial = State { objects: state.objects.clone(), schema: state.schema.clone(), ..State::new(layer) };
         validator.plugin.apply(layer, &mut trial).through(validator.entry)?;
+        let refusal = |object: &Object| {
+            let problem = Problem::error("validator-changes", format!("this validator changes {}", object.id()));
+            problem.at(validator.entry).hint("list it under transformers")
+        };
+        if let Some(deleted) = trial.log.removed.iter().find(|removed| removed.cause.action != Action::Program) {
+            return Err(refusal(&deleted.object));
+        }
         for new in trial.objects.iter() {
-            let Some(at) = new.all_ids().filter_map(|id| state.objects.position(id)).last() else { continue };
+            let is_renamed = |old: &Object| old.birth().root.shares(&new.birth().root);
+            let known = state.objects.position(new.id()).or_else(|| state.objects.iter().position(is_renamed));
+            let Some(at) = known else { continue };
             let mut root = new.root().clone();
             if root.dig_mut(&["metadata", "labels"]).and_then(|labels| labels.discard("validated-by")).is_some() {
                 super::annotations::stringify_at(&mut root, &["metadata", "labels"]);
             }
             if !root.same_value(state.objects[at].root()) {
-                return Err(Problem::error("validator-changes", format!("this validator changes {}", new.id()))
-                    .at(validator.entry)
-                    .hint("list it under transformers"));
+                return Err(refusal(&state.objects[at]));
             }
             state.objects.update(at, |old| *old = new.clone());
         }

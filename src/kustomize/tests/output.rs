@@ -189,6 +189,10 @@ fn kustomizes_own_mark_for_a_name_hash_works_when_a_user_writes_it() {
     );
     let built = build(&fixture).unwrap();
     assert_eq!(Vec::from_iter(built.objects.iter().map(|object| object.name())), ["a-6ct58987ht", "b", "c"]);
+
+    let merged =
+        fixture.replace("{name: b}", "{name: b}, {name: a, behavior: merge, options: {disableNameSuffixHash: true}}");
+    assert_eq!(build(&merged).unwrap().objects[0].name(), "a");
 }
 
 #[test]

@@ -62,7 +62,7 @@ pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
 
     apply_all(&patches, layer, state)?;
     if !metadata.is_empty() {
-        let (kustomization, mut objects) = (layer.kustomization.clone(), take(&mut state.objects));
+        let (kustomization, mut objects) = (Some(layer.kustomization.clone()), take(&mut state.objects));
         let terms = Terms { kustomization, specs: state.specs.clone(), schema: state.schema.clone() };
         Sweep::Metadata.run(layer, terms, &mut objects, |objects, _| {
             state.objects = take(objects);

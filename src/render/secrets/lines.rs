@@ -73,10 +73,15 @@ impl Cuts {
         }
     }
 
-    /// Hides a known secret wherever it is written.
+    /// Hides a known secret wherever it is all of a quoted string, or of a line.
     pub(super) fn add_text(&mut self, lines: &[&str], secret: &str) {
         for (index, line) in lines.iter().enumerate() {
-            line.find(secret).into_iter().for_each(|byte| self.add(index, byte));
+            let is_edge = |c: Option<char>| c.is_none_or(|c| c == '"' || c == '\'');
+            let is_whole = |byte: &usize| {
+                is_edge(line[..*byte].trim_end().chars().next_back())
+                    && is_edge(line[byte + secret.len()..].chars().next())
+            };
+            line.match_indices(secret).map(|(byte, _)| byte).filter(is_whole).for_each(|byte| self.add(index, byte));
         }
     }
 

@@ -29,8 +29,11 @@ pub(super) struct History {
 
 impl History {
     pub fn note(&mut self, replaced: &Answers) {
-        Arc::make_mut(&mut self.unsaved).fill_from(replaced);
-        Arc::make_mut(&mut self.since_opening).fill_from(replaced);
+        for past in [&mut self.unsaved, &mut self.since_opening] {
+            let mut older = replaced.clone();
+            older.retain(|path| !came_later(std::slice::from_ref(past), path));
+            Arc::make_mut(past).fill_from(&older);
+        }
     }
 
     pub fn has_unsaved(&self) -> bool {
@@ -70,34 +73,40 @@ pub(super) struct Earlier<'a> {
     pub now: &'a dyn Files,
 }
 
-impl Earlier<'_> {
-    /// Nothing had asked about a file that came later, but an earlier listing shows that it was not there.
-    fn came_later(&self, path: &Path) -> bool {
-        let listings = self.undo.iter().map(|answers| &answers.listings).filter(|listings| !listings.is_empty());
-        listings.clone().next().is_some()
-            && path.ancestors().zip(path.ancestors().skip(1)).any(|(inner, dir)| {
-                listings.clone().find_map(|listings| listings.get(dir.as_os_str())).is_some_and(|then| match then {
-                    Ok(then) => then.binary_search_by(|(name, _)| Some(&**name).cmp(&inner.file_name())).is_err(),
-                    Err(error) => *error == ReadError::Missing,
-                })
+/// Nothing had asked about a file that came later, but an earlier listing shows that it was not there.
+fn came_later(undo: &[Arc<Answers>], path: &Path) -> bool {
+    let listings = undo.iter().map(|answers| &answers.listings).filter(|listings| !listings.is_empty());
+    listings.clone().next().is_some()
+        && path.ancestors().zip(path.ancestors().skip(1)).any(|(inner, dir)| {
+            listings.clone().find_map(|listings| listings.get(dir.as_os_str())).is_some_and(|then| match then {
+                Ok(then) => then.binary_search_by(|(name, _)| Some(&**name).cmp(&inner.file_name())).is_err(),
+                Err(error) => *error == ReadError::Missing,
             })
+        })
+}
+
+impl Earlier<'_> {
+    /// The oldest word on `path`, if any save has one.
+    fn then<T: Clone>(&self, path: &Path, missing: T, stored: impl Fn(&Answers) -> Option<&T>) -> Option<T> {
+        let first = self.undo.iter().position(|answers| stored(answers).is_some()).unwrap_or(self.undo.len());
+        if came_later(&self.undo[..first], path) { Some(missing) } else { stored(self.undo.get(first)?).cloned() }
     }
 }
 
 impl Files for Earlier<'_> {
     fn entry(&self, path: &Path) -> Entry {
-        let then = self.undo.iter().find_map(|answers| answers.entries.get(path.as_os_str())).cloned();
-        then.unwrap_or_else(|| if self.came_later(path) { Entry::Missing } else { self.now.entry(path) })
+        let then = self.then(path, Entry::Missing, |answers| answers.entries.get(path.as_os_str()));
+        then.unwrap_or_else(|| self.now.entry(path))
     }
 
     fn read(&self, path: &Path) -> Result<File, ReadError> {
-        let then = self.undo.iter().find_map(|answers| answers.contents.get(path.as_os_str())).cloned();
-        then.unwrap_or_else(|| if self.came_later(path) { Err(ReadError::Missing) } else { self.now.read(path) })
+        let then = self.then(path, Err(ReadError::Missing), |answers| answers.contents.get(path.as_os_str()));
+        then.unwrap_or_else(|| self.now.read(path))
     }
 
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
-        let then = self.undo.iter().find_map(|answers| answers.listings.get(dir.as_os_str())).cloned();
-        then.unwrap_or_else(|| if self.came_later(dir) { Err(ReadError::Missing) } else { self.now.list(dir) })
+        let then = self.then(dir, Err(ReadError::Missing), |answers| answers.listings.get(dir.as_os_str()));
+        then.unwrap_or_else(|| self.now.list(dir))
     }
 
     /// An earlier listing also decides about paths whose own answers never changed.

@@ -145,3 +145,16 @@ fn head_is_followed_through_commits_and_branch_switches() {
     live.settle();
     assert!(matches!(live.comparison().unwrap().verdict, Verdict::NoBaseline(_)));
 }
+
+#[test]
+fn a_target_that_came_and_went_is_no_news_since_the_opening() {
+    let scratch = Scratch::new(SHOP);
+    let live = scratch.open("dev");
+    live.set_baseline(Baseline::Opened);
+    scratch.write("new/kustomization.yaml", "resources: [../base]");
+    live.until_shows("new", "web");
+    assert_eq!(live.marks(), ["new: 1 added"]);
+    fs::remove_dir_all(scratch.root.join("new")).unwrap();
+    live.until(|| !live.targets().contains(&"new".into()));
+    assert_eq!(live.marks(), [""; 0]);
+}
