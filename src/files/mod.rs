@@ -17,7 +17,7 @@ pub use disk::Disk;
 pub use memory::Memory;
 pub use mounts::*;
 pub use paths::{Resolved, normalize, resolve, resolve_from};
-pub use reader::{Reader, Reads, Unwatched};
+pub use reader::{PathSearch, Reader, Reads, Unwatched};
 pub use revision::*;
 
 use crate::trace::{FileId, Problem, display_path};

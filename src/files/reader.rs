@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, File, Files, Listing, ReadError, Timeline};
 use crate::trace::FileId;
@@ -45,17 +45,18 @@ impl Reads {
     }
 
     /// Whether `test` holds for any path that was asked about.
-    pub fn any_path(&self, mut test: impl FnMut(&Path) -> bool) -> bool {
-        !self.all(&mut |path, seen| matches!(seen, Seen::Text(_)) || !test(path))
+    pub fn any_path(&self, test: impl Fn(&Path) -> bool) -> bool {
+        PathSearch::new(test).finds_in(self)
     }
 
     /// Every file whose content was read, as it was then. A file may come more than once.
     pub fn files(&self) -> Vec<&File> {
         let mut files = Vec::new();
-        self.all(&mut |_, seen| {
-            if let Seen::Content(Ok(file)) | Seen::Text(file) = seen {
-                files.push(file);
-            }
+        self.all_parts(&mut |part| {
+            files.extend(part.own.iter().filter_map(|(_, seen)| match seen {
+                Seen::Content(Ok(file)) | Seen::Text(file) => Some(file),
+                _ => None,
+            }));
             true
         });
         files
@@ -64,10 +65,6 @@ impl Reads {
     /// A file as it was read, which is what the places of that work refer to.
     pub fn file(&self, id: FileId) -> Option<&File> {
         self.files().into_iter().find(|file| file.id == id)
-    }
-
-    fn all<'a>(&'a self, test: &mut dyn FnMut(&'a Path, &'a Seen) -> bool) -> bool {
-        self.all_parts(&mut |part| part.own.iter().all(|(path, seen)| test(path, seen)))
     }
 
     /// Tests these reads and each of the nested ones, once.
@@ -82,6 +79,28 @@ impl Reads {
             pending.extend(unvisited.map(Arc::as_ref));
         }
         true
+    }
+}
+
+/// [`Reads::any_path`] for many pieces of work, looking only once at the reads that they share.
+pub struct PathSearch<'a> {
+    test: Box<dyn Fn(&Path) -> bool + 'a>,
+    known: FxHashMap<*const Reads, bool>,
+}
+
+impl<'a> PathSearch<'a> {
+    pub fn new(test: impl Fn(&Path) -> bool + 'a) -> Self {
+        Self { test: Box::new(test), known: FxHashMap::default() }
+    }
+
+    pub fn finds_in(&mut self, reads: &'a Reads) -> bool {
+        if let Some(found) = self.known.get(&std::ptr::from_ref(reads)) {
+            return *found;
+        }
+        let found = reads.own.iter().any(|(path, seen)| !matches!(seen, Seen::Text(_)) && (self.test)(path))
+            || reads.nested.iter().any(|nested| self.finds_in(nested));
+        self.known.insert(reads, found);
+        found
     }
 }
 

@@ -19,7 +19,7 @@ type Candidates<'a> = SmallVec<[&'a Object; 2]>;
 #[derive(Default)]
 struct Renamed<'a> {
     by_name: FxHashMap<&'a str, Candidates<'a>>,
-    by_name_and_scope: FxHashMap<(SmolStr, SmolStr), Candidates<'a>>,
+    by_name_and_scope: FxHashMap<(&'a str, &'a str), Candidates<'a>>,
     /// For all objects: where each started, and where it is now.
     moves: FxHashSet<(&'a str, &'a str)>,
     account_moves: FxHashSet<(&'a str, &'a str)>,
@@ -79,6 +79,8 @@ fn check_subjects(binding: &Object) -> Result<()> {
 impl<'a> Renamed<'a> {
     fn new(objects: &'a [Object]) -> Self {
         let mut index = Self::default();
+        index.by_name.reserve(objects.len());
+        index.by_name_and_scope.reserve(objects.len());
         for object in objects {
             let (first, now) = (object.original_id().scope(), object.id().scope());
             if first != Id::CLUSTER {
@@ -93,7 +95,7 @@ impl<'a> Renamed<'a> {
                 past.iter().enumerate().filter(|(at, id)| past[..*at].iter().all(|earlier| earlier.name != id.name))
             {
                 index.by_name.entry(&id.name).or_default().push(object);
-                index.by_name_and_scope.entry((id.name.clone(), now.into())).or_default().push(object);
+                index.by_name_and_scope.entry((&id.name, now)).or_default().push(object);
             }
         }
         index
@@ -211,12 +213,12 @@ impl<'a> Reference<'a, '_> {
         }
         let mut found: Candidates = [id.scope(), Id::CLUSTER]
             .iter()
-            .filter_map(|scope| renamed.by_name_and_scope.get(&(name.into(), (*scope).into())))
+            .filter_map(|scope| renamed.by_name_and_scope.get(&(name, *scope)))
             .flatten()
             .copied()
             .collect();
         for namespace in self.subject_namespaces().filter(|namespace| *namespace != id.scope()) {
-            let accounts = renamed.by_name_and_scope.get(&(name.into(), namespace.into())).into_iter().flatten();
+            let accounts = renamed.by_name_and_scope.get(&(name, namespace)).into_iter().flatten();
             for account in
                 accounts.filter(|object| object.kind() == "ServiceAccount" && object.id().namespace == namespace)
             {

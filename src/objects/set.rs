@@ -43,6 +43,7 @@ impl ObjectSet {
 
     /// The objects that have or once had this identity, in order.
     pub fn positions_ever(&mut self, id: &Id) -> SmallVec<[usize; 2]> {
+        self.index.reserve(self.objects.len() - self.indexed);
         for at in self.indexed..self.objects.len() {
             self.add_to_index(at);
         }
@@ -81,11 +82,12 @@ impl ObjectSet {
     }
 
     /// Refuses two objects with one identity, which a rename can leave behind.
-    pub fn check_unique(&mut self) -> Result<()> {
-        for at in 0..self.objects.len() {
-            let object = self.objects[at].clone();
-            if let Some(first) = self.position(object.id()).filter(|first| *first < at) {
-                return Err(duplicate(&self.objects[first], &object));
+    pub fn check_unique(&self) -> Result<()> {
+        let mut holders = FxHashMap::with_capacity_and_hasher(self.objects.len(), FxBuildHasher);
+        for object in &self.objects {
+            let id = object.id();
+            if let Some(first) = holders.insert((id.name.as_str(), id.scope(), &id.gvk), object) {
+                return Err(duplicate(first, object));
             }
         }
         Ok(())

@@ -66,6 +66,11 @@ impl<T: Send + 'static> Background<T> {
         self.send(Box::new(work), Duration::ZERO, GRACE);
     }
 
+    /// For work that a save makes due and that would take a core from its diff.
+    pub fn start_behind_diff(&mut self, work: impl FnOnce(&Cancel) -> T + Send + 'static) {
+        self.send(Box::new(work), LULL / 10, Duration::ZERO);
+    }
+
     pub fn start_after_lull(&mut self, work: impl FnOnce(&Cancel) -> T + Send + 'static) {
         self.send(Box::new(|cancel| at_leisure(|| work(cancel))), LULL, Duration::ZERO);
     }

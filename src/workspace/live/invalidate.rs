@@ -11,7 +11,7 @@ use super::git_baseline::GitBaseline;
 use super::lanes::Work;
 use super::slot::{Slot, knows_its_reads};
 use super::{Baseline, Event, TargetState};
-use crate::files::{Changes, Listing, ReadError};
+use crate::files::{Answers, Changes, Listing, PathSearch, ReadError};
 use crate::render::Target;
 use crate::sources::Policy;
 use crate::trace::Need;
@@ -27,14 +27,12 @@ impl Coordinator {
         self.agenda.extend(misled);
 
         // The selected target is on its way before the others are even looked at.
-        let selected = self.selected.clone().filter(|target| self.depends_on(&self.slots[target], changes));
-        is_save |= selected.is_some();
-        self.want_renders(Vec::from_iter(selected));
+        let selected = self.dependents(self.selected.iter().map(|target| (target, &self.slots[target])), changes);
+        is_save |= !selected.is_empty();
+        self.want_renders(selected);
         self.start_selected();
 
-        let others =
-            self.slots.iter().filter(|(target, slot)| !self.is_selected(target) && self.depends_on(slot, changes));
-        let others: Vec<_> = others.map(|(target, _)| target.clone()).collect();
+        let others = self.dependents(self.slots.iter().filter(|(target, _)| !self.is_selected(target)), changes);
         // What a target reads is not known before its first render.
         let is_unsure = !self.status.discovered || self.slots.values().any(|slot| slot.state.latest.is_none());
         let in_git = |path: &OsString| Path::new(path).iter().any(|part| part == ".git");
@@ -55,18 +53,21 @@ impl Coordinator {
         }
     }
 
-    fn depends_on(&self, slot: &Slot, Changes { after, .. }: &Changes) -> bool {
-        let Some(render) = &slot.state.latest else { return false };
-        let (mut file_changed, mut folder_changed) = (false, false);
-        render.reads.any_path(|path| {
-            let path = path.as_os_str();
-            file_changed = after.contents.contains_key(path) || after.entries.contains_key(path);
-            folder_changed |= after.listings.contains_key(path);
-            file_changed
+    /// Those of `slots` whose renders depend on the changes.
+    fn dependents<'a>(&self, slots: impl Iterator<Item = (&'a Target, &'a Slot)>, changes: &'a Changes) -> Vec<Target> {
+        let Answers { entries, contents, listings } = &changes.after;
+        let mut files =
+            PathSearch::new(|path| contents.contains_key(path.as_os_str()) || entries.contains_key(path.as_os_str()));
+        let mut folders = PathSearch::new(|path| listings.contains_key(path.as_os_str()));
+        let dependents = slots.filter(|&(_, slot)| {
+            let Some(render) = &slot.state.latest else { return false };
+            // Most renders only pass through a folder, and do not mind what else it holds.
+            let listed_it = || !slot.state.pending && !render.reads.still_hold(&*self.files);
+            files.finds_in(&render.reads)
+                || (!listings.is_empty() && folders.finds_in(&render.reads) && listed_it())
+                || (!knows_its_reads(render) && !contents.is_empty())
         });
-        // Most renders only pass through a folder, and do not mind what else it holds.
-        let listed_it = || !slot.state.pending && !render.reads.still_hold(&*self.files);
-        file_changed || (folder_changed && listed_it()) || (!knows_its_reads(render) && !after.contents.is_empty())
+        dependents.map(|(target, _)| target.clone()).collect()
     }
 
     pub fn record_save(&mut self, files: Vec<PathBuf>) {

@@ -126,7 +126,10 @@ impl Pane for WhyPane {
             if self.question.replace(question.clone()).is_some_and(|old| old.reveal != cx.reveal) {
                 (self.page, self.next_row) = (Page::default(), Some(self.cursor.row));
             }
-            self.answering.start(move |_| Page::answer(&question));
+            // An object's page searches the whole new render for its referrers.
+            let can_wait = is_save && question.topic == Topic::Object;
+            let answer = move |_: &_| Page::answer(&question);
+            if can_wait { self.answering.start_behind_diff(answer) } else { self.answering.start(answer) }
         }
         if let Some(page) = self.answering.take() {
             let row = self.next_row.take().filter(|row| *row < page.items.len()).unwrap_or(page.first_row());
