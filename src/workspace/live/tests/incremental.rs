@@ -133,15 +133,19 @@ fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
                 |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
             let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
             let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
-            if !live.comes_to(|| live.status().is_idle() && has_same_graph() && actual() == expected) {
+            let found = findings(fresh.renders.iter(), &fresh.graph);
+            let found_live = || {
+                let kept = Vec::from_iter(fresh.renders.iter().filter_map(|render| live.state(&render.target).latest));
+                findings(kept.iter().map(Arc::as_ref), &live.graph())
+            };
+            let is_equal = || has_same_graph() && actual() == expected && found_live() == found;
+            if !live.comes_to(|| live.status().is_idle() && is_equal()) {
                 assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "seed {seed}, step {step}");
                 assert_eq!(actual(), expected, "seed {seed}, step {step}");
+                assert_eq!(found_live(), found, "seed {seed}, step {step}");
                 panic!("seed {seed}, step {step}: no event told of the end, at {:?}", live.status());
             }
-            let kept: Vec<_> = fresh.renders.iter().filter_map(|render| live.state(&render.target).latest).collect();
-            let expected = findings(fresh.renders.iter(), &fresh.graph);
-            assert_eq!(findings(kept.iter().map(Arc::as_ref), &live.graph()), expected, "seed {seed}, step {step}");
-            warned += expected.iter().filter(|finding| finding.problem.severity == Severity::Warning).count();
+            warned += found.iter().filter(|finding| finding.problem.severity == Severity::Warning).count();
             good += fresh.renders.iter().filter(|render| render.outcome.is_ok()).count();
             broken += fresh.renders.iter().filter(|render| render.outcome.is_err()).count();
         }
