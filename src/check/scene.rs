@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Repository;
 use super::kustomization::Kustomization;
 use crate::files::{File, read_following};
-use crate::kustomize::{FILE_NAMES, Log};
+use crate::kustomize::{Log, is_kustomization_file};
 use crate::render::{Render, Target, Via};
 use crate::trace::{FileId, Problem};
 
@@ -133,8 +133,7 @@ fn read_by<'a>(renders: &[&'a Render]) -> Library<'a> {
 
 fn kustomizations(library: &Library, repository: &Repository) -> (Vec<Kustomization>, Vec<Problem>) {
     let all = library.paths().chain(repository.paths.iter().map(PathBuf::as_path));
-    let mut paths: Vec<_> =
-        all.filter(|path| path.file_name().is_some_and(|own| FILE_NAMES.iter().any(|name| own == *name))).collect();
+    let mut paths: Vec<_> = all.filter(|path| is_kustomization_file(path)).collect();
     paths.sort_unstable();
     paths.dedup();
     let read = |path: &Path| match library.get(path) {

@@ -13,7 +13,7 @@ use crate::check::{self, Finding, Options, Repository, Version, codes};
 use crate::files::{Cached, Disk, Files, Reader};
 use crate::render::explain::Excerpts;
 use crate::render::{Relation, Render, Target};
-use crate::trace::{Place, Severity};
+use crate::trace::{Place, Severity, count};
 use crate::workspace::{Graph, Survey, render_all, survey};
 
 #[derive(clap::Args)]
@@ -126,7 +126,7 @@ fn write_text(
         }
         if let Some(first) = targets.first().filter(|_| problem.severity == Severity::Error || problem.need.is_some()) {
             let others = if targets.len() > 1 {
-                format!(" and {}", counted(targets.len() - 1, "other target"))
+                format!(" and {}", count(targets.len() - 1, "other target"))
             } else {
                 String::new()
             };
@@ -154,7 +154,7 @@ fn to_json(Finding { problem, targets }: &Finding) -> Value {
 
 fn summary(findings: &[Finding], targets: usize) -> String {
     let errors = findings.iter().filter(|finding| finding.problem.severity == Severity::Error).count();
-    let targets = counted(targets, "target");
+    let targets = count(targets, "target");
     if findings.is_empty() {
         return format!("{BOLD}no problems{BOLD:#} in {targets}");
     }
@@ -165,11 +165,7 @@ fn summary(findings: &[Finding], targets: usize) -> String {
         by_code.iter().filter(|_| findings.len() > 5).map(|(code, count)| format!("\n{count:>6} {code}")).collect();
     format!(
         "{BOLD}{}, {}{BOLD:#} in {targets}{table}",
-        counted(errors, "error"),
-        counted(findings.len() - errors, "warning")
+        count(errors, "error"),
+        count(findings.len() - errors, "warning")
     )
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

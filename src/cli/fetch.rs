@@ -11,7 +11,7 @@ use super::report::{Exit, Outcome, clipped, write_problem};
 use crate::files::{Cached, Disk};
 use crate::render::{Render, flux};
 use crate::sources::{Policy, Progress, Sources};
-use crate::trace::{Need, Problem};
+use crate::trace::{Need, Problem, count};
 use crate::workspace::{render_all, survey};
 
 /// Short enough not to wrap in any usual terminal, since a line that wraps cannot be drawn over.
@@ -50,7 +50,6 @@ pub fn run(args: Args) -> Outcome {
         }
         broken += usize::from(outcome.as_ref().is_err_and(|problem| problem.need.is_none()));
     }
-    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     match (downloads.lock().done, failed.len()) {
         (0, 0) => writeln!(stderr, "nothing new to fetch")?,
         (done, 0) => writeln!(stderr, "fetched {}", count(done, "source"))?,

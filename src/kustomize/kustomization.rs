@@ -12,6 +12,10 @@ use crate::yaml::Node;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+pub fn is_kustomization_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|own| FILE_NAMES.iter().any(|name| own == *name))
+}
+
 #[rustfmt::skip]
 const FIELDS: &[&str] = &[
     "apiVersion", "kind", "metadata", "resources", "bases", "components", "crds", "configurations", "openapi",

@@ -33,7 +33,7 @@ use std::sync::Arc;
 
 use cache::Cache;
 pub use facts::{Effect, EffectKind, Facts, Log};
-pub use kustomization::{FILE_NAMES, Kustomization};
+pub use kustomization::{FILE_NAMES, Kustomization, is_kustomization_file};
 use layer::Context;
 pub use near_miss::NearMiss;
 pub use options::{HelmOptions, Host, LoadRestrictor, Options};

@@ -9,7 +9,7 @@ use super::{
     Edge, Job, Outline, Output, Relation, Renderer, Target, Via, command, flux, jsonnet, package, pipeline, plain,
 };
 use crate::files::{Entry, Files, Reader};
-use crate::kustomize::{FILE_NAMES, Options};
+use crate::kustomize::{FILE_NAMES, Options, is_kustomization_file};
 use crate::trace::{Problem, Result};
 
 const MAX_SPELLINGS: usize = 3;
@@ -18,8 +18,7 @@ pub struct Kustomize;
 
 impl Renderer for Kustomize {
     fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
-        let named =
-            |path: &&PathBuf| path.file_name().is_some_and(|name| FILE_NAMES.iter().any(|known| name == *known));
+        let named = |path: &&PathBuf| is_kustomization_file(path);
         let mut dirs: Vec<_> = paths.iter().filter(named).filter_map(|path| path.parent()).collect();
         dirs.sort_unstable();
         dirs.dedup();

@@ -10,7 +10,7 @@ use super::kustomize::kustomization_in;
 use super::manifests::{Documents, duplicates, has_extension, mentions, not_an_object, read_in_repository};
 use super::{Job, Outline, Output, Renderer, Target, Via, command, package, pipeline};
 use crate::files::{Entry, File, Files, normalize};
-use crate::kustomize::FILE_NAMES;
+use crate::kustomize::{FILE_NAMES, is_kustomization_file};
 use crate::objects::Object;
 use crate::trace::{FileId, Problem, Result, display_path};
 use crate::yaml::{Dialect, walk_leaves};
@@ -88,7 +88,7 @@ pub(super) fn read(job: &Job, path: &Path) -> Result<Vec<Object>> {
             }
             _ => job.files.read(path).map_err(|error| error.problem(path))?,
         };
-        if file.id.path().file_name().is_some_and(|name| FILE_NAMES.iter().any(|known| name == *known)) {
+        if is_kustomization_file(file.id.path()) {
             return Err(Problem::error("not-a-folder", format!("{} is a kustomization, not a manifest", file.id))
                 .hint(format!("name its folder: {}", display_path(file.id.dir()))));
         }
@@ -117,7 +117,7 @@ fn files_below(job: &Job, top: &Path) -> Result<Vec<PathBuf>> {
         for (name, entry) in job.files.list(&dir).map_err(|error| error.problem(&dir))?.iter() {
             let path = dir.join(name);
             match entry {
-                _ if name.as_encoded_bytes().starts_with(b".") || FILE_NAMES.iter().any(|known| name == known) => {}
+                _ if name.as_encoded_bytes().starts_with(b".") || is_kustomization_file(name.as_ref()) => {}
                 Entry::Dir => {
                     let is_chart = job.files.entry(&path.join("Chart.yaml")) != Entry::Missing;
                     pending.extend((!is_chart && kustomization_in(job.files, &path).is_none()).then_some(path));
@@ -146,7 +146,7 @@ fn is_manifest(job: &Job, path: &Path) -> bool {
 fn claimed_by(job: &Job, path: &Path) -> Vec<PathBuf> {
     let Ok(file) = job.files.read(path) else { return Vec::new() };
     let dir = path.parent().unwrap_or(path);
-    if FILE_NAMES.iter().any(|name| path.ends_with(name)) {
+    if is_kustomization_file(path) {
         let outside = if mentions(&file, "../") { texts(job, &file, |_| true) } else { Vec::new() };
         let paths = outside.iter().map(|text| normalize(&dir.join(text)));
         return paths.filter(|path| has_extension(path, EXTENSIONS)).collect();

@@ -12,4 +12,4 @@ pub use cause::{Action, Cause};
 pub use file_id::{FileId, display_path, name_tree, relative_path};
 pub use place::Place;
 pub use problem::{Need, OrAt, Problem, Result, Severity};
-pub use text::{escape_controls, nearest};
+pub use text::{count, escape_controls, nearest};

@@ -15,6 +15,11 @@ pub fn escape_controls(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// "1 problem", "2 problems".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// The candidates that `wanted` could be a slip for, closest first, at most three.
 pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>) -> Vec<T> {
     let wanted = wanted.to_lowercase();

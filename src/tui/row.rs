@@ -115,11 +115,6 @@ pub fn place_text(place: Place, room: usize) -> String {
     fit_end(&Place { column: 0, ..place }.to_string(), room)
 }
 
-/// "1 problem", "2 problems".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -84,6 +84,11 @@ impl Node {
         }
     }
 
+    /// Whether one and the same write made both, or neither has been written.
+    pub fn shares_write(&self, other: &Node) -> bool {
+        self.write.as_ref().map(Arc::as_ptr) == other.write.as_ref().map(Arc::as_ptr)
+    }
+
     /// This node and the ones that it replaced, newest first.
     pub fn versions(&self) -> impl Iterator<Item = &Node> {
         std::iter::successors(Some(self), |node| node.write.as_ref()?.before.as_ref())

@@ -23,7 +23,7 @@ pub fn follow(object: &mut Object, before: &Node) {
     }
     // Noting origins rebuilds the object's own annotations after every step.
     let apart = object.root().dig(&PATH).filter(|own| own.get(ORIGIN).is_some()).cloned();
-    let is_apart = |leaf: &Node| apart.iter().flat_map(Node::children).any(|own| same_write(own, leaf));
+    let is_apart = |leaf: &Node| apart.iter().flat_map(Node::children).any(|own| own.shares_write(leaf));
     let mut written = Vec::new();
     changed_leaves(before, object.root(), &mut Vec::new(), &mut |way, leaf| {
         if !is_apart(leaf) && added_by(leaf).is_some_and(|cause| adders().any(|adder| Arc::ptr_eq(adder, cause))) {
@@ -46,10 +46,6 @@ pub fn follow(object: &mut Object, before: &Node) {
     }
 }
 
-fn same_write(a: &Node, b: &Node) -> bool {
-    a.write.as_ref().map(Arc::as_ptr) == b.write.as_ref().map(Arc::as_ptr)
-}
-
 fn first_step(leaf: &Node) -> Step<'_> {
     leaf.versions().last().unwrap_or(leaf).last_step()
 }
@@ -67,7 +63,7 @@ fn are_twins(a: &Node, b: &Node) -> bool {
 
 /// The scalars that were overwritten where they stand, which leaves out those of a map or list that was replaced whole.
 fn changed_leaves<'a>(old: &Node, new: &'a Node, way: &mut Vec<usize>, visit: &mut dyn FnMut(&[usize], &'a Node)) {
-    let same_write = same_write(old, new);
+    let same_write = old.shares_write(new);
     if new.as_scalar().is_some() && !same_write {
         visit(way, new);
     }

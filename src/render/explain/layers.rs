@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::kustomize::FILE_NAMES;
+use crate::kustomize::is_kustomization_file;
 use crate::objects::Object;
 use crate::trace::{FileId, display_path};
 
@@ -44,7 +44,7 @@ impl LayerNames {
 /// The parts of a layer's path, last first. A kustomization goes by its folder.
 fn parts(layer: FileId) -> Vec<String> {
     let path = layer.path();
-    let is_kustomization = FILE_NAMES.iter().any(|name| path.ends_with(name));
+    let is_kustomization = is_kustomization_file(path);
     let own = if is_kustomization { layer.dir() } else { path };
     // The top of a fetched tree goes by its repository, not by its folder in the cache.
     let shown = display_path(own);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::key::{self, KUSTOMIZE_GROUP, SYSTEM};
 use super::working_tree::paths_in_source;
 use crate::files::Files;
-use crate::kustomize::FILE_NAMES;
+use crate::kustomize::{FILE_NAMES, is_kustomization_file};
 use crate::objects::Object;
 use crate::render::Job;
 use crate::yaml::Dialect;
@@ -79,7 +79,7 @@ fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> 
 /// For each folder, the kustomizations that include it.
 fn users_of_folders<'p>(job: &Job, paths: &'p [PathBuf]) -> FxHashMap<PathBuf, Vec<&'p Path>> {
     let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    let kustomizations = paths.iter().filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name)));
+    let kustomizations = paths.iter().filter(|path| is_kustomization_file(path));
     for dir in kustomizations.filter_map(|path| path.parent()) {
         let includes = job.session.engine.includes(job.files, dir);
         includes

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use super::apply::options;
 use super::key;
 use crate::files::{Entry, Files, Reads, normalize};
-use crate::kustomize::FILE_NAMES;
+use crate::kustomize::is_kustomization_file;
 use crate::objects::Object;
 use crate::render::{Edge, Job, Outline, Relation, Target};
 
 /// Those among the kustomizations that a build over a composed source read.
 pub fn among(job: &Job, reads: &Reads) -> Vec<Outline> {
     let paths = reads.files().into_iter().map(|file| file.id.path());
-    let kustomizations = paths.filter(|path| FILE_NAMES.iter().any(|name| path.ends_with(name)));
+    let kustomizations = paths.filter(|path| is_kustomization_file(path));
     incomplete(job, kustomizations.filter_map(|path| Some(path.parent()?.into())).collect())
 }
 

@@ -10,7 +10,7 @@ use super::manifests::{Documents, duplicates, has_extension, mentions, read_in_r
 use super::pipeline::Transform;
 use super::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::files::{Entry, Files, Memory, Reader};
-use crate::kustomize::{FILE_NAMES, Options};
+use crate::kustomize::{Options, is_kustomization_file};
 use crate::objects::Object;
 use crate::settings;
 use crate::trace::{Problem, Result};
@@ -140,7 +140,7 @@ fn load(job: &Job, dir: &Path) -> Result<Output> {
         let build = job.session.engine.build(&Reader::new(&memory), dir, &options, job.host());
         output = build.map_err(with_layout_hint)?.into();
     } else {
-        for (path, file) in files.iter().filter(|(path, _)| !FILE_NAMES.iter().any(|name| path.ends_with(name))) {
+        for (path, file) in files.iter().filter(|(path, _)| !is_kustomization_file(path)) {
             match Documents::read(job, file) {
                 Ok(documents) => {
                     output.objects.extend(documents.objects.into_iter().map(|root| Object::new(root, file.id)))

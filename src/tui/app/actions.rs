@@ -1,11 +1,11 @@
 //! What each action does.
 
 use super::{App, Effect, Spot, movement};
-use crate::trace::{Need, Place};
+use crate::trace::{Need, Place, count};
 use crate::tui::keys::Action;
 use crate::tui::pane::{Pane, PaneId, Request};
 use crate::tui::popup::{Consent, Help, Picker, Popup};
-use crate::tui::row::{count, fit};
+use crate::tui::row::fit;
 
 impl App {
     pub(super) fn perform(&mut self, action: Action) -> Option<Effect> {

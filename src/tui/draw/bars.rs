@@ -6,12 +6,12 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::paint::{after, paint_spans, paint_spans_right};
-use crate::trace::Need;
+use crate::trace::{Need, count};
 use crate::tui::app::{App, Message, Spot};
 use crate::tui::keys::Action;
 use crate::tui::pane::Context;
 use crate::tui::popup::Popup;
-use crate::tui::row::{count, fit_end, spans_width, width};
+use crate::tui::row::{fit_end, spans_width, width};
 use crate::workspace::{Round, Watching};
 
 fn hint(key: &str, label: &str, cx: Context) -> Vec<Span<'static>> {

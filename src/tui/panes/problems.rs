@@ -10,12 +10,12 @@ use super::pieces;
 use crate::check::{self, Finding, Repository};
 use crate::files::Disk;
 use crate::render::{Render, Target};
-use crate::trace::{Place, Problem};
+use crate::trace::{Place, Problem, count};
 use crate::tui::background::{Background, Waker};
 use crate::tui::keys::Action;
 use crate::tui::lines::Lines;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request, Selection};
-use crate::tui::row::{Row, count, fit_end, place_text, width as text_width};
+use crate::tui::row::{Row, fit_end, place_text, width as text_width};
 use crate::tui::search::Query;
 
 /// What `overlens check` finds. It takes all targets together, since a patch that one overlay needs is not dead.

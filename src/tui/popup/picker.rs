@@ -4,10 +4,11 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::finder::{Fuzzy, Hit, Kind, Repository, Search};
+use crate::trace::count;
 use crate::tui::background::{Background, Waker};
 use crate::tui::pane::{Answer, Choice, Context, Cursor, Pane, PaneId, Selection};
 use crate::tui::panes::pieces;
-use crate::tui::row::{Row, count, fit_end, pad, width as text_width};
+use crate::tui::row::{Row, fit_end, pad, width as text_width};
 
 pub enum Pick {
     Answer(PaneId, Answer),

@@ -1,7 +1,6 @@
 //! Expanding each text after the texts that it reads.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -264,7 +263,7 @@ impl<'a> Resolver<'a> {
             };
             let cursor = self.child(from, position, child);
             let expanded = self.put_together(&cursor)?;
-            let unchanged = expanded.shares(child) || (child.as_scalar().is_some() && same_write(&expanded, child));
+            let unchanged = expanded.shares(child) || (child.as_scalar().is_some() && expanded.shares_write(child));
             inlines |= child.as_scalar().is_some() && expanded.is_map() && site.keys.ends_in(PARENT_INLINE);
             if !unchanged && let Some(slot) = node.child_mut(position) {
                 *slot = expanded;
@@ -312,10 +311,6 @@ impl<'a> Resolver<'a> {
         let others = ring.iter().take(LINKS_SHOWN).skip(1);
         others.fold(problem, |problem, at| problem.related(self.sites[*at].node.at, "the loop goes on here"))
     }
-}
-
-fn same_write(a: &Node, b: &Node) -> bool {
-    a.write.as_ref().map(Arc::as_ptr) == b.write.as_ref().map(Arc::as_ptr)
 }
 
 fn runaway(message: String) -> Problem {

@@ -1,9 +1,8 @@
 //! Naming, choosing and stepping through baselines.
 
 use crate::files::Revision;
-use crate::trace::display_path;
+use crate::trace::{count, display_path};
 use crate::tui::pane::{Choice, Request};
-use crate::tui::row::count;
 use crate::workspace::{Baseline, Save, Workspace};
 
 pub(super) fn title(workspace: &Workspace) -> String {

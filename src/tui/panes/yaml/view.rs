@@ -6,10 +6,11 @@ use ratatui::style::Style;
 
 use super::sheet::Sheet;
 use crate::objects::Phase;
+use crate::trace::count;
 use crate::tui::highlight;
 use crate::tui::pane::Context;
 use crate::tui::panes::pieces;
-use crate::tui::row::{Row, count, fit_end, pad, place_text, width as text_width};
+use crate::tui::row::{Row, fit_end, pad, place_text, width as text_width};
 use crate::tui::theme::Theme;
 use crate::yaml::FieldPath;
 
