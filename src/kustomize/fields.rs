@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use crate::objects::{Criterion, Gvk, Selector, SelectorField};
 use crate::trace::{Place, Problem, Result, nearest};
-use crate::yaml::{Entry, Key, Node, Scalar, Typed, Value};
+use crate::yaml::{Entry, Key, Node, Scalar, Typed, Value, check_keys};
 
 /// A string, and where it is written.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,7 +41,7 @@ impl Text {
 pub enum Rigour {
     /// A kustomization: no unknown fields, and a string must be written as one.
     Strict,
-    /// A `configurations` file: no unknown fields, but a number will do for a string.
+    /// A `configurations` file: no unknown or repeated fields, but a number will do for a string.
     KnownFields,
     /// A plugin's settings or a replacement file.
     Lax,
@@ -81,6 +81,9 @@ impl<'a> Fields<'a> {
             return Err(Problem::error("unknown-field", format!("{name} has no field `{}`", key.text))
                 .at(key.at)
                 .hint(hint));
+        }
+        if rigour == Rigour::KnownFields {
+            check_keys(node.entries())?;
         }
         Ok(Self { node, rigour })
     }
@@ -157,14 +160,21 @@ impl<'a> Fields<'a> {
     }
 
     pub fn gvk(&self) -> Result<Gvk> {
-        Ok(Gvk { group: self.string("group")?, version: self.string("version")?, kind: self.string("kind")? })
+        let own = self.of_identity();
+        Ok(Gvk { group: own.string("group")?, version: own.string("version")?, kind: own.string("kind")? })
+    }
+
+    /// For the fields that say which object is meant, where no file may have a number for a string.
+    pub fn of_identity(self) -> Self {
+        Self { rigour: Rigour::Strict, ..self }
     }
 
     /// These fields as a selector: see [`SELECTOR`].
     pub fn selector(&self) -> Result<Selector> {
         let mut criteria = Vec::new();
         for field in SelectorField::ALL {
-            criteria.extend(self.text(field.key())?.map(|text| Criterion::new(field, &text, text.at)).transpose()?);
+            let own = if SelectorField::IDENTITY.contains(&field) { self.of_identity() } else { *self };
+            criteria.extend(own.text(field.key())?.map(|text| Criterion::new(field, &text, text.at)).transpose()?);
         }
         Ok(Selector { criteria, at: self.at() })
     }

@@ -20,6 +20,7 @@ impl SelectorField {
     /// The most telling first, so that most objects fail on the first test.
     pub const ALL: [Self; 7] =
         [Self::Name, Self::Kind, Self::Namespace, Self::Group, Self::Version, Self::Labels, Self::Annotations];
+    pub const IDENTITY: [Self; 5] = [Self::Name, Self::Kind, Self::Namespace, Self::Group, Self::Version];
 
     /// Its key in a kustomization.
     pub fn key(self) -> &'static str {

@@ -126,10 +126,16 @@ impl Node {
         })
     }
 
+    /// With each field holding a value of its own, as after any trip through JSON.
+    pub fn unshared(&self) -> Node {
+        self.respelled(|_| None)
+    }
+
     fn respelled(&self, respell: impl Fn(&Scalar) -> Option<Scalar>) -> Node {
         let changed = self.map_scalars(&mut |node| {
             let old = node.as_scalar()?;
-            let new = respell(old).filter(|new| new != old)?;
+            let new = respell(old).or_else(|| old.shared.then(|| Scalar { shared: false, ..old.clone() }));
+            let new = new.filter(|new| new != old)?;
             Some(Node { value: Value::Scalar(new), ..node.clone() })
         });
         changed.unwrap_or_else(|| self.clone())
@@ -138,8 +144,11 @@ impl Node {
 
 /// `None` where it is known to stay as it is.
 fn printed(scalar: &Scalar) -> Option<Scalar> {
-    let plain_word = scalar.tag == Tag::Str && scalar.style == Style::Plain && !Scalar::needs_quotes(&scalar.text);
-    if plain_word || (scalar.style == Style::Literal && scalar.tag == Tag::Str && scalar.text.contains('\n')) {
+    let stays = || match scalar.style {
+        Style::Plain => style_for(&scalar.text) == Style::Plain,
+        style => style == Style::Literal && scalar.text.contains('\n'),
+    };
+    if scalar.tag == Tag::Str && stays() {
         return None;
     }
     let mut new = Scalar::from_typed(&scalar.try_typed()?);

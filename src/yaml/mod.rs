@@ -18,5 +18,5 @@ pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_text};
 pub use node::{Entry, Key, Node, Value};
 pub use path::{FieldPath, Segment, item_segments, walk, walk_leaves};
 pub use pen::Pen;
-pub use printable::check_printable;
+pub use printable::{check_keys, check_printable};
 pub use scalar::{Scalar, Style, Tag, Typed};

@@ -81,8 +81,9 @@ impl Pen {
         at: Option<Place>,
         sources: &[Source],
     ) -> Node {
-        let style = old.and_then(Node::as_scalar).map_or(Style::Plain, |old| old.style);
-        self.write(old, Node::scalar(Scalar::new(text, tag, style), at), Credit::Sources(sources))
+        let (style, shared) =
+            old.and_then(Node::as_scalar).map_or((Style::Plain, false), |old| (old.style, old.shared));
+        self.write(old, Node::scalar(Scalar { shared, ..Scalar::new(text, tag, style) }, at), Credit::Sources(sources))
     }
 
     /// Sets a key of a map, adding it if need be. Anything but a map is left alone.

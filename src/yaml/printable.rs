@@ -21,7 +21,8 @@ pub fn check_printable(node: &Node) -> Result<()> {
     Ok(())
 }
 
-fn check_keys(entries: &[Entry]) -> Result<()> {
+/// Refuses a repeated key, and one that is no string.
+pub fn check_keys(entries: &[Entry]) -> Result<()> {
     let mut seen = FxHashMap::default();
     for (index, Entry { key, .. }) in entries.iter().enumerate() {
         if !matches!(key.tag, Tag::Str | Tag::Unset) {

@@ -35,6 +35,8 @@ pub struct Scalar {
     pub style: Style,
     /// For a block whose lines are those of its file, their indent; else 0.
     pub indent: u16,
+    /// Whether kustomize may hold this very value in other fields too, so that new text for one is new text for all.
+    pub shared: bool,
 }
 
 /// A scalar's value in the output.
@@ -93,7 +95,7 @@ pub fn old_bool(text: &str) -> Option<bool> {
 
 impl Scalar {
     pub fn new(text: impl Into<SmolStr>, tag: Tag, style: Style) -> Self {
-        Self { text: text.into(), tag, style, indent: 0 }
+        Self { text: text.into(), tag, style, indent: 0, shared: false }
     }
 
     pub fn string(text: impl Into<SmolStr>) -> Self {

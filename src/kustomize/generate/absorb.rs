@@ -74,6 +74,7 @@ pub fn absorb(
 fn take_over(old: &mut Object, new: &Object, behavior: Behavior, pen: &mut Pen) -> Result<()> {
     let (merges, hash) = (behavior == Behavior::Merge, annotations::hash_cause(old).and(annotations::hash_cause(new)));
     old.edit(pen, |root, pen| {
+        *root = root.unshared();
         let kept: &[&str] = if merges { &["data", "binaryData"] } else { &[] };
         overlay(root, new.root(), &["apiVersion", "kind", "metadata"], kept, false, pen);
         if let (Some(metadata), Some(incoming)) = (root.get_mut("metadata"), new.root().get("metadata")) {

@@ -46,7 +46,21 @@ impl Pairs {
         self.pairs.is_empty()
     }
 
-    fn set_in(&self, old: Option<&Node>, pen: &mut Pen) -> Result<Option<Node>> {
+    /// Kustomize takes one pair at a time through all the specs. That shows only where a spec makes a map that an
+    /// earlier one looked for in vain: the map then gets every pair but the first.
+    fn rounds(&self) -> Vec<&[(Text, Text)]> {
+        let makes = |later: &FieldSpec, wanted: &FieldSpec| {
+            later.create && later.path.strip_prefix(wanted.path.as_str()).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let is_made_later =
+            |(at, spec): (usize, &FieldSpec)| !spec.create && self.specs[at..].iter().any(|later| makes(later, spec));
+        match self.pairs.len() > 1 && self.specs.iter().enumerate().any(is_made_later) {
+            true => vec![&self.pairs[..1], &self.pairs[1..]],
+            false => vec![&self.pairs],
+        }
+    }
+
+    fn set_in(&self, old: Option<&Node>, pairs: &[(Text, Text)], pen: &mut Pen) -> Result<Option<Node>> {
         let mut map = match old {
             None => pen.fresh(Node::map(Vec::new(), self.at)),
             Some(map) if map.is_map() => map.clone(),
@@ -60,9 +74,11 @@ impl Pairs {
                 .hint("make this field a map of `key: value` lines"));
             }
         };
-        for (key, value) in &self.pairs {
+        for (key, value) in pairs {
             let new = match map.get(key) {
-                None => pen.fresh(Node::scalar(Scalar::added(value.value.clone()), value.at)),
+                None => {
+                    pen.fresh(Node::scalar(Scalar { shared: true, ..Scalar::added(value.value.clone()) }, value.at))
+                }
                 old => pen.text_over(old, value, Tag::Str, value.at, &[]),
             };
             map.graft(Key::untyped(key.value.clone(), key.at), new);
@@ -83,7 +99,10 @@ impl Pairs {
             let fold = &mut |leaf: &Node| {
                 let is_added = leaf.at == value.at && leaf.last_step().cause.is_some_and(|own| Arc::ptr_eq(own, cause));
                 (is_added && leaf.last_step().before.is_none()).then(|| Node {
-                    value: Value::Scalar(Scalar::new(value.value.clone(), Tag::Str, Style::Folded)),
+                    value: Value::Scalar(Scalar {
+                        shared: true,
+                        ..Scalar::new(value.value.clone(), Tag::Str, Style::Folded)
+                    }),
                     ..leaf.clone()
                 })
             };
@@ -101,18 +120,19 @@ impl Transformer for Pairs {
         if self.is_empty() {
             return Ok(());
         }
-        let cause = layer.cause(self.action, self.at);
+        let (cause, rounds) = (layer.cause(self.action, self.at), self.rounds());
         state.objects.update_all(|object| {
             let (gvk, mut overwritten) = (object.id().gvk.clone(), false);
             let (old, has_annotations) = (object.root().clone(), annotations::has_bookkeeping(object));
             object.edit(&mut Pen::new(cause.clone()), |root, pen| {
-                for spec in self.specs.iter().filter(|spec| spec.gvk.selects(&gvk)) {
+                let specs = || self.specs.iter().filter(|spec| spec.gvk.selects(&gvk));
+                for (pairs, spec) in rounds.iter().flat_map(|pairs| specs().map(move |spec| (pairs, spec))) {
                     if !spec.create && has_annotations && spec.path == "metadata/annotations" {
                         root.get_mut("metadata").and_then(|metadata| pen.open_map(metadata, "annotations", self.at));
                     }
                     spec.rewrite(root, Create::At(self.at), pen, &mut |old, pen| {
-                        overwritten |= old.is_some_and(|map| self.pairs.iter().any(|(key, _)| map.get(key).is_some()));
-                        self.set_in(old, pen)
+                        overwritten |= old.is_some_and(|map| pairs.iter().any(|(key, _)| map.get(key).is_some()));
+                        self.set_in(old, pairs, pen)
                     })?;
                 }
                 Ok(())

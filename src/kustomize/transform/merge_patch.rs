@@ -11,6 +11,7 @@ pub struct MergePatch {
     changes: Node,
     renames: bool,
     rekinds: bool,
+    copied: bool,
 }
 
 impl MergePatch {
@@ -34,7 +35,7 @@ impl MergePatch {
                 metadata.discard("name");
             }
         }
-        Self { root, changes, renames, rekinds }
+        Self { root, changes, renames, rekinds, copied }
     }
 
     pub fn changes_identity(&self) -> bool {
@@ -66,6 +67,10 @@ impl MergePatch {
             && let Some(metadata) = new.get_mut("metadata").filter(|metadata| metadata.is_map())
         {
             metadata.graft(Key::new("name", metadata.at), Node::string("", metadata.at));
+        }
+        // A copy of a patch is given its object's apiVersion, and hands a missing one back as a null.
+        if self.copied && new.get("apiVersion").is_none() {
+            pen.put(&mut new, Key::new("apiVersion", self.root.at), Node::null(self.root.at));
         }
         let is_number =
             |name: &&Node| name.as_scalar().is_some_and(|name| matches!(name.tag, Tag::Int | Tag::Float | Tag::Bool));

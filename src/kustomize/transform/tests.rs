@@ -43,8 +43,42 @@ fn a_common_label_changes_everywhere_when_one_of_its_fields_does() {
         over(labels).history("Deployment", selector),
         ["label b/kustomization.yaml:2 one", "label kustomization.yaml:2 two"]
     );
-    let rebuilt = format!("{labels}\n{}", patch("- {op: add, path: /x, value: 1}"));
-    assert_eq!(over(&rebuilt).value("Deployment", selector), "one");
+    let parting = [
+        "- {op: add, path: /x, value: 1}",
+        "- {op: test, path: /kind, value: Deployment}",
+        "{kind: X, metadata: {name: x}, spec: {selector: {$patch: replace, matchLabels: {app: one}}}}",
+    ];
+    for text in parting {
+        assert_eq!(over(&format!("{labels}\n{}", patch(text))).value("Deployment", selector), "one", "{text}");
+    }
+}
+
+#[test]
+fn a_map_that_a_later_field_spec_makes_gets_all_labels_but_the_first() {
+    let settings = "labels: {a: a, b: b}, fieldSpecs: [{path: spec}, {path: spec/tags, create: true}]";
+    let build = built(&plugin("LabelTransformer", settings), MAP);
+    assert_eq!(build.value("ConfigMap", "spec"), "{b: b, tags: {a: a, b: b}}");
+}
+
+#[test]
+fn a_string_that_a_json_patch_had_to_quote_stays_a_string() {
+    let number = "- {target: {name: web}, patch: '{kind: X, metadata: {name: x}, a: 5, b: 5}'}";
+    let texts = patch("- {op: add, path: /a, value: \"x: y\"}\n\n    - {op: add, path: /b, value: \"x\"}");
+    let build = built(&format!("{texts}\n{number}"), MAP);
+    assert_eq!([build.value("ConfigMap", "a"), build.value("ConfigMap", "b")], ["\"5\"", "5"]);
+}
+
+#[test]
+fn a_patch_with_a_target_gives_an_object_with_no_api_version_a_null_one() {
+    let build = built(&patch("{kind: X, metadata: {name: x}}"), "kind: ConfigMap\nmetadata: {name: web}\n");
+    assert_eq!(build.value("ConfigMap", "apiVersion"), "null");
+}
+
+#[test]
+fn a_path_that_changes_its_source_changes_what_its_later_fields_get() {
+    let fields = "replacements:\n- source: {name: web, fieldPath: list.1}\n  targets:
+  - {select: {name: web}, fieldPaths: [list.*], options: {delimiter: /, index: 1}}";
+    assert_eq!(built(fields, &format!("{MAP}list: [a, b, c]")).value("ConfigMap", "list"), "[a/b, b/b, c/b/b]");
 }
 
 #[test]
@@ -203,6 +237,13 @@ fn what_kustomize_refuses_is_refused_at_its_line() {
         ("", format!("{MAP}a: [!!str, b]\n"), "yaml-syntax r.yaml:5"),
         ("", format!("{MAP}a: !!binary '@'\n"), "yaml-syntax r.yaml:5"),
         ("configMapGenerator: [{name: m, files: [f]}]", format!("{MAP}#: f\n\tx\n"), "leading-tab f:1"),
+        ("configurations: [c]", format!("{MAP}#: c\nimages:\n- kind: 1\n"), "wrong-type c:2"),
+        ("configurations: [c]", format!("{MAP}#: c\nimages:\n- path: a\n  path: b\n"), "duplicate-key c:3"),
+        (
+            "replacements: [path: c]",
+            format!("{MAP}#: c\nsourceValue: a\ntargets: [select: {{name: 1}}]\n"),
+            "wrong-type c:2",
+        ),
         ("replacements: [{sourceValue: a, targets: []}]", MAP.into(), "replacement kustomization.yaml:2"),
     ];
     for (fields, objects, start) in cases {

@@ -1,5 +1,6 @@
 //! A label or annotation that one step adds to several fields of an object is a single value to kustomize, so a later
-//! write to one of those fields changes them all. That lasts until a step rebuilds the object.
+//! write to one of those fields changes them all. That lasts until a step replaces the map that holds the field,
+//! or rebuilds the object.
 
 use std::sync::Arc;
 
@@ -11,22 +12,13 @@ use crate::yaml::{FieldPath, Node, Pen, Source, Step};
 
 /// Gives the twins of each field that differs from `before` its new value.
 pub fn follow(object: &mut Object, before: &Node) {
-    let causes = || object.stages().iter().rev().flat_map(|stage| stage.causes.iter().rev());
-    let rebuilds =
-        |cause: &&Arc<Cause>| matches!(cause.action, Action::JsonPatch | Action::Program | Action::Generated);
-    let adders = || {
-        let since = causes().take_while(|cause| !rebuilds(cause));
-        since.filter(|cause| matches!(cause.action, Action::Label | Action::Annotation))
-    };
-    if adders().next().is_none() {
-        return;
-    }
     // Noting origins rebuilds the object's own annotations after every step.
     let apart = object.root().dig(&PATH).filter(|own| own.get(ORIGIN).is_some()).cloned();
     let is_apart = |leaf: &Node| apart.iter().flat_map(Node::children).any(|own| own.shares_write(leaf));
+    let is_shared = |leaf: &Node| leaf.as_scalar().is_some_and(|scalar| scalar.shared) && !is_apart(leaf);
     let mut written = Vec::new();
     changed_leaves(before, object.root(), &mut Vec::new(), &mut |way, leaf| {
-        if !is_apart(leaf) && added_by(leaf).is_some_and(|cause| adders().any(|adder| Arc::ptr_eq(adder, cause))) {
+        if is_shared(leaf) {
             let field = FieldPath::of_positions(object.root(), way);
             written.push(Source { object: object.id().label(), field, node: leaf.clone() });
         }
@@ -37,7 +29,7 @@ pub fn follow(object: &mut Object, before: &Node) {
         let Some(cause) = source.node.last_step().cause else { continue };
         let mut pen = Pen::new(cause.clone());
         let copied = object.root().map_scalars(&mut |leaf| {
-            (are_twins(leaf, &source.node) && !is_apart(leaf) && !leaf.same_value(&source.node))
+            (is_shared(leaf) && are_twins(leaf, &source.node) && !leaf.same_value(&source.node))
                 .then(|| pen.copy_over(Some(leaf), source))
         });
         if let Some(root) = copied {

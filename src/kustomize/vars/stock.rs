@@ -96,10 +96,11 @@ impl Expander<'_> {
         if used.is_empty() && text == old.text() {
             return unchanged();
         }
-        let new = match used.as_slice() {
-            [(var, value)] if pieces(old.text()).count() == 1 => Node::scalar(value.clone(), var.source.node.at),
-            _ => Node::string(text, old.at),
+        let (new, at) = match used.as_slice() {
+            [(var, value)] if pieces(old.text()).count() == 1 => (value.clone(), var.source.node.at),
+            _ => (Scalar::string(text), old.at),
         };
+        let new = Node::scalar(Scalar { shared: scalar.shared, ..new }, at);
         let first = used.first().map(|(var, _)| &var.declaration);
         let names: Vec<&str> = used.iter().map(|(var, _)| var.declaration.name.as_str()).collect();
         let cause = Cause::detailed(

@@ -61,7 +61,7 @@ impl Merger<'_> {
             (Value::Scalar(was), Value::Scalar(new)) => {
                 // The field keeps its quotes, so a number patched over a quoted string becomes a string.
                 let indent = if was.style == new.style { new.indent } else { 0 };
-                let value = Value::Scalar(Scalar { style: was.style, indent, ..new.clone() });
+                let value = Value::Scalar(Scalar { style: was.style, indent, shared: was.shared, ..new.clone() });
                 Ok(Merged::New(self.pen.over(Some(old), Node { value, ..patch.clone() })))
             }
             (Value::List(_), Value::List(_)) if self.schema.merge_keys(shape).is_none() => {

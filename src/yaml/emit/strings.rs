@@ -36,7 +36,7 @@ impl Output {
     }
 
     pub fn string(&mut self, text: &str, indent: usize, is_key: bool) {
-        let simple = !text.bytes().fold(false, |odd, byte| odd | !(b' '..=b'~').contains(&byte));
+        let simple = is_simple(text);
         let text = if simple { text.into() } else { fold_next_lines(text) };
         match choose_style(&text, simple) {
             Style::Plain if is_key => self.text.push_str(&text),
@@ -167,10 +167,14 @@ fn lone_space_from(text: &[u8], from: usize) -> Option<usize> {
 
 /// The style in which a string is printed.
 pub fn style_for(text: &str) -> Style {
-    choose_style(text, false)
+    choose_style(text, is_simple(text))
 }
 
-/// `simple` says that the text is all printable ASCII on one line.
+/// Whether the text is all printable ASCII on one line. With no early exit, the loop is vectorised.
+fn is_simple(text: &str) -> bool {
+    !text.bytes().fold(false, |odd, byte| odd | !(b' '..=b'~').contains(&byte))
+}
+
 fn choose_style(text: &str, simple: bool) -> Style {
     if !simple {
         let pairs = || text.chars().zip(text.chars().skip(1));

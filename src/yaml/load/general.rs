@@ -175,7 +175,7 @@ impl Composer<'_> {
         let is_own = |(line, source): (&str, &&str)| line.is_empty() || source.get(indent..) == Some(line);
         let keeps_lines = style == Style::Literal || value.split('\n').zip(own_lines).all(is_own);
         let indent = if keeps_lines { u16::try_from(indent).unwrap_or(0) } else { 0 };
-        Scalar { text: value.into(), tag: Tag::Str, style, indent }
+        Scalar { indent, ..Scalar::new(value, Tag::Str, style) }
     }
 
     fn items(&mut self, depth: usize, in_flow: bool) -> Result<Vec<Node>> {

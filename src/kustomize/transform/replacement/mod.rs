@@ -51,6 +51,7 @@ struct Options {
 }
 
 /// The value to copy, and the field that it was read from.
+#[derive(Clone)]
 struct Value {
     node: Node,
     source: Option<Source>,
@@ -141,8 +142,9 @@ impl Replacement {
         let from = match (fields.child("source", SOURCE)?, value) {
             (Some(source), None) => {
                 let mut criteria = Vec::new();
-                for field in &SelectorField::ALL[..5] {
-                    criteria.extend(source.text(field.key())?.map(|text| Criterion::exact(*field, &text, text.at)));
+                for field in SelectorField::IDENTITY {
+                    let text = source.of_identity().text(field.key())?;
+                    criteria.extend(text.map(|text| Criterion::exact(field, &text, text.at)));
                 }
                 let path = source.text("fieldPath")?.unwrap_or_else(|| default_path(source.at()));
                 From::Field { selector: Selector { criteria, at: source.at() }, path, options: Options::parse(source)? }
@@ -210,7 +212,9 @@ impl Replacement {
                 for at in &chosen {
                     let fields = state
                         .objects
-                        .update(*at, |object| target.write(object, &matcher, &value, &mut pen))
+                        .update(*at, |object| {
+                            target.write(object, &matcher, &value, value.live_in == Some(*at), &mut pen)
+                        })
                         .through(path.at)?;
                     if value.live_in == Some(*at) {
                         value.follow(&state.objects[*at], &fields);
@@ -321,8 +325,15 @@ impl Target {
         NearMiss { nearest: Some((first.id().to_string(), first.place())), failures: failures.collect() }
     }
 
-    /// Gives the fields that it wrote.
-    fn write(&self, object: &mut Object, matcher: &Matcher, value: &Value, pen: &mut Pen) -> Result<Vec<FieldPath>> {
+    /// Gives the fields that it wrote. A value that `is_live` is a field of this very object.
+    fn write(
+        &self,
+        object: &mut Object,
+        matcher: &Matcher,
+        value: &Value,
+        is_live: bool,
+        pen: &mut Pen,
+    ) -> Result<Vec<FieldPath>> {
         let (id, place, old) = (object.id().clone(), object.place(), object.root().clone());
         let has_hidden_map = matcher.parts == annotations::PATH && annotations::has_bookkeeping(object);
         let written = object.edit(pen, |root, pen| {
@@ -345,10 +356,16 @@ impl Target {
                 });
             }
             let ways: Vec<_> = found.into_iter().flatten().collect();
+            let mut value = value.clone();
             for way in &ways {
+                let is_source = is_live
+                    && value.source.as_ref().is_some_and(|source| source.field == FieldPath::of_positions(root, way));
                 if let Some(slot) = root.at_positions_mut(way) {
-                    let new = self.replaced(slot, value, pen)?;
+                    let new = self.replaced(slot, &value, pen)?;
                     *slot = if is_json(&old) { in_braces(&new) } else { new };
+                    if is_source {
+                        value.node = slot.clone();
+                    }
                 }
             }
             Ok(ways)

@@ -204,6 +204,6 @@ impl Reader<'_> {
         });
         self.skip_to_content()?;
         let indent = if has_folded { 0 } else { u16::try_from(indent).ok()? };
-        Some(Scalar { text: self.scratch.as_str().into(), tag: Tag::Str, style, indent })
+        Some(Scalar { indent, ..Scalar::new(self.scratch.as_str(), Tag::Str, style) })
     }
 }
