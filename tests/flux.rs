@@ -245,6 +245,22 @@ fn a_value_that_is_not_at_hand_is_named_and_never_becomes_empty() {
 }
 
 #[test]
+fn a_diff_against_a_revision_names_the_unknown_values_of_what_changed() {
+    let from = "postBuild: {substituteFrom: [{kind: ConfigMap, name: absent}]}";
+    let files = [
+        ("app/a.yaml", &*config("ConfigMap", "a", "x: ${ZONE}")),
+        ("other/b.yaml", &config("ConfigMap", "b", "x: ${TIER}")),
+    ];
+    let repo = cluster(&[deploys("app", from), deploys("other", from)], &files);
+    repo.commit();
+    repo.edit("app/a.yaml", "x: ", "x: in-");
+    let run = repo.run("diff --ref HEAD");
+    assert_says(&run.stderr, &["note: ", "${ZONE}", "app/a.yaml:4"]);
+    assert!(!run.stderr.contains("TIER"), "{}", run.stderr);
+    assert_says(&run.success(), &["in-${ZONE}"]);
+}
+
+#[test]
 fn a_secret_that_a_parent_puts_into_a_patch_stays_masked() {
     let team = deploys("team", "postBuild: {substituteFrom: [{kind: Secret, name: vault}]}");
     let app = deploys("app", "patches: [{target: {name: a}, patch: '- {op: add, path: /x, value: k-${KEY}}'}]");

@@ -52,11 +52,20 @@ pub fn output_of(render: &Render, reveal: bool) -> Result<&Output, Failure> {
 /// Like [`output_of`], for a command that goes on without the values that only a cluster has, and so names them.
 pub fn output_with_unknowns(render: &Render, reveal: bool) -> Result<&Output, Failure> {
     let output = output_of(render, reveal)?;
-    for unknown in output.findings.iter().filter(|finding| finding.code == UNKNOWN_VARIABLE) {
-        let place = unknown.place.map(|place| format!(" ({place})")).unwrap_or_default();
-        writeln!(anstream::stderr(), "note: {}", escaped(format!("{}{place}", unknown.message)))?;
-    }
+    write_notes(&mut anstream::stderr(), unknown_values(output))?;
     Ok(output)
+}
+
+/// A line for each value that only a cluster has.
+pub fn unknown_values(output: &Output) -> impl Iterator<Item = String> {
+    output.findings.iter().filter(|finding| finding.code == UNKNOWN_VARIABLE).map(|unknown| {
+        let place = unknown.place.map(|place| format!(" ({place})")).unwrap_or_default();
+        format!("{}{place}", unknown.message)
+    })
+}
+
+pub fn write_notes(out: &mut impl Write, notes: impl IntoIterator<Item: Display>) -> io::Result<()> {
+    notes.into_iter().try_for_each(|note| writeln!(out, "note: {}", escaped(note)))
 }
 
 pub fn finish(outcome: Outcome) -> ExitCode {

@@ -13,11 +13,11 @@ use clap::ValueEnum;
 use report::{Compared, Report, Status};
 
 use super::flags::RenderFlags;
-use super::report::{Exit, Failure, Outcome, output_with_unknowns, write_problem};
+use super::report::{Exit, Failure, Outcome, output_with_unknowns, write_notes, write_problem};
 use crate::diff::view::{Options, View};
 use crate::diff::{Sides, compare};
 use crate::files::Disk;
-use crate::trace::{Cancel, escape_controls};
+use crate::trace::Cancel;
 
 /// The width of a side-by-side view that goes to a file or a pipe.
 const DEFAULT_WIDTH: usize = 160;
@@ -136,5 +136,6 @@ fn print_problems(report: &Report, reveal: bool) -> io::Result<()> {
             write_problem(&mut stderr, problem, Some(reads), reveal)?;
         }
     }
-    report.skips().iter().try_for_each(|skip| writeln!(stderr, "note: skipped {}", escape_controls(skip)))
+    write_notes(&mut stderr, &report.unknown_values)?;
+    write_notes(&mut stderr, report.skips().iter().map(|skip| format!("skipped {skip}")))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::diff::Diff;
 use crate::files::Reads;
@@ -18,6 +18,8 @@ pub struct Report {
     pub targets: Vec<Compared>,
     /// Those that need a download or a yes, each with the reason.
     pub skipped: Vec<(Target, String)>,
+    /// The values that only a cluster has, in the targets with something to tell.
+    pub unknown_values: IndexSet<String>,
 }
 
 pub struct Compared {
@@ -42,7 +44,7 @@ pub enum Status {
 
 impl Report {
     pub fn new(title: String, compared: Option<usize>, targets: Vec<Compared>) -> Self {
-        Self { title, compared, targets, skipped: Vec::new() }
+        Self { title, compared, targets, skipped: Vec::new(), unknown_values: IndexSet::new() }
     }
 
     pub fn failed(&self) -> bool {

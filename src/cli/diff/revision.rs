@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::report::{Compared, Report, Status, skip_reason};
 use crate::cli::flags::{RenderFlags, current_dir, parse_target};
+use crate::cli::report::unknown_values;
 use crate::diff::{Sides, compare};
 use crate::files::{Cached, Disk, Entry, Files, Revision, normalize};
 use crate::render::{Output, Render, Session, Target, Via, repository_root};
@@ -54,9 +55,11 @@ pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report>
     };
     let skipped: Vec<_> = all.iter().filter_map(|target| Some(((*target).clone(), reason(target)?))).collect();
     let touched = all.par_iter().filter(|target| !untouched.contains_key(*target) && reason(target).is_none());
-    let targets = touched.filter_map(|target| judge(sides(target))).filter(Compared::has_news).collect();
+    let targets: Vec<_> = touched.filter_map(|target| judge(sides(target))).filter(Compared::has_news).collect();
+    let outputs = targets.iter().filter_map(|compared| now.get(&compared.target)?.outcome.as_ref().ok());
+    let unknown_values = outputs.flat_map(unknown_values).collect();
     let report = Report::new(format!("{reference} → working tree"), Some(all.len() - skipped.len()), targets);
-    Ok(Report { skipped, ..report })
+    Ok(Report { skipped, unknown_values, ..report })
 }
 
 /// What `dir` names in the revision, for a folder that is no longer on disk.
