@@ -57,28 +57,7 @@ impl MergePatch {
         let as_patch = || Gvk { kind: self.root.text_at(&["kind"]).into(), ..gvk.clone() };
         let shape = schema.shape_of_kind(gvk).or_else(|| schema.shape_of_kind(&as_patch()));
         let Some(mut new) = schema.merge_as(shape, &old, &self.changes_for(&old), pen)? else { return Ok(false) };
-        // Kustomize puts the namespace back by name, and an empty one is not put back.
-        if new.dig(&["metadata", "namespace"]).is_some() && new.text_at(&["metadata", "namespace"]).is_empty() {
-            new.get_mut("metadata").and_then(|metadata| metadata.discard("namespace"));
-        }
-        // It puts the name back too, as text with no type, and an empty one where there was none.
-        if !self.renames
-            && new.dig(&["metadata", "name"]).is_none()
-            && let Some(metadata) = new.get_mut("metadata").filter(|metadata| metadata.is_map())
-        {
-            metadata.graft(Key::new("name", metadata.at), Node::string("", metadata.at));
-        }
-        // A copy of a patch is given its object's apiVersion, and hands a missing one back as a null.
-        if self.copied && new.get("apiVersion").is_none() {
-            pen.put(&mut new, Key::new("apiVersion", self.root.at), Node::null(self.root.at));
-        }
-        let is_number =
-            |name: &&Node| name.as_scalar().is_some_and(|name| matches!(name.tag, Tag::Int | Tag::Float | Tag::Bool));
-        if let Some(name) = new.dig(&["metadata", "name"]).filter(is_number).and_then(Node::as_scalar).cloned()
-            && let Some(slot) = new.dig_mut(&["metadata", "name"]).filter(|_| !self.renames)
-        {
-            slot.value = Value::Scalar(Scalar { tag: Tag::Unset, ..name });
-        }
+        self.restore_identity(&mut new, pen);
         if pen.writes() > writes {
             object.commit(new, pen.cause());
             super::twins::follow(object, &old);
@@ -91,6 +70,35 @@ impl MergePatch {
             object.lineage_mut().hash = None;
         }
         Ok(true)
+    }
+
+    /// Kustomize puts the name and the namespace back after a merge, as text with no type.
+    fn restore_identity(&self, root: &mut Node, pen: &mut Pen) {
+        // A copy of a patch is given its object's apiVersion, and hands a missing one back as a null.
+        if self.copied && root.get("apiVersion").is_none() {
+            pen.put(root, Key::new("apiVersion", self.root.at), Node::null(self.root.at));
+        }
+        if root.dig(&["metadata", "namespace"]).is_some() && root.text_at(&["metadata", "namespace"]).is_empty() {
+            root.get_mut("metadata").and_then(|metadata| metadata.discard("namespace"));
+        }
+        if !self.renames
+            && root.dig(&["metadata", "name"]).is_none()
+            && let Some(metadata) = root.get_mut("metadata").filter(|metadata| metadata.is_map())
+        {
+            metadata.graft(Key::new("name", metadata.at), Node::string("", metadata.at));
+        }
+        // The type shows once a replacement writes a number there, or a prefix makes a word of a number.
+        let loses_type = |own: &&Scalar| match own.tag {
+            Tag::Int | Tag::Float | Tag::Bool => true,
+            tag => tag == Tag::Str && own.style == Style::Plain && Tag::of(&own.text) == Tag::Str,
+        };
+        for key in ["namespace"].into_iter().chain((!self.renames).then_some("name")) {
+            if let Some(own) = root.dig(&["metadata", key]).and_then(Node::as_scalar).filter(loses_type).cloned()
+                && let Some(slot) = root.dig_mut(&["metadata", key])
+            {
+                slot.value = Value::Scalar(Scalar { tag: Tag::Unset, ..own });
+            }
+        }
     }
 
     /// Where the patch replaces the metadata whole, it must carry the identity along.

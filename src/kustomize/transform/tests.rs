@@ -75,6 +75,17 @@ fn a_patch_with_a_target_gives_an_object_with_no_api_version_a_null_one() {
 }
 
 #[test]
+fn a_patched_object_takes_a_number_for_its_name_or_namespace_as_a_number() {
+    let object = format!("{MAP}  namespace: shop\n");
+    for field in ["metadata.name", "metadata.namespace"] {
+        let number = replace("'5'", field);
+        let patched = format!("{number}\n{}", patch("{kind: X, metadata: {name: x}}"));
+        assert_eq!(built(&number, &object).value("ConfigMap", field), "\"5\"");
+        assert_eq!(built(&patched, &object).value("ConfigMap", field), "5");
+    }
+}
+
+#[test]
 fn a_path_that_changes_its_source_changes_what_its_later_fields_get() {
     let fields = "replacements:\n- source: {name: web, fieldPath: list.1}\n  targets:
   - {select: {name: web}, fieldPaths: [list.*], options: {delimiter: /, index: 1}}";
@@ -86,6 +97,24 @@ fn a_var_in_a_common_label_reaches_the_selector() {
     let fields =
         "commonLabels: {app: $(APP)}\nvars: [{name: APP, objref: {apiVersion: apps/v1, kind: Deployment, name: web}}]";
     assert_eq!(built(fields, WEB).value("Deployment", "spec.selector.matchLabels.app"), "web");
+}
+
+#[test]
+fn ports_with_a_gap_in_their_keys_can_outlive_a_deletion_or_double() {
+    let cases = [
+        ("ports: []", "[{port: 1}, {port: 1, protocol: UDP, $patch: delete}]", "[{port: 1, protocol: UDP}]"),
+        ("", "[{port: 2, protocol: TCP}, {port: 1, $patch: delete}]", "[{port: 2, protocol: TCP}, {port: 1}]"),
+        (
+            "ports: [{protocol: UDP}]",
+            "[{port: 1, protocol: UDP}]",
+            "[{port: 1, protocol: UDP}, {protocol: UDP}, {protocol: UDP}]",
+        ),
+    ];
+    for (old, wanted, expected) in cases {
+        let service = format!("apiVersion: v1\nkind: Service\nmetadata: {{name: web}}\nspec: {{{old}}}");
+        let build = built(&patch(&format!("{{kind: X, metadata: {{name: x}}, spec: {{ports: {wanted}}}}}")), &service);
+        assert_eq!(build.value("Service", "spec.ports"), expected, "{wanted}");
+    }
 }
 
 #[test]

@@ -12,6 +12,17 @@ pub(super) enum Directive {
 }
 
 impl Directive {
+    pub(super) fn is_on(item: &Node) -> bool {
+        item.get(KEY).is_some()
+    }
+
+    /// A list item as it is once its directive has been obeyed.
+    pub(super) fn spend(item: &Node) -> Node {
+        let mut rest = item.clone();
+        rest.discard(KEY);
+        rest
+    }
+
     /// The directive of a map or list, and the rest of it. A list's is an item that holds nothing else.
     pub(super) fn take(patch: &Node) -> Result<(Self, Node)> {
         let in_list =

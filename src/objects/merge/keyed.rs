@@ -2,12 +2,14 @@
 //!
 //! With one key and every item keyed the rule is simple: the patch's items first, then the rest, a later duplicate
 //! taking the place of an earlier one. Items that lack a key, as ports often lack `protocol`, bring out kustomize's
-//! oddities: a missing value matches any item that has the key, so such items can swallow their neighbours.
+//! oddities: a missing value matches any item that has the key, so such items can swallow their neighbours. Such an
+//! item may also be visited twice, and a directive works only the first time.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::directive::Directive;
 use crate::trace::{Problem, Result};
 use crate::yaml::Node;
 
@@ -18,6 +20,8 @@ pub(super) enum Fate {
     /// A node that does not come from the old item. If that item is still in the list, it wins.
     Apart(Node),
     Gone,
+    /// Gone by a directive of its own. Where the removal misses it, this is what stays.
+    Spent(Node),
 }
 
 #[derive(Clone)]
@@ -41,7 +45,7 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
     let mut seen = FxHashSet::default();
     let distinct =
         |item: &Node| !item.text_at(&[&keys[0]]).is_empty() && seen.insert(SmolStr::new(item.text_at(&[&keys[0]])));
-    if patch.is_empty() && old.iter().all(distinct) {
+    if patch.is_empty() && old.iter().all(distinct) && !old.iter().any(Directive::is_on) {
         let mut kept = Vec::with_capacity(rest.len());
         for mut slot in rest {
             kept.extend(settle(merge(Some(&slot.node), None)?, Some(&mut slot)));
@@ -55,7 +59,7 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
     if used.is_empty() {
         used.extend(0..keys.len());
     }
-    let mut front = Vec::new();
+    let (mut front, mut patch) = (Vec::new(), patch.to_vec());
     for values in &identities {
         let pairs: Pairs = used.iter().map(|at| (keys[*at].as_str(), values[*at])).collect();
         let anonymous = pairs.iter().all(|(_, value)| value.is_empty());
@@ -64,7 +68,11 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
             known.all(|(key, value)| item.get(key).is_some_and(|found| found.text() == *value))
         };
         let slot = rest.iter_mut().find(|slot| is_it(&slot.node));
-        let fate = merge(slot.as_ref().map(|slot| &slot.node), patch.iter().find(|item| is_it(item)))?;
+        let wanted = patch.iter_mut().find(|item| is_it(item));
+        let fate = merge(slot.as_ref().map(|slot| &slot.node), wanted.as_deref())?;
+        if let Some(wanted) = wanted {
+            *wanted = Directive::spend(wanted);
+        }
         match settle(fate, slot).filter(|merged| !merged.node.is_empty()) {
             Some(merged) => put(&mut front, merged, &pairs),
             None => rest.retain(|slot| !slot.node.is_empty() && !resembles(&slot.node, &pairs)),
@@ -87,6 +95,9 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
         let pairs: Pairs = used.iter().map(|at| keys[*at].as_str()).zip(present).collect();
         if pairs.is_empty() {
             front.clear();
+        } else if node.get(&keys[used[0]]).is_none() {
+            // Its values are out of step with the keys, so nothing resembles it, and it is added twice.
+            front.push(slot.clone());
         } else if used.len() > 1 {
             front.retain(|other| !resembles(&other.node, &pairs));
         }
@@ -110,7 +121,11 @@ fn arrange_scalars(mut old: Vec<Slot>, patch: &[Node], merge: &mut Merge) -> Res
 
 fn settle(fate: Fate, old: Option<&mut Slot>) -> Option<Slot> {
     match (fate, old) {
-        (Fate::Gone, _) | (Fate::Same, None) => None,
+        (Fate::Gone, _) | (Fate::Same | Fate::Spent(_), None) => None,
+        (Fate::Spent(node), Some(old)) => {
+            old.node = node;
+            None
+        }
         (Fate::Same, Some(old)) => Some(old.clone()),
         (Fate::InPlace(node), Some(old)) => {
             (old.node, old.changed) = (node, true);

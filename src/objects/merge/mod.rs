@@ -184,11 +184,8 @@ impl Merger<'_> {
         };
         if patch.is_list() {
             let slots = keyed::arrange(patch.items(), &[], keys.unwrap_or_default(), &mut |item, _| {
-                Ok(item
-                    .map(|item| self.adopt(item, shape, true))
-                    .transpose()?
-                    .flatten()
-                    .map_or(Fate::Gone, Fate::InPlace))
+                let Some(item) = item else { return Ok(Fate::Gone) };
+                Ok(self.adopt(item, shape, true)?.map_or_else(|| Fate::Spent(Directive::spend(item)), Fate::InPlace))
             })?;
             return Ok(Some(Node::list(slots.into_iter().map(|slot| slot.node).collect(), patch.at)));
         }
