@@ -54,7 +54,7 @@ impl<'a> Reference<'a> {
     fn at(referrer: &'a Object, referent: &'a Gvk, mut positions: Vec<usize>) -> Option<Self> {
         let root = referrer.root();
         let field = root.at_positions(&positions)?;
-        positions.extend(field.entries().iter().position(|entry| entry.key.text == "name"));
+        positions.extend(field.position("name"));
         let name = root.at_positions(&positions).filter(|name| name.as_str().is_some_and(|text| !text.is_empty()))?;
         let holder = root.at_positions(positions.split_last()?.1)?;
         let stated_kind = if positions.len() > 1 { holder.text_at(&["kind"]) } else { "" };

@@ -40,7 +40,7 @@ pub fn go_json(node: &Node, indent: usize) -> String {
 
 fn write_node(out: &mut String, node: &Node, indent: usize, depth: usize) {
     let (brackets, mut children): (_, Vec<_>) = match &node.value {
-        Value::Map(map) => (['{', '}'], map.entries.iter().map(|e| (Some(e.key.text.as_str()), &e.value)).collect()),
+        Value::Map(map) => (['{', '}'], map.entries().iter().map(|e| (Some(e.key.text.as_str()), &e.value)).collect()),
         Value::List(list) => (['[', ']'], list.items.iter().map(|item| (None, item)).collect()),
         Value::Scalar(scalar) => {
             return match scalar.typed() {

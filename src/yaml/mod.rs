@@ -3,6 +3,7 @@
 mod emit;
 mod history;
 mod json;
+mod key_index;
 mod load;
 mod node;
 mod number;

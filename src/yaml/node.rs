@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use smol_str::SmolStr;
 
+use super::key_index::KeyIndex;
 use super::{Removal, Scalar, Style, Tag, Write};
 use crate::trace::Place;
 
@@ -41,7 +42,8 @@ pub struct Entry {
 /// Entries in source order. A repeated key is kept, because it is only a fault if it reaches the output.
 #[derive(Clone, Debug, Default)]
 pub struct Map {
-    pub(super) entries: Vec<Entry>,
+    entries: Vec<Entry>,
+    index: KeyIndex,
     pub(super) notes: Notes,
 }
 
@@ -95,7 +97,18 @@ impl Map {
     }
 
     pub fn position(&self, key: &str) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.key.text == key)
+        self.index.position(&self.entries, key)
+    }
+
+    pub(super) fn push(&mut self, entry: Entry) {
+        self.index.note_added(&entry.key.text, self.entries.len());
+        self.entries.push(entry);
+    }
+
+    pub(super) fn remove(&mut self, key: &str) -> Option<Entry> {
+        let entry = self.entries.remove(self.position(key)?);
+        self.index.note_removed();
+        Some(entry)
     }
 }
 
@@ -114,7 +127,7 @@ impl Node {
     }
 
     pub fn map(entries: Vec<Entry>, at: Option<Place>) -> Self {
-        Self { value: Value::Map(Arc::new(Map { entries, notes: Notes::default() })), at, write: None }
+        Self { value: Value::Map(Arc::new(Map { entries, ..Map::default() })), at, write: None }
     }
 
     /// A map of the given pairs, each key placed at its value.
@@ -191,7 +204,13 @@ impl Node {
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().iter().find(|entry| entry.key.text == key)
+        self.entries().get(self.position(key)?)
+    }
+
+    /// Where a key first stands among a map's entries.
+    pub fn position(&self, key: &str) -> Option<usize> {
+        let Value::Map(map) = &self.value else { return None };
+        map.position(key)
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -210,8 +229,7 @@ impl Node {
 
     /// The way down to a node that a [`super::Pen`] is about to write. It unshares this map.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        let Value::Map(map) = &self.value else { return None };
-        let index = map.position(key)?;
+        let index = self.position(key)?;
         self.map_mut().map(|map| &mut map.entries[index].value)
     }
 

@@ -26,7 +26,7 @@ impl Segment {
     /// The position of the child that this segment names, among `node.children()`.
     pub fn position(&self, node: &Node) -> Option<usize> {
         match self {
-            Self::Key(key) => node.entries().iter().position(|entry| entry.key.text == *key),
+            Self::Key(key) => node.position(key),
             Self::Index(index) => (*index < node.items().len()).then_some(*index),
             Self::Match { key, value } => {
                 node.items().iter().position(|item| item.get(key).is_some_and(|found| found.text() == value))
@@ -62,7 +62,7 @@ pub fn walk<'a>(root: &'a Node, visit: &mut impl FnMut(&FieldPath, &'a Node) -> 
             path.0.pop();
         };
         match &node.value {
-            Value::Map(map) => map.entries.iter().for_each(|e| step(Segment::Key(e.key.text.clone()), &e.value)),
+            Value::Map(map) => map.entries().iter().for_each(|e| step(Segment::Key(e.key.text.clone()), &e.value)),
             Value::List(list) => item_segments(&list.items).into_iter().zip(&list.items).for_each(|(s, i)| step(s, i)),
             Value::Scalar(_) => {}
         }

@@ -99,7 +99,7 @@ impl Pen {
     pub fn attach(&mut self, map: &mut Node, key: Key, value: Node) {
         if let Some(map) = map.map_mut() {
             self.writes += 1;
-            map.entries.push(Entry { key, value });
+            map.push(Entry { key, value });
         }
     }
 
@@ -123,7 +123,7 @@ impl Pen {
     pub fn remove(&mut self, map: &mut Node, key: &str, at: Option<Place>) -> Option<Node> {
         map.get(key)?;
         let map = map.map_mut()?;
-        let Entry { key, value } = map.entries.remove(map.position(key)?);
+        let Entry { key, value } = map.remove(key)?;
         self.bury(&mut map.notes, Segment::Key(key.text), value.clone(), at);
         Some(value)
     }
@@ -262,7 +262,7 @@ impl Node {
     pub fn discard(&mut self, key: &str) -> Option<Node> {
         self.get(key)?;
         let map = self.map_mut()?;
-        Some(map.entries.remove(map.position(key)?).value)
+        Some(map.remove(key)?.value)
     }
 
     /// Sets a key of a map to a node as it is, with no record. For building a tree, not for changing an object.
@@ -270,7 +270,7 @@ impl Node {
         if let Some(slot) = self.get_mut(&key.text) {
             *slot = value;
         } else if let Some(map) = self.map_mut() {
-            map.entries.push(Entry { key, value });
+            map.push(Entry { key, value });
         }
     }
 }

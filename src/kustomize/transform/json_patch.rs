@@ -201,7 +201,7 @@ fn existing(parent: &Node, key: &str, path: &Node, label: &str) -> Result<Option
     if parent.is_list() {
         return index(key, parent.items().len()).map(Some).ok_or_else(|| missing(parent, key, path, label));
     }
-    Ok(parent.entries().iter().position(|entry| entry.key.text == key))
+    Ok(parent.position(key))
 }
 
 /// A negative index counts from the end.

@@ -136,10 +136,7 @@ impl<'a> Matcher<'a> {
                     }
                     pen.attach(node, Key::untyped(part.as_str(), self.path.at), made);
                 }
-                node.entries()
-                    .iter()
-                    .position(|entry| entry.key.text == *part)
-                    .map_or(Ok(()), |at| enter(node, at, found, pen))
+                node.position(part).map_or(Ok(()), |at| enter(node, at, found, pen))
             }
         }
     }
