@@ -51,6 +51,15 @@ fn trees_that_never_end_are_refused_by_a_limit() {
 }
 
 #[test]
+fn a_port_with_no_number_cannot_double_without_end() {
+    let service =
+        "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports: [{port: 1}, {protocol: UDP}]\n";
+    let patches = "- {target: {name: web}, patch: '{kind: X, metadata: {name: x}}'}\n".repeat(40);
+    let fixture = format!("#: kustomization.yaml\nresources: [r.yaml]\npatches:\n{patches}#: r.yaml\n{service}");
+    assert_refused(&fixture, "limit r.yaml:5");
+}
+
+#[test]
 fn a_path_cannot_nest_fields_without_end() {
     let path = |divider: &str| vec!["a"; 50_000].join(divider);
     let target = format!("{{select: {{kind: Deployment}}, fieldPaths: [{}], options: {{create: true}}}}", path("."));

@@ -13,6 +13,9 @@ use super::directive::Directive;
 use crate::trace::{Problem, Result};
 use crate::yaml::Node;
 
+/// Every patch doubles the items that lack their first key, so a few dozen patches would never end.
+const MAX_DOUBLED: usize = 1000;
+
 /// What merging made of one item.
 pub(super) enum Fate {
     Same,
@@ -78,6 +81,7 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
             None => rest.retain(|slot| !slot.node.is_empty() && !resembles(&slot.node, &pairs)),
         }
     }
+    let mut doubled = 0;
     for slot in rest {
         if slot.node.is_null() {
             continue;
@@ -97,6 +101,15 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
             front.clear();
         } else if node.get(&keys[used[0]]).is_none() {
             // Its values are out of step with the keys, so nothing resembles it, and it is added twice.
+            doubled += 1;
+            if doubled > MAX_DOUBLED {
+                return Err(Problem::error(
+                    "limit",
+                    format!("over {MAX_DOUBLED} items of a list have no `{}`", keys[0]),
+                )
+                .at(node.at)
+                .hint("give it one: each patch of the object doubles such an item"));
+            }
             front.push(slot.clone());
         } else if used.len() > 1 {
             front.retain(|other| !resembles(&other.node, &pairs));
