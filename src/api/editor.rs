@@ -8,7 +8,7 @@ use super::rendered::caller;
 use super::{Error, Object};
 use crate::objects;
 use crate::render::Output;
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{FieldPath, Key, Node, Pen, Segment, from_json};
 
 /// One object in the hands of a [`transform`](crate::Rendered::transform). Each write is recorded at your line.
@@ -38,7 +38,8 @@ impl<'a> Editor<'a> {
         let at = caller();
         let (path, value) = (FieldPath::parse(field).map_err(Error::of)?, from_json(&value.into(), Some(at)));
         let id = self.object.id().clone();
-        let unreachable = || Problem::error("no-such-field", format!("{id} has no place for the field {field}")).at(at);
+        let unreachable =
+            || Problem::error(Code::NoSuchField, format!("{id} has no place for the field {field}")).at(at);
         let written =
             self.object.edit(self.pen, |root, pen| write(root, &path, value, at, pen).ok_or_else(unreachable));
         written.map_err(Error::of)

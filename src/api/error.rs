@@ -66,7 +66,7 @@ impl Error {
     pub(super) fn of(problem: Problem) -> Self {
         let from_top = |text: &String| text.replace(&format!("{ROOT_NAME}//"), "").replace(ROOT_NAME, ".");
         Self {
-            code: problem.code,
+            code: problem.code.name(),
             message: from_top(&problem.message),
             location: problem.place.map(Location::of),
             hints: problem.hints.iter().map(from_top).collect(),

@@ -5,9 +5,9 @@ use std::fmt;
 use serde_json::Value;
 
 use super::{Error, Location};
+use crate::explain::Explainer;
 use crate::objects;
 use crate::render::Output;
-use crate::render::explain::Explainer;
 use crate::yaml::{FieldPath, emit, to_json};
 
 /// One rendered object.

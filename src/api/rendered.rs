@@ -5,10 +5,10 @@ use std::fmt;
 use rayon::prelude::*;
 
 use super::{Editor, Error, Object};
+use crate::explain::{Explainer, Found};
 use crate::render::Output;
-use crate::render::explain::{Explainer, Found};
-use crate::render::pipeline::Transform;
-use crate::trace::{Action, Cause, FileId, Place, Problem};
+use crate::renderers::kapp::Transform;
+use crate::trace::{Action, Cause, Code, FileId, Place, Problem};
 use crate::yaml::{Node, Pen, emit_all};
 
 /// The objects of one render, each field with its history.
@@ -40,7 +40,7 @@ impl Rendered {
             Found::Rendered(object) => Ok(Object::new(object, &self.output)),
             Found::Removed(removed) => {
                 let message = format!("{} is removed here", removed.object.id());
-                Err(Error::of(Problem::error("object-removed", message).at(removed.at)))
+                Err(Error::of(Problem::error(Code::ObjectRemoved, message).at(removed.at)))
             }
         }
     }

@@ -1,10 +1,9 @@
 //! Patch directives that kustomize does not act on.
 
 use super::Scene;
-use super::codes::{IGNORED_DIRECTIVE, LEAKED_DIRECTIVE};
 use super::kustomization::Kustomization;
 use crate::objects::Object;
-use crate::trace::{Action, Place, Problem};
+use crate::trace::{Action, Code, Place, Problem};
 use crate::yaml::{Entry, Node, walk};
 
 fn is_directive(entry: &Entry) -> bool {
@@ -20,7 +19,7 @@ fn is_directive(entry: &Entry) -> bool {
 pub(super) fn leaked(object: &Object) -> Vec<Problem> {
     let problem = |entry: &Entry| {
         Problem::warning(
-            LEAKED_DIRECTIVE,
+            Code::LeakedDirective,
             format!("`{}` ends up in the output, in {}", entry.key.text, object.id().label()),
         )
         .at(entry.key.at)
@@ -70,7 +69,7 @@ pub(super) fn ignored(own: &Kustomization, scene: &Scene) -> Vec<Problem> {
                 let lost = node.items().iter().filter(replacing).filter(|item| is_lost(item, entry.at, own, scene));
                 found.extend(lost.map(|item| {
                     Problem::warning(
-                        IGNORED_DIRECTIVE,
+                        Code::IgnoredDirective,
                         "`$patch: replace` on a list item does nothing, and the rest of the item is lost",
                     )
                     .at(item.entry("$patch").and_then(|directive| directive.key.at))

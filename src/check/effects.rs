@@ -4,13 +4,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scene;
-use super::codes::{
-    IGNORED_SORT_OPTIONS, IMAGE_CHANGES_NOTHING, IMAGE_MATCHES_NOTHING, PATCH_CHANGES_NOTHING, PATCH_MATCHES_NOTHING,
-    REPLACEMENT_MATCHES_NOTHING,
-};
 use crate::kustomize::{Effect, EffectKind, NearMiss};
 use crate::render::Output;
-use crate::trace::{Place, Problem};
+use crate::trace::{Code, Place, Problem};
 use crate::yaml::Node;
 
 /// The fields of a kustomization that change what a selector tests, but only after its patches have run.
@@ -43,7 +39,7 @@ pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
     uses.keys().for_each(|(_, entry, _)| *parts.entry(entry).or_default() += 1);
     let finding = |((_, entry, _), uses): (&(_, Option<Place>, _), &Vec<&Effect>)| {
         let problem = judge(uses, parts[entry] > 1)?;
-        let is_early = problem.code == PATCH_MATCHES_NOTHING && renames_later.contains(entry);
+        let is_early = problem.code == Code::PatchMatchesNothing && renames_later.contains(entry);
         let hints = [
             is_early.then_some("`patches` run before this layer's namespace, prefix, suffix and labels"),
             in_components.contains(entry).then_some("that is so for every user of this component"),
@@ -61,15 +57,15 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
     let patch = if effect.subject.is_empty() { "this patch".into() } else { format!("the patch {}", effect.subject) };
     let image = format!("the images entry for {}", effect.subject);
     let problem = match (effect.kind, &effect.near_miss) {
-        (EffectKind::Patch, Some(miss)) => matches_nothing(PATCH_MATCHES_NOTHING, &patch, effect, miss)
+        (EffectKind::Patch, Some(miss)) => matches_nothing(Code::PatchMatchesNothing, &patch, effect, miss)
             .hint("an object must pass every line of the target: correct it, or remove the patch"),
         (EffectKind::Replacement, Some(miss)) => {
-            matches_nothing(REPLACEMENT_MATCHES_NOTHING, "this replacement target", effect, miss).hint(
+            matches_nothing(Code::ReplacementMatchesNothing, "this replacement target", effect, miss).hint(
                 "a replacement sees only the objects of its layer and those below; correct the target, or remove it",
             )
         }
         (EffectKind::Image, Some(miss)) => {
-            let problem = Problem::warning(IMAGE_MATCHES_NOTHING, format!("{image} matches nothing"))
+            let problem = Problem::warning(Code::ImageMatchesNothing, format!("{image} matches nothing"))
                 .at(effect.part.or(effect.entry));
             match &miss.nearest {
                 Some((name, at)) => problem
@@ -83,12 +79,12 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
         (EffectKind::Patch, None) => {
             let subject = if has_siblings { format!("this document of {patch}") } else { patch };
             let (at, other) = if has_siblings { (effect.part, effect.entry) } else { (effect.entry, None) };
-            Problem::warning(PATCH_CHANGES_NOTHING, format!("{subject} changes nothing"))
+            Problem::warning(Code::PatchChangesNothing, format!("{subject} changes nothing"))
                 .at(at)
                 .related(other, "listed here")
                 .hint("what it matches has these values already; remove it, unless it is there to pin them")
         }
-        (EffectKind::Image, None) => Problem::warning(IMAGE_CHANGES_NOTHING, format!("{image} changes nothing"))
+        (EffectKind::Image, None) => Problem::warning(Code::ImageChangesNothing, format!("{image} changes nothing"))
             .at(effect.part.or(effect.entry))
             .hint("the image is already as it says; remove the entry, unless it is there to pin the image"),
         // Copying an equal value keeps two fields in step, which is what a replacement is for.
@@ -98,7 +94,7 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
 }
 
 /// It stands at the line that fails, or at the entry of a patch where several do.
-fn matches_nothing(code: &'static str, subject: &str, effect: &Effect, miss: &NearMiss) -> Problem {
+fn matches_nothing(code: Code, subject: &str, effect: &Effect, miss: &NearMiss) -> Problem {
     let entry = if effect.kind == EffectKind::Patch { effect.entry } else { effect.part };
     let mut miss = miss.clone();
     miss.failures.sort_by_key(|(at, _)| *at);
@@ -124,10 +120,13 @@ pub(super) fn ignored_sort_options(output: &Output) -> Vec<Problem> {
         let own = top.root.get("sortOptions");
         let options = facts.logs().into_iter().filter_map(|log| log.kustomization.root.get("sortOptions"));
         found.extend(options.filter(|options| !own.is_some_and(|own| own.same_value(options))).map(|options| {
-            Problem::warning(IGNORED_SORT_OPTIONS, format!("these sortOptions do not count in a build of {}", top.file))
-                .at(options.entry("order").map_or(options.at, |order| order.key.at))
-                .related(own.and_then(|own| own.at), "these do")
-                .hint("only the kustomization that is built decides the order, so set them there")
+            Problem::warning(
+                Code::IgnoredSortOptions,
+                format!("these sortOptions do not count in a build of {}", top.file),
+            )
+            .at(options.entry("order").map_or(options.at, |order| order.key.at))
+            .related(own.and_then(|own| own.at), "these do")
+            .hint("only the kustomization that is built decides the order, so set them there")
         }));
     }
     found

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::codes::{DEPRECATED_FIELD, DROPPED_LIST, DUPLICATE_KEY, JOINED_ENTRIES};
 use super::{Library, Version};
 use crate::files::{File, normalize};
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, Style, load, load_embedded, walk, walk_leaves};
 
 /// Each field with the release that first warns of it, and what to do instead.
@@ -87,7 +86,7 @@ impl Kustomization {
             for (index, entry) in node.entries().iter().enumerate() {
                 if let Some(earlier) = node.entries()[..index].iter().rfind(|other| other.key.text == entry.key.text) {
                     let message = format!("`{}` is given twice, and only the last counts", entry.key.text);
-                    let problem = Problem::warning(DUPLICATE_KEY, message).at(entry.key.at);
+                    let problem = Problem::warning(Code::DuplicateKey, message).at(entry.key.at);
                     found.push(problem.related(earlier.key.at, "this one is lost").hint("join the two under one key"));
                 }
             }
@@ -108,10 +107,13 @@ impl Kustomization {
             {
                 let column = line.len() - line.trim_start().len() + 1;
                 found.push(
-                    Problem::warning(JOINED_ENTRIES, "this dash is indented too far, so two entries are read as one")
-                        .at(Place::new(at.file, number, column as u32))
-                        .related(at, "the entry that it continues")
-                        .hint("line the dashes up"),
+                    Problem::warning(
+                        Code::JoinedEntries,
+                        "this dash is indented too far, so two entries are read as one",
+                    )
+                    .at(Place::new(at.file, number, column as u32))
+                    .related(at, "the entry that it continues")
+                    .hint("line the dashes up"),
                 );
             }
         });
@@ -121,7 +123,7 @@ impl Kustomization {
         let applying = DEPRECATED.iter().filter(move |(_, since, _)| version.is_none_or(|version| version >= *since));
         applying.filter_map(|(key, since, instead)| {
             let message = format!("`{key}` is deprecated since kustomize {since}");
-            Some(Problem::warning(DEPRECATED_FIELD, message).at(self.root.entry(key)?.key.at).hint(*instead))
+            Some(Problem::warning(Code::DeprecatedField, message).at(self.root.entry(key)?.key.at).hint(*instead))
         })
     }
 }
@@ -143,7 +145,7 @@ fn dropped_lists(file: &File) -> Vec<Problem> {
     let dropped = |document: &Node| {
         let (kind, name) = (document.get("kind")?, document.text_at(&["metadata", "name"]));
         (kind.text().ends_with("List") && !name.is_empty() && document.get("items")?.is_empty()).then(|| {
-            Problem::warning(DROPPED_LIST, format!("{}/{name} is left out of the output", kind.text()))
+            Problem::warning(Code::DroppedList, format!("{}/{name} is left out of the output", kind.text()))
                 .at(kind.at)
                 .hint("a kind that ends in List and has `items` is read as a list of objects; remove the empty `items`")
         })

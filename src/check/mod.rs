@@ -3,7 +3,6 @@
 //! An instruction is judged by all its uses together: a component's patch that finds its object in one overlay is
 //! not dead, and a base's output is judged only once an overlay has finished it.
 
-pub mod codes;
 mod directives;
 mod effects;
 mod kustomization;
@@ -23,9 +22,14 @@ use scene::{Library, Scene};
 use versions::Comparison;
 pub use versions::Version;
 
+use crate::explain::variables;
 use crate::files::Files;
-use crate::render::{Output, Render, Target, variables};
-use crate::trace::{Need, Problem, Severity};
+use crate::render::{Output, Render, Target};
+use crate::trace::{Code, Need, Problem, Severity};
+
+/// Their messages name an object as one target renders it, so two at one place are the same finding in other words.
+const NAMING_AN_OBJECT: [Code; 4] =
+    [Code::LeakedDirective, Code::MissedReference, Code::SubjectLeftBehind, Code::IgnoredSortOptions];
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -66,7 +70,7 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     }
 
     let is_silenced = |problem: &Problem| {
-        problem.severity == Severity::Warning && options.ignore.iter().any(|code| code == problem.code)
+        problem.severity == Severity::Warning && options.ignore.iter().any(|code| code == problem.code.name())
     };
     let concerns_scope = |Finding { problem, targets }: &Finding| {
         let paths = targets.iter().map(|target| target.path.as_path());
@@ -77,9 +81,9 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     findings.sort_by_cached_key(|Finding { problem, .. }| {
         (
             problem.severity,
-            problem.code == codes::DEPRECATED_FIELD,
+            problem.code == Code::DeprecatedField,
             problem.place,
-            problem.code,
+            problem.code.name(),
             problem.message.clone(),
         )
     });
@@ -96,7 +100,7 @@ fn of_render(render: &Render, scene: &Scene, options: &Options) -> Vec<Problem> 
     let mut found: Vec<_> = output.findings.iter().cloned().map(regraded).collect();
     found.extend(effects::ignored_sort_options(output));
     if scene.is_base(render) {
-        found.retain(|problem| ![codes::UNRESOLVED_AUTO_VAR, codes::AMBIGUOUS_AUTO_VAR].contains(&problem.code));
+        found.retain(|problem| ![Code::UnresolvedAutoVar, Code::AmbiguousAutoVar].contains(&problem.code));
     } else {
         found.extend(of_finished(output, options));
     }
@@ -138,11 +142,11 @@ fn of_files(scene: &Scene, repository: &Repository, options: &Options) -> Vec<Pr
 /// It is not, where a render only waits for the user's leave or for a value that the cluster has.
 fn regraded(mut problem: Problem) -> Problem {
     if matches!(problem.need, Some(Need::Consent(_))) {
-        problem.code = codes::NOT_RUN;
+        problem.code = Code::NotRun;
     }
     problem.severity = match problem.code {
-        codes::NOT_RUN | codes::NOT_FETCHED | codes::UNKNOWN_VARIABLE => Severity::Warning,
-        codes::MISSING_NAME => Severity::Error,
+        Code::NotRun | Code::NotFetched | Code::UnknownVariable => Severity::Warning,
+        Code::MissingName => Severity::Error,
         _ => problem.severity,
     };
     problem
@@ -150,13 +154,13 @@ fn regraded(mut problem: Problem) -> Problem {
 
 fn incomplete_base(error: &Problem) -> Problem {
     let mut problem = error.clone().hint("it builds as a part of its overlays, but not on its own");
-    (problem.severity, problem.code) = (Severity::Warning, codes::INCOMPLETE_BASE);
+    (problem.severity, problem.code) = (Severity::Warning, Code::IncompleteBase);
     problem
 }
 
 /// A base's var is unused only if no target that includes the base uses it.
 fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, scene: &Scene) {
-    let is_unused = |problem: &Problem| problem.code == codes::UNUSED_VAR;
+    let is_unused = |problem: &Problem| problem.code == Code::UnusedVar;
     let reports: FxHashSet<_> = all
         .iter()
         .filter(|(problem, _)| is_unused(problem))
@@ -175,7 +179,7 @@ fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, scene: &S
 fn merged(all: Vec<(Problem, Option<&Target>)>) -> impl Iterator<Item = Finding> {
     let mut findings: IndexMap<_, Finding> = IndexMap::new();
     for (problem, target) in all {
-        let words = (!codes::NAMING_AN_OBJECT.contains(&problem.code)).then(|| problem.message.clone());
+        let words = (!NAMING_AN_OBJECT.contains(&problem.code)).then(|| problem.message.clone());
         let finding = findings
             .entry((problem.code, problem.place, words))
             .or_insert_with(|| Finding { problem: problem.clone(), targets: Vec::new() });

@@ -2,11 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::codes::{MISSED_REFERENCE, SUBJECT_LEFT_BEHIND};
 use crate::kustomize::references::{Reference, References};
 use crate::objects::{Id, Object};
 use crate::render::Output;
-use crate::trace::{Action, Problem};
+use crate::trace::{Action, Code, Problem};
 use crate::yaml::Node;
 
 pub(super) fn missed(output: &Output) -> Vec<Problem> {
@@ -51,7 +50,7 @@ fn missed_problem(reference: &Reference, scope: &str, object: &Object) -> Proble
     let wanted = if referrer.scope() == scope { whereabouts(&referrer.namespace) } else { format!("looks in {scope}") };
     let message =
         format!("this reference did not follow the rename to {}, because the namespaces differ", object.id().label());
-    Problem::warning(MISSED_REFERENCE, message)
+    Problem::warning(Code::MissedReference, message)
         .at(reference.name.at)
         .related(object.place(), format!("this {} {}", object.kind(), whereabouts(&object.id().namespace)))
         .hint(format!(
@@ -81,7 +80,7 @@ pub(super) fn subjects_left_behind(binding: &Object, output: &Output) -> Vec<Pro
             .any(|step| step.cause.is_some_and(|cause| cause.layer == moved.cause.and_then(|cause| cause.layer)));
         (!was_chosen && !output.objects.iter().any(is_it)).then(|| {
             let (old, new) = (namespace.text(), moved.after.text());
-            Problem::warning(SUBJECT_LEFT_BEHIND, format!("the subject {} stays in {old}, though its binding's other parts move to {new}", name.text()))
+            Problem::warning(Code::SubjectLeftBehind, format!("the subject {} stays in {old}, though its binding's other parts move to {new}", name.text()))
                 .at(name.at)
                 .related(moved.after.at, "the move")
                 .hint("`namespace` moves only subjects called default, and service accounts of this build; patch the subject if it should move")

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::codes::UNINCLUDED_MANIFEST;
 use super::kustomization::Kustomization;
 use super::{Library, Repository};
 use crate::files::{Entry, File, resolve_from};
-use crate::trace::{Place, Problem, display_path};
+use crate::trace::{Code, Place, Problem, display_path};
 use crate::yaml::{Dialect, Node, load, walk_leaves};
 
 /// `kustomizations` are all of the repository's, since one that does not build reads less than it names.
@@ -39,7 +38,9 @@ pub(super) fn findings(repository: &Repository, kustomizations: &[Kustomization]
         let at = first_object(&repository.files.read(path).ok()?)?;
         let hint = format!("list it in {}, or delete it", owner.file.id);
         Some(
-            Problem::warning(UNINCLUDED_MANIFEST, format!("nothing includes {}", display_path(path))).at(at).hint(hint),
+            Problem::warning(Code::UnincludedManifest, format!("nothing includes {}", display_path(path)))
+                .at(at)
+                .hint(hint),
         )
     };
     let is_unread = |path: &&PathBuf| {

@@ -4,10 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Library;
-use super::codes::{VERSION_DIFFERS, VERSION_LACKS};
 use super::kustomization::Kustomization;
 use crate::objects::Object;
-use crate::trace::{Action, Place, Problem};
+use crate::trace::{Action, Code, Place, Problem};
 use crate::yaml::{Dialect, FieldPath, Node, Segment, Step, load_embedded, walk_leaves};
 
 /// A release of kustomize.
@@ -60,14 +59,14 @@ impl Comparison {
 
     fn lacks(&mut self, since: Version, what: &str, at: Option<Place>) {
         if self.version < since {
-            let problem = Problem::warning(VERSION_LACKS, format!("kustomize {} lacks {what}", self.version));
+            let problem = Problem::warning(Code::VersionLacks, format!("kustomize {} lacks {what}", self.version));
             self.found.push(problem.at(at).hint(format!("it needs {since} or later")));
         }
     }
 
     fn differs(&mut self, since: Version, then: &str, now: &str, at: Option<Place>) {
         if self.version < since {
-            let problem = Problem::warning(VERSION_DIFFERS, format!("kustomize {} {then}", self.version));
+            let problem = Problem::warning(Code::VersionDiffers, format!("kustomize {} {then}", self.version));
             self.found.push(problem.at(at).hint(format!("from {since} on, {now}")));
         }
     }
@@ -124,7 +123,7 @@ impl Comparison {
             let message =
                 format!("kustomize {} leaves {} out, since its kind ends in List", self.version, object.id().label());
             let at = object.root().get("kind").and_then(|kind| kind.at);
-            self.found.push(Problem::warning(VERSION_DIFFERS, message).at(at).hint("5.7.1 and later keep it"));
+            self.found.push(Problem::warning(Code::VersionDiffers, message).at(at).hint("5.7.1 and later keep it"));
         }
         let causes = || object.stages().iter().flat_map(|stage| &stage.causes);
         let is_patched = causes().any(|cause| cause.action == Action::MergePatch);

@@ -13,7 +13,7 @@ use super::report::{Exit, Failure, Outcome, output_of, write_problem};
 use super::threads::GrowingPool;
 use crate::objects::{Id, Object};
 use crate::render::Output;
-use crate::trace::{Cancel, Problem, Severity};
+use crate::trace::{Cancel, Code, Problem, Severity};
 use crate::yaml::{emit, emit_all, to_json};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -101,7 +101,7 @@ fn write_folder(dir: &Path, objects: &[Object]) -> Result<(), Problem> {
         let name =
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_").to_lowercase() + ".yaml";
         if name.contains(std::path::is_separator) {
-            return Err(Problem::error("output", format!("{id} cannot have a file: its name holds a slash"))
+            return Err(Problem::error(Code::Output, format!("{id} cannot have a file: its name holds a slash"))
                 .at(object.place())
                 .hint("write to one file instead of a folder"));
         }
@@ -116,6 +116,6 @@ fn cannot_write(path: &Path, error: &io::Error) -> Problem {
         io::ErrorKind::NotFound => "there is no such folder".into(),
         kind => kind.to_string(),
     };
-    Problem::error("output", format!("cannot write {}: {reason}", path.display()))
+    Problem::error(Code::Output, format!("cannot write {}: {reason}", path.display()))
         .hint("check that its folder exists and is writable")
 }

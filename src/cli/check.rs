@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::flags::{Format, RenderFlags};
 use super::report::{BOLD, DIM, Exit, Outcome, escaped, write_problem_with};
-use crate::check::{self, Finding, Options, Repository, Version, codes};
+use crate::check::{self, Finding, Options, Repository, Version};
+use crate::explain::Excerpts;
 use crate::files::{Cached, Disk, Files, Reader};
-use crate::render::explain::Excerpts;
 use crate::render::{Relation, Render, Target};
-use crate::trace::{Place, Severity, count};
+use crate::trace::{Code, Place, Severity, count};
 use crate::workspace::{Graph, Survey, render_all, survey};
 
 #[derive(clap::Args)]
@@ -48,8 +48,9 @@ pub fn run(args: Args) -> Outcome {
     let ignore = [args.ignore, session.settings(&files).unwrap_or_default().check.ignore].concat();
     let mut stderr = anstream::stderr();
     for code in &ignore {
-        if let Some(meant) = codes::meant_by(code) {
-            writeln!(stderr, "note: no warning has the code {}; did you mean {meant}?", escaped(code))?;
+        if let Err(nearest) = Code::parse(code) {
+            let hint = nearest.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
+            writeln!(stderr, "note: no warning has the code {}{hint}", escaped(code))?;
         }
     }
     let repository = Repository { files: &files, paths: graph.files(), scope: &scope.path };
@@ -142,7 +143,7 @@ fn to_json(Finding { problem, targets }: &Finding) -> Value {
     let includes = problem.included_from.iter().map(|place| format!("included from {place}"));
     json!({
         "severity": problem.severity.name(),
-        "code": problem.code,
+        "code": problem.code.name(),
         "message": problem.message,
         "file": problem.place.map(|place| place.file.to_string()),
         "line": problem.place.and_then(Place::known_line),
@@ -159,7 +160,7 @@ fn summary(findings: &[Finding], targets: usize) -> String {
         return format!("{BOLD}no problems{BOLD:#} in {targets}");
     }
     let mut by_code: indexmap::IndexMap<&str, usize> = indexmap::IndexMap::new();
-    findings[errors..].iter().for_each(|finding| *by_code.entry(finding.problem.code).or_default() += 1);
+    findings[errors..].iter().for_each(|finding| *by_code.entry(finding.problem.code.name()).or_default() += 1);
     by_code.sort_by(|code, count, other_code, other_count| (other_count, code).cmp(&(count, other_code)));
     let table: String =
         by_code.iter().filter(|_| findings.len() > 5).map(|(code, count)| format!("\n{count:>6} {code}")).collect();

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use super::flags::RenderFlags;
 use super::report::{Exit, Failure, Outcome};
-use crate::trace::Problem;
+use crate::trace::{Code, Problem};
 use crate::tui::{self, Ending, Opening, Preferences};
 use crate::workspace::Options;
 
@@ -63,6 +63,6 @@ impl ExplorerFlags {
         let (session, start) = self.render.open(target)?;
         let opening = Opening { dir: start.path.clone(), ..opening };
         tui::run(session, Options { start, poll: self.poll }, preferences, opening)
-            .map_err(|error| Problem::error("terminal", format!("cannot use the terminal: {error}")))
+            .map_err(|error| Problem::error(Code::Terminal, format!("cannot use the terminal: {error}")))
     }
 }

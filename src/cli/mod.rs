@@ -68,7 +68,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    if let Some(code) = crate::render::serve_jsonnet() {
+    if let Some(code) = crate::renderers::serve_jsonnet() {
         return code;
     }
     let cli = Cli::parse();

@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::check::codes::UNKNOWN_VARIABLE;
+use crate::explain::{Excerpt, Excerpts};
 use crate::files::Reads;
-use crate::render::explain::{Excerpt, Excerpts};
 use crate::render::{Output, Render};
-use crate::trace::{Problem, Severity, escape_controls};
+use crate::trace::{Code, Problem, Severity, escape_controls};
 
 pub type Outcome = Result<Exit, Failure>;
 
@@ -58,7 +57,7 @@ pub fn output_with_unknowns(render: &Render, reveal: bool) -> Result<&Output, Fa
 
 /// A line for each value that only a cluster has.
 pub fn unknown_values(output: &Output) -> impl Iterator<Item = String> {
-    output.findings.iter().filter(|finding| finding.code == UNKNOWN_VARIABLE).map(|unknown| {
+    output.findings.iter().filter(|finding| finding.code == Code::UnknownVariable).map(|unknown| {
         let place = unknown.place.map(|place| format!(" ({place})")).unwrap_or_default();
         format!("{}{place}", unknown.message)
     })
@@ -166,7 +165,7 @@ mod tests {
         let files = Memory::fixture("#: s.yaml\nkind: Secret\ndata:\n  a: [hunter2\nmetadata: \u{1b}[2J\n");
         let reader = Reader::new(&files);
         let file = reader.read(Path::new("/repo/s.yaml")).unwrap().id;
-        let problem = Problem::error("yaml-syntax", "a bracket\u{7} is not closed")
+        let problem = Problem::error(Code::YamlSyntax, "a bracket\u{7} is not closed")
             .at(Place::new(file, 4, 9))
             .related(Place::new(file, 3, 6), "it opens here")
             .through(Place::new(FileId::new("/repo/k.yaml"), 2, 3))

@@ -10,9 +10,9 @@ use super::flags::{Format, RenderFlags};
 use super::report::{
     BOLD, DIM, Exit, Failure, Outcome, PLACE, clipped, escaped, output_with_unknowns, write_problem_with,
 };
+use crate::explain::variables::{Form, Variables, emit_sections};
+use crate::explain::{Excerpts, Explainer, Step};
 use crate::files::Disk;
-use crate::render::explain::{Excerpts, Explainer, Step};
-use crate::render::variables::{Form, Variables, emit_sections};
 use crate::trace::{Cancel, Place};
 use crate::vars::{Status, Use, Variable};
 use crate::yaml::{Source, inline, to_json};

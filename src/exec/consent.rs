@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
 use super::Command;
-use crate::trace::{Need, Problem, Result};
+use crate::trace::{Code, Need, Problem, Result};
 
 /// The user's yes to commands in one repository. Clones share their grants; the default allows nothing.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +51,7 @@ impl Consent {
         {
             return Ok(());
         }
-        Err(Problem::error("needs-consent", format!("this needs your consent: {line}"))
+        Err(Problem::error(Code::NeedsConsent, format!("this needs your consent: {line}"))
             .hint("pass --allow-exec, or allow it in the explorer, which remembers your answer for this repository")
             .needing(Need::Consent(line.to_owned())))
     }
@@ -62,7 +62,7 @@ impl Consent {
         let (Some(dir), Some(path)) = (&self.records, self.record(line)) else { return Ok(()) };
         let record = serde_json::json!({ "repository": self.repository.to_string_lossy(), "command": line });
         fs::create_dir_all(dir).and_then(|()| fs::write(path, format!("{record:#}\n"))).map_err(|error| {
-            Problem::warning("consent-not-saved", format!("cannot remember the answer in {}: {error}", dir.display()))
+            Problem::warning(Code::ConsentNotSaved, format!("cannot remember the answer in {}: {error}", dir.display()))
                 .hint("set OVERLENS_STATE_DIR to a folder that you can write to")
         })
     }

@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::Command;
 use super::group::Group;
-use crate::trace::{Problem, Result, display_path, escape_controls};
+use crate::trace::{Code, Problem, Result, display_path, escape_controls};
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long a pipe may stay open after the group has ended, held by a daemon that left it.
@@ -73,7 +73,7 @@ impl Command {
         let problem = match ending {
             Ok(_) if printed.stdout.len() > self.output_limit => self.printed_too_much(),
             Ok(status) if status.success() => return Ok(Output { stdout: printed.stdout }),
-            Ok(status) => Problem::error("command-failed", format!("`{self}` failed ({status})")),
+            Ok(status) => Problem::error(Code::CommandFailed, format!("`{self}` failed ({status})")),
             Err(problem) => problem,
         };
         Err(problem.hints(last_lines(&self.presentable(&String::from_utf8_lossy(&printed.stderr)))))
@@ -82,7 +82,7 @@ impl Command {
     fn start(&self) -> Result<(Group, Receiver<Chunk>)> {
         if let Some(dir) = self.dir.as_deref().filter(|dir| !dir.is_dir()) {
             let message = format!("cannot run `{self}`: {} is not a folder on disk", display_path(dir));
-            return Err(Problem::error("command-failed", message));
+            return Err(Problem::error(Code::CommandFailed, message));
         }
         let started = Group::start(&self.locate()?, |process| {
             process.args(&self.args).envs(self.env.iter().cloned());
@@ -98,7 +98,7 @@ impl Command {
             process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         });
         let mut group =
-            started.map_err(|error| Problem::error("command-failed", format!("cannot run `{self}`: {error}")))?;
+            started.map_err(|error| Problem::error(Code::CommandFailed, format!("cannot run `{self}`: {error}")))?;
 
         if let Some(mut pipe) = group.child.stdin.take().filter(|_| !self.stdin.is_empty()) {
             let bytes = self.stdin.clone();
@@ -138,11 +138,13 @@ impl Command {
                     pause = POLL.min(pause * 2);
                 }
             }
-            let timeout = |what: String| Err(Problem::error("command-timeout", format!("`{self}` {what}")));
+            let timeout = |what: String| Err(Problem::error(Code::CommandTimeout, format!("`{self}` {what}")));
             match group.child.try_wait() {
                 Ok(Some(status)) => return Ok(status),
-                Err(error) => return Err(Problem::error("command-failed", format!("lost `{self}`: {error}"))),
-                Ok(None) if cancelled() => return Err(Problem::error("cancelled", format!("`{self}` was cancelled"))),
+                Err(error) => return Err(Problem::error(Code::CommandFailed, format!("lost `{self}`: {error}"))),
+                Ok(None) if cancelled() => {
+                    return Err(Problem::error(Code::Cancelled, format!("`{self}` was cancelled")));
+                }
                 Ok(None) if printed.stdout.len() > self.output_limit => return Err(self.printed_too_much()),
                 Ok(None) if started.elapsed() > self.time_limit => {
                     return timeout(format!("was stopped at its time limit of {:?}", self.time_limit));
@@ -160,7 +162,7 @@ impl Command {
             bytes if bytes >= 1 << 20 => format!("{} MB", bytes >> 20),
             bytes => format!("{bytes} bytes"),
         };
-        Problem::error("limit", format!("`{self}` printed more than its limit of {limit}"))
+        Problem::error(Code::Limit, format!("`{self}` printed more than its limit of {limit}"))
     }
 
     /// The program's absolute path. Relative entries of PATH are skipped: they would name the repository's files.
@@ -172,10 +174,10 @@ impl Command {
             return match std::path::absolute(path) {
                 Ok(path) if is_executable(&path) => Ok(path),
                 Ok(path) if path.is_file() => {
-                    Err(Problem::error("program-missing", format!("{name} is not executable"))
+                    Err(Problem::error(Code::ProgramMissing, format!("{name} is not executable"))
                         .hint(format!("run `chmod +x {}`", display_path(&path))))
                 }
-                _ => Err(Problem::error("program-missing", format!("the program {name} does not exist"))),
+                _ => Err(Problem::error(Code::ProgramMissing, format!("the program {name} does not exist"))),
             };
         }
         let own_path = self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.clone());
@@ -184,7 +186,7 @@ impl Command {
         file.push(std::env::consts::EXE_SUFFIX);
         let mut candidates = std::env::split_paths(&search).map(|dir| dir.join(&file));
         candidates.find(|path| path.is_absolute() && is_executable(path)).ok_or_else(|| {
-            Problem::error("program-missing", format!("`{name}` is not installed, or not on PATH"))
+            Problem::error(Code::ProgramMissing, format!("`{name}` is not installed, or not on PATH"))
                 .hint(format!("install {name} and try again"))
         })
     }
@@ -233,7 +235,7 @@ mod tests {
     fn a_failure_shows_stderr_as_text() {
         let problem = Command::shell(r"printf 'bad \033[2J\n' >&2; exit 3").run().unwrap_err();
         assert_eq!(
-            (problem.code, problem.hints.as_slice()),
+            (problem.code.name(), problem.hints.as_slice()),
             ("command-failed", &[r"stderr: bad \u{1b}[2J".into()][..])
         );
         assert!(problem.message.contains("exit status: 3"), "{problem}");
@@ -249,12 +251,12 @@ mod tests {
     fn limits_and_cancellation_stop_a_program() {
         let brief = Duration::from_millis(30);
         let sleep = Command::new("sleep").arg("600");
-        assert_eq!(sleep.clone().time_limit(brief).run().unwrap_err().code, "command-timeout");
-        assert_eq!(sleep.clone().silence_limit(brief).run().unwrap_err().code, "command-timeout");
-        assert_eq!(sleep.run_until(&|| true).unwrap_err().code, "cancelled");
+        assert_eq!(sleep.clone().time_limit(brief).run().unwrap_err().code, Code::CommandTimeout);
+        assert_eq!(sleep.clone().silence_limit(brief).run().unwrap_err().code, Code::CommandTimeout);
+        assert_eq!(sleep.run_until(&|| true).unwrap_err().code, Code::Cancelled);
         let mut endless = Command::new("yes");
         endless.output_limit = 1000;
-        assert_eq!(endless.run().unwrap_err().code, "limit");
+        assert_eq!(endless.run().unwrap_err().code, Code::Limit);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use crate::files::{Entry, Files, ReadError, resolve, resolve_from};
-use crate::trace::{Problem, Result, display_path};
+use crate::trace::{Code, Problem, Result, display_path};
 
 const MAX_BYTES: usize = 512 << 20;
 const MAX_ENTRIES: usize = 200_000;
@@ -53,7 +53,10 @@ impl TempTree {
                     let Ok(target) = resolve_from(files, &from, Path::new(name)) else { continue };
                     if !target.path.starts_with(within) {
                         let (link, within) = (display_path(&path), display_path(within));
-                        return Err(Problem::error("outside-root", format!("the link {link} leads out of {within}")));
+                        return Err(Problem::error(
+                            Code::OutsideRoot,
+                            format!("the link {link} leads out of {within}"),
+                        ));
                     }
                     if from.starts_with(&target.path) {
                         return Err(ReadError::LinkLoop.problem(&path));
@@ -71,7 +74,7 @@ impl TempTree {
                 if bytes > MAX_BYTES || entries > MAX_ENTRIES {
                     let (dir, megabytes) = (display_path(dir), MAX_BYTES >> 20);
                     let message = format!("{dir} holds over {megabytes} MB or {MAX_ENTRIES} files");
-                    return Err(Problem::error("limit", message).hint("name a smaller folder"));
+                    return Err(Problem::error(Code::Limit, message).hint("name a smaller folder"));
                 }
             }
         }
@@ -82,12 +85,12 @@ impl TempTree {
         if name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Ok(self.path.join(name).components().collect());
         }
-        Err(Problem::error("outside-root", format!("the path {} leads out of its folder", name.display())))
+        Err(Problem::error(Code::OutsideRoot, format!("the path {} leads out of its folder", name.display())))
     }
 }
 
 fn cannot_write(error: std::io::Error) -> Problem {
-    Problem::error("temporary-file", format!("cannot write a temporary file: {error}"))
+    Problem::error(Code::TemporaryFile, format!("cannot write a temporary file: {error}"))
         .hint("set TMPDIR to a folder with free space")
 }
 
@@ -102,7 +105,7 @@ mod tests {
         let tree = TempTree::new().unwrap();
         let chart = tree.copy(&files, Path::new("/repo/chart"), "c", Path::new("/repo")).unwrap();
         assert_eq!(fs::read_to_string(chart.join("templates/a.yaml")).unwrap(), "a: 1\n");
-        assert_eq!(tree.write("../x", b"").unwrap_err().code, "outside-root");
+        assert_eq!(tree.write("../x", b"").unwrap_err().code, Code::OutsideRoot);
         drop(tree);
         assert!(!chart.exists());
     }

@@ -20,7 +20,7 @@ pub use paths::{Resolved, normalize, resolve, resolve_from};
 pub use reader::{PathSearch, Reader, Reads, Unwatched};
 pub use revision::*;
 
-use crate::trace::{FileId, Problem, display_path};
+use crate::trace::{Code, FileId, Problem, display_path};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -91,16 +91,16 @@ impl ReadError {
     pub fn problem(&self, path: &Path) -> Problem {
         let path = display_path(path);
         match self {
-            Self::Missing => Problem::error("file-missing", format!("{path} does not exist")),
-            Self::IsDir => Problem::error("not-a-file", format!("{path} is a folder, and a file is needed here")),
-            Self::NotDir => Problem::error("not-a-folder", format!("{path} is a file, and a folder is needed here")),
-            Self::Special => Problem::error("not-a-file", format!("{path} is a pipe, socket or device"))
+            Self::Missing => Problem::error(Code::FileMissing, format!("{path} does not exist")),
+            Self::IsDir => Problem::error(Code::NotAFile, format!("{path} is a folder, and a file is needed here")),
+            Self::NotDir => Problem::error(Code::NotAFolder, format!("{path} is a file, and a folder is needed here")),
+            Self::Special => Problem::error(Code::NotAFile, format!("{path} is a pipe, socket or device"))
                 .hint("only regular files are read"),
-            Self::TooLarge => Problem::error("limit", format!("{path} is over {} MB", MAX_FILE_BYTES >> 20))
+            Self::TooLarge => Problem::error(Code::Limit, format!("{path} is over {} MB", MAX_FILE_BYTES >> 20))
                 .hint("split it into smaller files"),
-            Self::LinkLoop => Problem::error("link-loop", format!("{path} leads into a loop of symbolic links"))
+            Self::LinkLoop => Problem::error(Code::LinkLoop, format!("{path} leads into a loop of symbolic links"))
                 .hint("point one of the links at a real file or folder"),
-            Self::Other(reason) => Problem::error("file-unreadable", format!("cannot read {path}: {reason}")),
+            Self::Other(reason) => Problem::error(Code::FileUnreadable, format!("cannot read {path}: {reason}")),
         }
     }
 }

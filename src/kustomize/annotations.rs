@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::metadata::{BuildMetadata, ORIGIN, TRANSFORMATIONS};
 use crate::objects::{Gvk, Id, Lineage, Object, RemovedObject};
-use crate::trace::{Action, Cause, Problem, Result};
+use crate::trace::{Action, Cause, Code, Problem, Result};
 use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Value};
 
 pub const PATH: [&str; 2] = ["metadata", "annotations"];
@@ -48,7 +48,7 @@ pub fn remember_id(object: &mut Object) -> Result<()> {
 
 fn lost_identity(object: &Object) -> Problem {
     let culprit = object.stages().last().and_then(|stage| stage.causes.last()?.entry);
-    Problem::error("not-an-object", format!("{} has lost its kind or its name", object.original_id()))
+    Problem::error(Code::NotAnObject, format!("{} has lost its kind or its name", object.original_id()))
         .at(culprit)
         .related(object.place(), "the object")
         .hint("a patch or replacement must leave kind and metadata.name in place")

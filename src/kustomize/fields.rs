@@ -6,7 +6,7 @@ use std::ops::Deref;
 use smol_str::SmolStr;
 
 use crate::objects::{Criterion, Gvk, Selector, SelectorField};
-use crate::trace::{Place, Problem, Result, nearest};
+use crate::trace::{Code, Place, Problem, Result, nearest};
 use crate::yaml::{Entry, Key, Node, Scalar, Typed, Value, check_keys};
 
 /// A string, and where it is written.
@@ -78,7 +78,7 @@ impl<'a> Fields<'a> {
                 None if known.contains(&"pairs") => "labels go under `pairs:`".into(),
                 None => format!("check its indent; the fields here are {}", known.join(", ")),
             };
-            return Err(Problem::error("unknown-field", format!("{name} has no field `{}`", key.text))
+            return Err(Problem::error(Code::UnknownField, format!("{name} has no field `{}`", key.text))
                 .at(key.at)
                 .hint(hint));
         }
@@ -230,5 +230,5 @@ fn wrong_type(node: &Node, name: &str, wanted: &str) -> Problem {
         Some(Typed::Int(_) | Typed::Float(_)) => "a number",
         _ => node.kind_name(),
     };
-    Problem::error("wrong-type", format!("{name} must be {wanted}, and this reads as {found}")).at(node.at)
+    Problem::error(Code::WrongType, format!("{name} must be {wanted}, and this reads as {found}")).at(node.at)
 }

@@ -16,7 +16,7 @@ use super::{build, vars};
 use crate::files::{Entry, File, Reader, read_following};
 use crate::objects::Object;
 use crate::sources::{Checkout, Located};
-use crate::trace::{OrAt, Problem, Result, display_path};
+use crate::trace::{Code, OrAt, Problem, Result, display_path};
 
 const MAX_DEPTH: usize = 64;
 const MAX_OBJECTS: usize = 100_000;
@@ -86,12 +86,12 @@ pub fn components(layer: &Layer, state: &mut State) -> Result<()> {
 
 fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
     let Found::Folder(dir, checkout) = find(layer, entry)? else {
-        return Err(Problem::error("not-a-folder", format!("{entry} is a file, and a component is a folder"))
+        return Err(Problem::error(Code::NotAFolder, format!("{entry} is a file, and a component is a folder"))
             .hint("list the folder that holds the component's kustomization; manifests go under resources"));
     };
     let component = child(layer, entry, &dir, checkout.as_ref(), state.schema.as_ref())?;
     if !component.kustomization.is_component {
-        return Err(Problem::error("wrong-kind", format!("{entry} is not a Component"))
+        return Err(Problem::error(Code::WrongKind, format!("{entry} is not a Component"))
             .related(component.kustomization.kind_place(), "its kustomization")
             .hint(
                 "list it under resources, or give it `kind: Component` and apiVersion kustomize.config.k8s.io/v1alpha1",
@@ -127,7 +127,7 @@ fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Lo
         Found::Folder(dir, checkout) => {
             let base = child(layer, entry, &dir, checkout.as_ref(), schema)?;
             if base.kustomization.is_component {
-                return Err(Problem::error("wrong-kind", format!("{entry} is a Component"))
+                return Err(Problem::error(Code::WrongKind, format!("{entry} is a Component"))
                     .related(base.kustomization.kind_place(), "its kustomization")
                     .hint("list it under components"));
             }
@@ -138,9 +138,8 @@ fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Lo
 
 fn find(layer: &Layer, entry: &Text) -> Result<Found> {
     if entry.is_empty() {
-        return Err(
-            Problem::error("file-missing", "this entry is empty").hint("name a file or a folder, or remove the dash")
-        );
+        return Err(Problem::error(Code::FileMissing, "this entry is empty")
+            .hint("name a file or a folder, or remove the dash"));
     }
     let found = match layer.resolve(entry) {
         Ok(found) => found,
@@ -155,7 +154,7 @@ fn find(layer: &Layer, entry: &Text) -> Result<Found> {
         return layer.read_resolved(&found, entry).map(Found::File);
     }
     if Path::new(entry.as_str()).is_absolute() {
-        return Err(Problem::error("outside-root", "a folder cannot be named by an absolute path")
+        return Err(Problem::error(Code::OutsideRoot, "a folder cannot be named by an absolute path")
             .hint(format!("write {}", crate::trace::relative_path(&found.path, layer.dir).display())));
     }
     layer.check_confined(&found.path)?;
@@ -176,7 +175,7 @@ fn child<'a>(
         } else {
             format!("{outer} holds {inner}, which includes it")
         };
-        return Err(Problem::error("cycle", message)
+        return Err(Problem::error(Code::Cycle, message)
             .hint("a base cannot be, or lie above, a folder that includes it: keep bases and overlays side by side"));
     }
     if parent.chain().count() >= MAX_DEPTH {
@@ -248,5 +247,5 @@ fn shorten_chain(mut problem: Problem) -> Problem {
 }
 
 fn over_limit(rule: String) -> Problem {
-    Problem::error("limit", rule).hint("look for a folder that is included many times over")
+    Problem::error(Code::Limit, rule).hint("look for a folder that is included many times over")
 }

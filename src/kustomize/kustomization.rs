@@ -7,7 +7,7 @@ use super::metadata::BuildMetadata;
 use super::sort::Order;
 use crate::files::{Entry, File, Files, ReadError, resolve_from};
 use crate::sources::submodule_hint;
-use crate::trace::{FileId, Place, Problem, Result, display_path};
+use crate::trace::{Code, FileId, Place, Problem, Result, display_path};
 use crate::yaml::Node;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -52,7 +52,7 @@ impl Kustomization {
             fields.node(key).is_some_and(|node| !blank(node))
         };
         if !FIELDS[2..].iter().any(says_something) {
-            return Err(Problem::error("empty-kustomization", "this kustomization is empty")
+            return Err(Problem::error(Code::EmptyKustomization, "this kustomization is empty")
                 .at(root.at.unwrap_or(Place::whole_file(file)))
                 .hint("list something under resources, or write `resources: []` if it is meant to be empty"));
         }
@@ -96,13 +96,13 @@ fn check_kind(fields: Fields) -> Result<bool> {
     let (kind, api_version) = (fields.text("kind")?, fields.text("apiVersion")?);
     let is_component = kind.as_ref().is_some_and(|kind| kind.as_str() == "Component");
     if let Some(kind) = kind.filter(|kind| !is_component && kind.as_str() != "Kustomization") {
-        return Err(Problem::error("wrong-kind", format!("a kustomization cannot be of kind {kind}"))
+        return Err(Problem::error(Code::WrongKind, format!("a kustomization cannot be of kind {kind}"))
             .at(kind.at)
             .hint("write Kustomization or Component"));
     }
     let wanted = if is_component { "kustomize.config.k8s.io/v1alpha1" } else { "kustomize.config.k8s.io/v1beta1" };
     match api_version.filter(|version| version.as_str() != wanted) {
-        Some(version) => Err(Problem::error("wrong-kind", format!("{version} is not the apiVersion of this kind"))
+        Some(version) => Err(Problem::error(Code::WrongKind, format!("{version} is not the apiVersion of this kind"))
             .at(version.at)
             .hint(format!("write {wanted}"))),
         None => Ok(is_component),
@@ -120,13 +120,13 @@ pub(super) fn find(files: &dyn Files, dir: &Path, within: Option<&Path>) -> Resu
         if let Some(within) = within.filter(|within| !resolved.path.starts_with(within)) {
             let message = format!("{} links to a file outside {}", display_path(&dir.join(name)), display_path(within));
             stray =
-                Some(Problem::error("outside-root", message).hint("copy the file in, or list its folder as a base"));
+                Some(Problem::error(Code::OutsideRoot, message).hint("copy the file in, or list its folder as a base"));
             continue;
         }
         let file = files.read(&resolved.path).map_err(|error| error.problem(&resolved.path))?;
         if let Some(first) = found.replace(file.clone()) {
             return Err(Problem::error(
-                "several-kustomizations",
+                Code::SeveralKustomizations,
                 format!("{} has more than one kustomization file", display_path(dir)),
             )
             .at(Place::whole_file(file.id))
@@ -137,7 +137,7 @@ pub(super) fn find(files: &dyn Files, dir: &Path, within: Option<&Path>) -> Resu
     found.ok_or_else(|| match (stray, files.entry(dir)) {
         (Some(stray), _) => stray,
         (_, Entry::Missing) => ReadError::Missing.problem(dir),
-        _ => Problem::error("no-kustomization", format!("{} has no kustomization.yaml", display_path(dir))).hint(
+        _ => Problem::error(Code::NoKustomization, format!("{} has no kustomization.yaml", display_path(dir))).hint(
             submodule_hint(files, dir).unwrap_or_else(|| "add one, or list the folder's files one by one".into()),
         ),
     })

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{MAX_DEPTH, Node, Segment};
 
 /// Splits at `delimiter`, except after a backslash. One leading delimiter is ignored.
@@ -48,14 +48,14 @@ pub fn check_length(parts: usize, at: Option<Place>) -> Result<()> {
     if parts <= MAX_DEPTH {
         return Ok(());
     }
-    Err(Problem::error("limit", format!("this path has over {MAX_DEPTH} parts")).at(at).hint("shorten it"))
+    Err(Problem::error(Code::Limit, format!("this path has over {MAX_DEPTH} parts")).at(at).hint("shorten it"))
 }
 
 /// The key and value of `[key=value]`, or `None` if the part has no brackets.
 pub fn item_choice(part: &str) -> Result<Option<(&str, &str)>> {
     let Some(inside) = part.strip_prefix('[').and_then(|part| part.strip_suffix(']')) else { return Ok(None) };
     inside.split_once('=').map(Some).ok_or_else(|| {
-        Problem::error("field-path", format!("{part} chooses no item")).hint(
+        Problem::error(Code::FieldPath, format!("{part} chooses no item")).hint(
             "write [key=value] for an item, and a bare number for an index; brackets around a key need a dot in it",
         )
     })
@@ -92,7 +92,7 @@ pub fn wrong_container(part: &str, node: &Node, wants_list: bool) -> Problem {
         true => ("a list", "numbers, * and [key=value] choose items of a list"),
         false => ("a map", "choose an item of a list first, as in containers.[name=web].image"),
     };
-    Problem::error("field-path", format!("`{part}` in this path needs {wanted}, and finds {}", node.kind_name()))
+    Problem::error(Code::FieldPath, format!("`{part}` in this path needs {wanted}, and finds {}", node.kind_name()))
         .related(node.at, "what it finds")
         .hint(hint)
 }

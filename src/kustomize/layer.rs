@@ -12,7 +12,7 @@ use super::specs::ChosenSchema;
 use super::{Host, Kustomization, LoadRestrictor, Log, Options, Specs, kustomization};
 use crate::files::{Entry, File, Files, ReadError, Reader, Resolved, normalize, read_following, resolve_from};
 use crate::sources::submodule_hint;
-use crate::trace::{Action, Cause, OrAt, Place, Problem, Result, display_path, nearest};
+use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, display_path, nearest};
 use crate::yaml::{Dialect, Pen};
 
 /// What all the layers of one build share.
@@ -147,7 +147,7 @@ impl Layer<'_> {
         let root_only = self.context.options.load_restrictor == LoadRestrictor::RootOnly || self.checkout().is_some();
         if root_only && !found.path.starts_with(self.dir) {
             return Err(Problem::error(
-                "outside-root",
+                Code::OutsideRoot,
                 format!("{} lies outside this kustomization's folder", display_path(&found.path)),
             )
             .at(path.at)
@@ -161,7 +161,7 @@ impl Layer<'_> {
     pub fn check_confined(&self, path: &Path) -> Result<()> {
         match self.boundary().filter(|boundary| !path.starts_with(boundary)) {
             Some(boundary) => Err(Problem::error(
-                "outside-root",
+                Code::OutsideRoot,
                 format!("{} lies outside {}", display_path(path), display_path(&boundary)),
             )
             .hint("nothing outside the repository can be read here, through links either")),

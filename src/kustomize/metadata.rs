@@ -10,7 +10,7 @@ use super::{Kustomization, Options, annotations};
 use crate::files::normalize;
 use crate::objects::{Id, Object, ObjectSet};
 use crate::sources::Checkout;
-use crate::trace::{Action, Cause, Place, Problem, Result};
+use crate::trace::{Action, Cause, Code, Place, Problem, Result};
 use crate::yaml::{Dialect, Key, Node, Pen, inline, load_embedded};
 
 pub const ORIGIN: &str = "config.kubernetes.io/origin";
@@ -129,7 +129,7 @@ pub fn add_managed_by(object: &mut Object, top: &Kustomization, options: &Option
     let pen = Pen::new(Cause::new(Action::BuildMetadata, top.file, at));
     if let Some(odd) = object.root().dig(&["metadata", "labels"]).filter(|labels| !labels.is_map() && !labels.is_null())
     {
-        return Err(Problem::error("field-not-a-map", format!("a label cannot be added to {}", odd.kind_name()))
+        return Err(Problem::error(Code::FieldNotAMap, format!("a label cannot be added to {}", odd.kind_name()))
             .at(odd.at)
             .hint("make this field a map of `key: value` lines"));
     }

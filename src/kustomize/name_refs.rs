@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::replay::Lookups;
 use super::{FieldSpec, Specs};
 use crate::objects::{Gvk, Id, Object, ObjectSet};
-use crate::trace::{Action, Cause, Problem, Result};
+use crate::trace::{Action, Cause, Code, Problem, Result};
 use crate::yaml::{FieldPath, Key, Node, Pen, Tag};
 
 type Candidates<'a> = SmallVec<[&'a Object; 2]>;
@@ -69,7 +69,7 @@ fn check_subjects(binding: &Object) -> Result<()> {
             }
             _ => continue,
         };
-        return Err(Problem::error("wrong-type", format!("{role}, and this is {}", odd.kind_name()))
+        return Err(Problem::error(Code::WrongType, format!("{role}, and this is {}", odd.kind_name()))
             .at(odd.at)
             .hint("a subject has a kind, a name and perhaps a namespace, none of them blank"));
     }
@@ -140,7 +140,7 @@ impl<'a> Reference<'a, '_> {
         }
         let Some(name) = field.get("name") else {
             return Err(Problem::error(
-                "reference-shape",
+                Code::ReferenceShape,
                 format!("{} should refer to a {} by name, and has none", self.spec.path, self.referent.kind),
             )
             .at(field.at)
@@ -194,7 +194,7 @@ impl<'a> Reference<'a, '_> {
             return Ok(Some(first));
         }
         let problem = Problem::error(
-            "reference-ambiguous",
+            Code::ReferenceAmbiguous,
             format!("this reference could mean {} objects that were all once called {name}", candidates.len()),
         );
         let problem = candidates.iter().fold(problem.at(field.at), |problem, object| {

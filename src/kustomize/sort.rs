@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::fields::Fields;
 use crate::objects::{Gvk, Object};
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 #[rustfmt::skip]
 const FIRST: &[&str] = &[
@@ -36,7 +36,7 @@ impl Order {
             fields.child("legacySortOptions", &["orderFirst", "orderLast"])?,
         );
         let invalid = |message: &str, hint: &str| {
-            Self::Invalid(Problem::error("sort-options", message).at(order.at.or(fields.at())).hint(hint))
+            Self::Invalid(Problem::error(Code::SortOptions, message).at(order.at.or(fields.at())).hint(hint))
         };
         Ok(match (order.as_str(), lists) {
             ("fifo", None) => Self::Input,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::Node;
 
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ impl LabelSelector {
         };
         let requirements = text.split(outer_comma).map(|part| {
             requirement(part.trim()).ok_or_else(|| {
-                Problem::error("bad-selector", format!("`{}` is not a valid part of a label selector", part.trim()))
+                Problem::error(Code::BadSelector, format!("`{}` is not a valid part of a label selector", part.trim()))
                     .hint("write key=value, key!=value, key in (a, b), key or !key; values cannot be patterns")
             })
         });

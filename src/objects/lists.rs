@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::trace::{Problem, Result, nearest};
+use crate::trace::{Code, Problem, Result, nearest};
 use crate::yaml::Node;
 
 /// Unwraps List kinds, drops empty documents, and refuses a document that is not an object.
@@ -24,7 +24,7 @@ pub fn read_objects(documents: Vec<Node>) -> Result<Vec<Node>> {
                 pending.extend(items.items().iter().map(Node::as_json_text));
             }
             Some(items) => {
-                return Err(Problem::error("not-an-object", format!("items is {}, not a list", items.kind_name()))
+                return Err(Problem::error(Code::NotAnObject, format!("items is {}, not a list", items.kind_name()))
                     .at(items.at)
                     .hint("a kind that ends in List is read as a list of objects"));
             }
@@ -40,7 +40,7 @@ pub fn read_objects(documents: Vec<Node>) -> Result<Vec<Node>> {
 
 fn check_object(node: &Node) -> Result<()> {
     if !node.is_map() {
-        return Err(Problem::error("not-an-object", format!("this document is {}, not an object", node.kind_name()))
+        return Err(Problem::error(Code::NotAnObject, format!("this document is {}, not an object", node.kind_name()))
             .at(node.at)
             .hint("an object is a map with apiVersion, kind and metadata"));
     }
@@ -58,7 +58,7 @@ fn check_object(node: &Node) -> Result<()> {
 }
 
 fn missing(parent: &Node, key: &str, field: &str) -> Problem {
-    let problem = Problem::error("not-an-object", format!("this object has no {field}"));
+    let problem = Problem::error(Code::NotAnObject, format!("this object has no {field}"));
     let others = parent.entries().iter().map(|entry| entry.key.text.as_str()).filter(|other| *other != key);
     match nearest(key, others).first().and_then(|near| parent.entry(near)) {
         Some(near) if near.key.text == "generateName" => {

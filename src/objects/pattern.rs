@@ -4,7 +4,7 @@ use regex::Regex;
 use smol_str::SmolStr;
 
 use super::go_regex;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 #[derive(Clone, Debug)]
 pub struct Pattern {
@@ -34,7 +34,7 @@ impl Pattern {
             return Ok(Self { text: text.into(), regex: None, whole });
         }
         let regex = go_regex(text, whole).map_err(|reason| {
-            Problem::error("bad-pattern", format!("{text} is not a regular expression: {reason}"))
+            Problem::error(Code::BadPattern, format!("{text} is not a regular expression: {reason}"))
                 .hint("selectors are regular expressions, not globs: write .* for any text")
         })?;
         Ok(Self { text: text.into(), regex: Some(regex), whole })
@@ -70,6 +70,6 @@ mod tests {
         assert!(whole("a.c", "abc") && !whole("a.c", "abcd") && whole("a|b+", "bb") && whole("a{2}", "aa"));
         assert!(whole("x{NAME}", "x{NAME}"));
         assert!(Pattern::anywhere("b.").unwrap().matches("abcd"));
-        assert_eq!(Pattern::whole("*").unwrap_err().code, "bad-pattern");
+        assert_eq!(Pattern::whole("*").unwrap_err().code, Code::BadPattern);
     }
 }

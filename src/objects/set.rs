@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Id, Object};
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 /// Below this many objects, other threads cost more than they save.
 const PARALLEL_OBJECTS: usize = 256;
@@ -116,7 +116,7 @@ impl ObjectSet {
 
 /// The error for two objects with one identity.
 pub fn duplicate(first: &Object, second: &Object) -> Problem {
-    let problem = Problem::error("duplicate-object", format!("there are two of {}", second.id()));
+    let problem = Problem::error(Code::DuplicateObject, format!("there are two of {}", second.id()));
     if first.place() == second.place() {
         problem
             .related(first.place(), "defined once, here, and included twice")

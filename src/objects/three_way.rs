@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Id, Object, Schema, ShapeId};
-use crate::trace::{Action, Cause, Place, Problem, Result};
+use crate::trace::{Action, Cause, Code, Place, Problem, Result};
 use crate::yaml::{FieldPath, Node, Pen, Removal, Segment, item_segments};
 
 /// The object as it last was before the two copies parted; `None` if they have different definitions.
@@ -204,7 +204,7 @@ impl Merger<'_> {
             format!("the copy {} {verb} it{line}", cause.detail)
         });
         let message = format!("two branches disagree on {} of {}: {}, and {}", self.path, self.id, told[0], told[1]);
-        Problem::error("diamond-conflict", message)
+        Problem::error(Code::DiamondConflict, message)
             .at(changes[THEIRS].0.or(self.pens[THEIRS].cause().entry))
             .related(changes[OURS].0, "the other change")
             .related(base.and_then(|base| base.at), "what both started from")

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use crate::trace::{Problem, Result, nearest};
+use crate::trace::{Code, Problem, Result, nearest};
 use crate::yaml::Node;
 
-const CODE: &str = "invalid-config";
-
 pub fn invalid(node: &Node, message: impl Into<String>) -> Problem {
-    Problem::error(CODE, message).at(node.at)
+    Problem::error(Code::InvalidConfig, message).at(node.at)
 }
 
 /// Refuses anything but a map, or a null, whose keys are all `known`.
@@ -20,7 +18,7 @@ pub fn only_keys(node: &Node, known: &[&str]) -> Result<()> {
         return Ok(());
     };
     let near = nearest(&entry.key.text, known).first().map(|near| format!("did you mean `{near}`?"));
-    let problem = Problem::error(CODE, format!("`{}` is not a known key", entry.key.text));
+    let problem = Problem::error(Code::InvalidConfig, format!("`{}` is not a known key", entry.key.text));
     Err(problem.at(entry.key.at).hint(near.unwrap_or_else(|| valid(known))))
 }
 

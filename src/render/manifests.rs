@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Job;
 use crate::files::{File, Files, resolve};
 use crate::objects::Object;
-use crate::trace::{Problem, Result, display_path};
+use crate::trace::{Code, Problem, Result, display_path};
 use crate::yaml::{Dialect, Node, check_printable};
 
 /// A stream's documents, sorted into objects and the rest. Lists are unwrapped where they stand.
@@ -50,7 +50,7 @@ pub fn not_an_object(document: &Node) -> Problem {
         true => "this document has no kind".into(),
         false => format!("this document is {}, not an object", document.kind_name()),
     };
-    Problem::error("not-an-object", message)
+    Problem::error(Code::NotAnObject, message)
         .at(document.at)
         .hint("an object is a map with apiVersion, kind and metadata")
 }
@@ -72,7 +72,7 @@ pub fn duplicates(objects: &[Object]) -> Vec<Problem> {
         let id = object.id();
         let first: &Object = seen.entry((&id.gvk.group, &id.gvk.kind, id.scope(), &id.name)).or_insert(object);
         (!std::ptr::eq(first, object)).then(|| {
-            Problem::warning("duplicate-object", format!("there are two of {id}"))
+            Problem::warning(Code::DuplicateObject, format!("there are two of {id}"))
                 .at(object.place())
                 .related(first.place(), "the first")
                 .hint("whichever is applied last wins; rename or remove one")
@@ -85,7 +85,7 @@ pub fn duplicates(objects: &[Object]) -> Vec<Problem> {
 pub fn read_in_repository(job: &Job, path: &Path) -> Result<File> {
     let found = resolve(job.files, path).map_err(|error| error.problem(path))?;
     if !found.path.starts_with(&job.session.root) {
-        return Err(Problem::error("outside-root", format!("{} leads out of the repository", display_path(path))));
+        return Err(Problem::error(Code::OutsideRoot, format!("{} leads out of the repository", display_path(path))));
     }
     job.files.read(&found.path).map_err(|error| error.problem(path))
 }

@@ -1,27 +1,15 @@
-//! What a target is, and a renderer per tool.
+//! The contract between overlens and a renderer: target, job, output.
 
-mod command;
-mod engine;
-pub mod explain;
-mod fields;
-pub mod flux;
-mod jsonnet;
-mod kustomize;
-mod manifests;
+pub mod fields;
+pub mod manifests;
 mod outline;
 mod output;
-mod outside;
-mod package;
-pub mod pipeline;
-mod plain;
-pub mod secrets;
+pub mod program_output;
 mod session;
 mod target;
-pub mod variables;
 
 use std::path::PathBuf;
 
-pub use jsonnet::serve_jsonnet;
 pub use outline::{Edge, Outline, Relation};
 pub use output::{Output, Render};
 pub use session::{Flags, Job, JsonnetFlags, Session};
@@ -38,14 +26,3 @@ pub trait Renderer: Sync {
     /// Renders `job.target`, or returns `None` if that is not one of this tool's.
     fn render(&self, job: &Job) -> Option<Result<Output>>;
 }
-
-/// In the order in which they are offered a target.
-pub const RENDERERS: [&dyn Renderer; 7] = [
-    &kustomize::Kustomize,
-    &command::Commands,
-    &pipeline::Pipelines,
-    &package::Packages,
-    &jsonnet::Jsonnet,
-    &flux::Flux,
-    &plain::Plain,
-];

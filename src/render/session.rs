@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Outline, Output, RENDERERS, Render, Renderer, Target, Via};
+use super::{Outline, Output, Render, Renderer, Target, Via};
 use crate::exec::Consent;
 use crate::files::{File, Files, Reader};
 use crate::kustomize::{self, Engine, Host, LoadRestrictor};
+use crate::renderers::RENDERERS;
 use crate::settings::{self, Settings, TargetSettings};
 use crate::sources::Sources;
-use crate::trace::{Cancel, Problem, Result};
+use crate::trace::{Cancel, Code, Problem, Result};
 
 /// What the command line says about rendering. It wins over the repository's settings.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +47,7 @@ pub struct Session {
     pub consent: Consent,
     pub sources: Sources,
     pub engine: Engine,
-    pub flux: super::flux::Memo,
+    pub flux: crate::renderers::flux::Memo,
     /// What standard input held, if it is a target.
     pub stdin: Option<File>,
 }
@@ -71,7 +72,7 @@ impl Session {
             consent: Consent::none(),
             sources: Sources::default(),
             engine: Engine::default(),
-            flux: super::flux::Memo::default(),
+            flux: crate::renderers::flux::Memo::default(),
             stdin: None,
         }
     }
@@ -137,7 +138,7 @@ impl Job<'_> {
             Via::Renderer(name) => format!("there is no renderer @{name} for {entry}"),
             Via::Member(name) => format!("nothing in {entry} deploys {name}"),
         };
-        Problem::error("unknown-target", message)
+        Problem::error(Code::UnknownTarget, message)
             .hint("`overlens tree` lists the targets, spelled as commands take them")
     }
 }

@@ -118,6 +118,6 @@ mod tests {
             assert_eq!(parse(text).unwrap().spelled_from(Path::new("/repo")), text);
         }
         assert_eq!(parse("b:c").unwrap(), Target::at("/repo/b:c"));
-        assert_eq!(parse("nowhere").unwrap_err().code, "file-missing");
+        assert_eq!(parse("nowhere").unwrap_err().code.name(), "file-missing");
     }
 }

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::files::File;
-use crate::trace::{Place, Problem, Result, nearest};
+use crate::trace::{Code, Place, Problem, Result, nearest};
 use crate::yaml::{Dialect, load};
 
 /// Reads a file into a type that denies unknown fields. An empty file gives the default.
@@ -22,7 +22,7 @@ fn explain(message: &str) -> Problem {
     let message = message.rsplit_once(" at line ").map_or(message, |(message, _)| message);
     let unknown =
         ["field", "variant"].iter().find_map(|what| Some((*what, message.split_once(&format!("unknown {what} "))?.1)));
-    let Some((what, names)) = unknown else { return Problem::error("settings", message) };
+    let Some((what, names)) = unknown else { return Problem::error(Code::Settings, message) };
     let mut names = names.split('`').skip(1).step_by(2);
     let (wrong, valid): (_, Vec<_>) = (names.next().unwrap_or_default(), names.collect());
     let hint = match nearest(wrong, valid.iter().copied()).first() {
@@ -30,5 +30,5 @@ fn explain(message: &str) -> Problem {
         None => format!("valid here: {}", valid.join(", ")),
     };
     let noun = if what == "field" { "key" } else { "value" };
-    Problem::error("settings", format!("`{wrong}` is not a known {noun}")).hint(hint)
+    Problem::error(Code::Settings, format!("`{wrong}` is not a known {noun}")).hint(hint)
 }

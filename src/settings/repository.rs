@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::{JsonnetSettings, PackageSettings, RendererSettings};
 use crate::files::{Entry, Files, read_following};
-use crate::trace::{FileId, Place, Problem, Result};
+use crate::trace::{Code, FileId, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, load};
 
 pub const FILE_NAME: &str = ".overlens.yaml";
@@ -67,9 +67,12 @@ impl Settings {
         let document = load(&file, Dialect::Standard)?.into_iter().next();
         let settings = Self { file: Some(file.id), document, ..super::parse(&file)? };
         if settings.version.is_some_and(|version| version > VERSION) {
-            return Err(Problem::error("settings", format!("this overlens reads settings up to version {VERSION}"))
-                .at(Place::whole_file(file.id))
-                .hint("upgrade overlens, or pass --no-settings"));
+            return Err(Problem::error(
+                Code::Settings,
+                format!("this overlens reads settings up to version {VERSION}"),
+            )
+            .at(Place::whole_file(file.id))
+            .hint("upgrade overlens, or pass --no-settings"));
         }
         Ok(settings)
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::files::{Entry, File, Files, read_following, resolve};
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, load};
 
 const FILE_NAME: &str = "config.yaml";
@@ -61,9 +61,12 @@ impl UserSettings {
         let root = load(&file, Dialect::Standard)?.into_iter().next().unwrap_or(Node::null(None));
         let place_of = |key| root.get(key).and_then(|node| node.at);
         if stored.version.is_some_and(|version| version > VERSION) {
-            return Err(Problem::error("settings", format!("this overlens reads settings up to version {VERSION}"))
-                .at(place_of("version"))
-                .hint("upgrade overlens"));
+            return Err(Problem::error(
+                Code::Settings,
+                format!("this overlens reads settings up to version {VERSION}"),
+            )
+            .at(place_of("version"))
+            .hint("upgrade overlens"));
         }
         let word = |node: &Node| Word { text: node.text().to_owned(), at: node.at };
         let keys = root.get("keys").map_or(&[][..], Node::entries).iter().map(|entry| {

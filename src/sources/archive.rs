@@ -11,7 +11,7 @@ use super::cache::{Record, cannot_write, key};
 use super::http::Client;
 use super::store::{Job, failed};
 use crate::files::MAX_FILE_BYTES;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 const MAX_ENTRIES: usize = 200_000;
@@ -33,7 +33,7 @@ pub(super) fn download(job: &Job, address: &Address, sha256: Option<&str>) -> Re
     let name = format!("{}@{revision}", address.name());
     let tree = key(&format!("archive\0{name}\0{}", download.sha256));
     job.place.make_tree(&tree, |dir| match unpack(&download.path, dir, Layout::AsIs) {
-        Err(problem) if problem.code == "not-an-archive" => {
+        Err(problem) if problem.code == Code::NotAnArchive => {
             fs::rename(&download.path, dir.join(file_name(address))).map_err(cannot_write)
         }
         outcome => outcome,
@@ -106,7 +106,7 @@ fn visit(mut archive: impl Read + Seek, visitor: &mut Visitor) -> Result<()> {
         let mut bytes = Vec::new();
         reader.take(512).read_to_end(&mut bytes).map(|_| bytes).map_err(damaged)
     };
-    let too_many = || Problem::error("limit", format!("the archive holds over {MAX_ENTRIES} entries"));
+    let too_many = || Problem::error(Code::Limit, format!("the archive holds over {MAX_ENTRIES} entries"));
     let magic = start(&mut archive)?;
     archive.rewind().map_err(damaged)?;
     if magic.starts_with(b"PK\x03\x04") {
@@ -129,7 +129,7 @@ fn visit(mut archive: impl Read + Seek, visitor: &mut Visitor) -> Result<()> {
     let header = start(&mut stream)?;
     let is_empty_tar = header == [0; 512];
     if header.get(257..262) != Some(b"ustar") && !is_empty_tar {
-        return Err(Problem::error("not-an-archive", "it is not a tar, tar.gz or zip archive"));
+        return Err(Problem::error(Code::NotAnArchive, "it is not a tar, tar.gz or zip archive"));
     }
     let mut tar = tar::Archive::new(Cursor::new(header).chain(stream).take(MAX_UNPACKED_BYTES * 2));
     for (index, entry) in tar.entries().map_err(damaged)?.enumerate() {
@@ -150,7 +150,7 @@ fn inside(name: &Path) -> Result<PathBuf> {
     if parts.clone().all(|part| matches!(part, Component::Normal(_))) {
         return Ok(parts.collect());
     }
-    Err(Problem::error("unsafe-archive", format!("the archive's entry {} leads out of its folder", name.display())))
+    Err(Problem::error(Code::UnsafeArchive, format!("the archive's entry {} leads out of its folder", name.display())))
 }
 
 fn remove(path: &Path) -> Result<()> {
@@ -165,7 +165,7 @@ fn damaged(error: impl std::fmt::Display) -> Problem {
 }
 
 fn too_large(limit: u64) -> Problem {
-    Problem::error("limit", format!("the archive unpacks to over {} MB", limit >> 20))
+    Problem::error(Code::Limit, format!("the archive unpacks to over {} MB", limit >> 20))
 }
 
 #[cfg(test)]
@@ -203,7 +203,7 @@ mod tests {
         let temp = tempfile::tempdir().unwrap();
         let absolute = temp.path().join("evil");
         for archive in [tar_of(&["a/../../evil"]), tar_of(&[absolute.to_str().unwrap()]), zip_of("../evil")] {
-            assert_eq!(unpack_in(temp.path(), &archive, Layout::AsIs).unwrap_err().code, "unsafe-archive");
+            assert_eq!(unpack_in(temp.path(), &archive, Layout::AsIs).unwrap_err().code, Code::UnsafeArchive);
             assert!(!absolute.exists());
         }
         unpack_in(temp.path(), &zip_of("a/b"), Layout::AsIs).unwrap();

@@ -15,7 +15,7 @@ use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
 use crate::exec::fingerprint;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 /// The answer to one request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -139,6 +139,6 @@ impl Drop for Workplace<'_> {
 }
 
 pub(super) fn cannot_write(error: io::Error) -> Problem {
-    Problem::error("cache-unwritable", format!("cannot write to the source cache: {error}"))
+    Problem::error(Code::CacheUnwritable, format!("cannot write to the source cache: {error}"))
         .hint("set OVERLENS_CACHE_DIR to a folder that you can write to")
 }

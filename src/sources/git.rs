@@ -13,7 +13,7 @@ use super::store::{Job, failed, no_such_ref, stalled};
 use super::versions::highest;
 use crate::exec::Command;
 use crate::files::REPOSITORY_VARIABLES;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 /// A slow download may take this long in all, as long as it keeps moving.
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
@@ -152,7 +152,7 @@ impl Git<'_> {
         if wanted.name.is_some() || is_full_hash(&wanted.commit) {
             match fetch(&["--depth=1"], &[wanted.name.as_ref().unwrap_or(&wanted.commit)]) {
                 Ok(_) => return commit_of("FETCH_HEAD"),
-                Err(problem) if problem.code != "fetch-failed" => return Err(problem),
+                Err(problem) if problem.code != Code::FetchFailed => return Err(problem),
                 // Some servers send no shallow history, and some no commit that is asked for by hash.
                 Err(_) => {}
             }
@@ -216,22 +216,22 @@ impl Git<'_> {
     fn explain(&self, problem: Problem) -> Problem {
         let said = |words: &[&str]| problem.hints.iter().any(|line| words.iter().any(|word| line.contains(word)));
         let explained = match problem.code {
-            "command-timeout" => return stalled(self.job.patience),
-            "command-failed" if said(&["Host key verification failed"]) => {
-                Problem::error("fetch-denied", "ssh does not know the server's host key")
+            Code::CommandTimeout => return stalled(self.job.patience),
+            Code::CommandFailed if said(&["Host key verification failed"]) => {
+                Problem::error(Code::FetchDenied, "ssh does not know the server's host key")
                     .hint(format!("run `git ls-remote {}` once, and check the key", self.address.shown()))
             }
-            "command-failed"
+            Code::CommandFailed
                 if said(&["Authentication failed", "could not read Username", "could not read Password"])
                     || said(&["Permission denied (", "error: 401", "error: 403"]) =>
             {
-                Problem::error("fetch-denied", "the server wants credentials, and has accepted none").hint(format!(
+                Problem::error(Code::FetchDenied, "the server wants credentials, and has accepted none").hint(format!(
                     "overlens never asks for a password: set up a git credential helper or an SSH agent, \
                      so that `git ls-remote {}` works without a prompt",
                     self.address.shown()
                 ))
             }
-            "command-failed" => failed("git failed"),
+            Code::CommandFailed => failed("git failed"),
             _ => return problem,
         };
         let noise = ["askpass", "%", "done."];

@@ -12,7 +12,7 @@ use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use super::address::{Address, Login};
 use super::cache::cannot_write;
 use super::store::{Job, failed, stalled};
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
@@ -114,7 +114,9 @@ impl<'a> Client<'a> {
     fn explain(&self, error: ureq::Error) -> Problem {
         match error {
             ureq::Error::Timeout(_) => stalled(self.job.patience),
-            ureq::Error::BodyExceedsLimit(bytes) => Problem::error("limit", format!("it is over {} MB", bytes >> 20)),
+            ureq::Error::BodyExceedsLimit(bytes) => {
+                Problem::error(Code::Limit, format!("it is over {} MB", bytes >> 20))
+            }
             // Their text would quote the URL, with its query.
             ureq::Error::BadUri(_) | ureq::Error::Http(_) => failed("that is not a valid http:// or https:// URL"),
             ureq::Error::Io(error) if error.to_string().contains("certificate") => {
@@ -132,7 +134,7 @@ impl Download {
         if self.sha256.eq_ignore_ascii_case(expected) {
             return Ok(self);
         }
-        Err(Problem::error("digest-mismatch", format!("its sha256 is {}, not {expected}", self.sha256)))
+        Err(Problem::error(Code::DigestMismatch, format!("its sha256 is {}, not {expected}", self.sha256)))
     }
 }
 
@@ -141,7 +143,7 @@ pub(super) fn successful(response: Response) -> Result<Response> {
     let message = format!("the server answered {}", response.status());
     match response.status().as_u16() {
         200..300 => Ok(response),
-        401 | 403 => Err(Problem::error("fetch-denied", message)),
+        401 | 403 => Err(Problem::error(Code::FetchDenied, message)),
         _ => Err(failed(message)),
     }
 }

@@ -11,7 +11,7 @@ use super::http::{Client, Download, Response, is_loopback, successful};
 use super::logins::{self, DOCKER_HUB, TOKEN_USER};
 use super::store::{Job, failed, no_such_ref};
 use crate::exec::fingerprint;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
@@ -78,7 +78,7 @@ impl<'a> Registry<'a> {
         let bytes = self.client.bytes(successful(response)?)?;
         let digest = format!("sha256:{}", fingerprint(&bytes));
         if is_digest && digest != reference {
-            return Err(Problem::error("digest-mismatch", format!("the registry sent {digest} for {reference}")));
+            return Err(Problem::error(Code::DigestMismatch, format!("the registry sent {digest} for {reference}")));
         }
         Ok((parse(&bytes)?, digest))
     }
@@ -96,7 +96,7 @@ impl<'a> Registry<'a> {
         let mut response = self.send(path);
         // A TLS server answers plain HTTP with a 400, or hangs up.
         if self.origins.len() > 1 && !response.as_ref().is_ok_and(|response| response.status() != 400) {
-            if response.as_ref().is_err_and(|problem| problem.code == "fetch-timeout") {
+            if response.as_ref().is_err_and(|problem| problem.code == Code::FetchTimeout) {
                 return response;
             }
             self.origins.remove(0);
@@ -162,7 +162,7 @@ impl<'a> Registry<'a> {
             Some(_) => "the registry refused the credentials",
             None => "the registry wants credentials, or the repository does not exist",
         };
-        Problem::error("fetch-denied", reason).hint(format!("run `docker login {}`", self.host))
+        Problem::error(Code::FetchDenied, reason).hint(format!("run `docker login {}`", self.host))
     }
 }
 

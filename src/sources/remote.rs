@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use super::address::Address;
 use super::{GitRef, Request, Sources};
 use crate::files::{Disk, Entry, Files, normalize, resolve_from};
-use crate::trace::{Problem, Result, display_path};
+use crate::trace::{Code, Problem, Result, display_path};
 
 /// An entry that names a folder of a git repository.
 #[derive(PartialEq)]
@@ -64,7 +64,7 @@ impl Sources {
         // Only the server can tell: a forge answers a repository's URL with an error or a web page.
         match self.get(&file) {
             Ok(file) if holds_objects(&file.path) => Ok(Some(Located::File(file.path))),
-            Err(problem) if problem.code == "fetch-timeout" => Err(problem),
+            Err(problem) if problem.code == Code::FetchTimeout => Err(problem),
             _ => checkout(&remote),
         }
     }
@@ -81,12 +81,12 @@ impl Sources {
             resolve_from(&Disk, &fetched.path, Path::new(&remote.dir)).map_err(|error| error.problem(&wanted))?;
         if !found.path.starts_with(&fetched.path) {
             return Err(Problem::error(
-                "outside-root",
+                Code::OutsideRoot,
                 format!("{} leads out of its repository", display_path(&wanted)),
             ));
         }
         if found.entry != Entry::Dir {
-            return Err(Problem::error("not-a-folder", format!("{} is a file", display_path(&wanted)))
+            return Err(Problem::error(Code::NotAFolder, format!("{} is a file", display_path(&wanted)))
                 .hint("a git URL must name a folder with a kustomization; for one file, use its raw https:// URL"));
         }
         let repository = Address::new(&remote.url).url;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::cache::{self, Cache, Record, Workplace};
 use super::{Layer, Request, archive, chart, git, oci};
-use crate::trace::{Need, Problem, Result, escape_controls, name_tree};
+use crate::trace::{Code, Need, Problem, Result, escape_controls, name_tree};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -142,7 +142,7 @@ impl Sources {
 
     fn answer(&self, request: &Request, source: &str, patience: Option<Duration>) -> Result<Fetched> {
         let Some(cache) = &self.cache else {
-            return Err(Problem::error("not-fetched", format!("{source} is remote, and there is no source cache"))
+            return Err(Problem::error(Code::NotFetched, format!("{source} is remote, and there is no source cache"))
                 .hint("set OVERLENS_CACHE_DIR to a folder for downloads"));
         };
         let key = cache::key(&request.identity());
@@ -216,7 +216,8 @@ impl Sources {
 }
 
 fn not_fetched(source: &str) -> Problem {
-    Problem::error("not-fetched", format!("{source} is not fetched yet")).hint("run `overlens fetch`, or pass --fetch")
+    Problem::error(Code::NotFetched, format!("{source} is not fetched yet"))
+        .hint("run `overlens fetch`, or pass --fetch")
 }
 
 fn configured_patience() -> Duration {
@@ -226,11 +227,11 @@ fn configured_patience() -> Duration {
 
 /// A download that went wrong, said so that it can follow "cannot fetch SOURCE:".
 pub(super) fn failed(reason: impl Into<String>) -> Problem {
-    Problem::error("fetch-failed", reason)
+    Problem::error(Code::FetchFailed, reason)
 }
 
 pub(super) fn stalled(patience: Duration) -> Problem {
-    Problem::error("fetch-timeout", format!("the server sent nothing for {patience:?}"))
+    Problem::error(Code::FetchTimeout, format!("the server sent nothing for {patience:?}"))
         .hint("try again, or set OVERLENS_FETCH_TIMEOUT to more seconds")
 }
 
@@ -242,5 +243,5 @@ pub(super) fn no_such_ref<'a>(kind: &str, wanted: &str, known: impl IntoIterator
         near = known.into_iter().rev().take(5).collect();
     }
     let hint = (!near.is_empty()).then(|| format!("it has {}", near.join(", ")));
-    Problem::error("ref-missing", format!("it has no {kind} {wanted}")).hints(hint)
+    Problem::error(Code::RefMissing, format!("it has no {kind} {wanted}")).hints(hint)
 }

@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 
 use semver::{BuildMetadata, Prerelease, Version};
 
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 /// The candidates with the highest version in `range`: several if they differ only in spelling or build metadata.
 pub(super) fn highest<'a>(range: &str, candidates: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
     let alternatives: Option<Vec<_>> = range.split("||").map(parse_bounds).collect();
     let alternatives = alternatives.ok_or_else(|| {
-        Problem::error("bad-range", format!("`{range}` is not a version range"))
+        Problem::error(Code::BadRange, format!("`{range}` is not a version range"))
             .hint("write it like 1.2.3, 1.x, ~1.2, ^1.2 or \">=1.0.0 <2.0.0\"")
     })?;
     let in_range = |version: &Version| {
@@ -117,6 +117,6 @@ mod tests {
             assert_eq!(highest(range, tags).unwrap().concat(), best, "{range}");
         }
         assert_eq!(highest("1", ["1.0.0+a", "v1.0.0"]).unwrap().len(), 2);
-        assert_eq!(highest("newest", tags).unwrap_err().code, "bad-range");
+        assert_eq!(highest("newest", tags).unwrap_err().code, Code::BadRange);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Problem, Result};
+use super::{Code, Problem, Result};
 
 /// Clones share one flag.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,10 @@ impl Cancel {
     }
 
     pub fn check(&self) -> Result<()> {
-        if self.is_cancelled() { Err(Problem::error("cancelled", "a newer edit replaced this render")) } else { Ok(()) }
+        if self.is_cancelled() {
+            Err(Problem::error(Code::Cancelled, "a newer edit replaced this render"))
+        } else {
+            Ok(())
+        }
     }
 }

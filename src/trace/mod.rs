@@ -2,6 +2,7 @@
 
 mod cancel;
 mod cause;
+mod code;
 mod file_id;
 mod place;
 mod problem;
@@ -9,6 +10,7 @@ mod text;
 
 pub use cancel::Cancel;
 pub use cause::{Action, Cause};
+pub use code::Code;
 pub use file_id::{FileId, display_path, name_tree, relative_path};
 pub use place::Place;
 pub use problem::{Need, OrAt, Problem, Result, Severity};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use super::Place;
+use super::{Code, Place};
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
@@ -38,8 +38,7 @@ pub struct Problem(Box<Details>);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Details {
     pub severity: Severity,
-    /// Stable, in kebab case: users silence findings by it.
-    pub code: &'static str,
+    pub code: Code,
     /// One cause in plain words. It never quotes a value that may be a secret.
     pub message: String,
     pub place: Option<Place>,
@@ -52,7 +51,7 @@ pub struct Details {
 }
 
 impl Problem {
-    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             severity: Severity::Error,
             code,
@@ -65,7 +64,7 @@ impl Problem {
         }))
     }
 
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
         let mut problem = Self::error(code, message);
         problem.severity = Severity::Warning;
         problem

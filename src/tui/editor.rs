@@ -5,14 +5,14 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::process::Command;
 
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 
 /// Runs `$VISUAL` or `$EDITOR` and waits for it.
 pub fn open(place: Place) -> Result<()> {
     let chosen = ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|v| !v.trim().is_empty()));
     let editor = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
     let failed =
-        |why: String| Problem::error("editor", format!("{editor} {why}; set $VISUAL or $EDITOR to your editor"));
+        |why: String| Problem::error(Code::Editor, format!("{editor} {why}; set $VISUAL or $EDITOR to your editor"));
     let words = if Path::new(&editor).is_file() { Some(vec![editor.clone()]) } else { shlex::split(&editor) };
     let Some([program, own @ ..]) = words.as_deref() else { return Err(failed("cannot be read as a command".into())) };
 
@@ -26,7 +26,7 @@ pub fn open(place: Place) -> Result<()> {
     }
     match command.status() {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(Problem::error("editor", format!("{editor} failed ({status})"))),
+        Ok(status) => Err(Problem::error(Code::Editor, format!("{editor} failed ({status})"))),
         Err(error) => Err(failed(format!("cannot start: {}", error.kind()))),
     }
 }

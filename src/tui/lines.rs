@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::background::Waker;
+use crate::explain::{Excerpt, Excerpts};
 use crate::render::Render;
-use crate::render::explain::{Excerpt, Excerpts};
 use crate::trace::{FileId, Place};
 
 /// Finding the secrets in a larger file can take longer than a frame.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::background::{Background, Waker, same};
 use super::lines::Lines;
+use crate::explain::variables::Variables;
 use crate::objects::{Object, RemovedObject};
-use crate::render::variables::Variables;
 use crate::render::{Output, Render, Target};
 use crate::workspace::{Comparison, TargetState, Workspace};
 

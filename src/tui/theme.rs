@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::files::File;
 use crate::settings;
-use crate::trace::{FileId, Place, Problem, Result, Severity, nearest};
+use crate::trace::{Code, FileId, Place, Problem, Result, Severity, nearest};
 
 const VERSION: u32 = 1;
 /// The theme that NO_COLOR asks for.
@@ -137,7 +137,7 @@ impl Theme {
             let (stored, whole): (Stored, _) = (settings::parse(file)?, Place::whole_file(file.id));
             if stored.version.is_some_and(|version| version > VERSION) {
                 let message = format!("this overlens reads themes up to version {VERSION}");
-                return Err(Problem::error("settings", message).at(whole).hint("upgrade overlens"));
+                return Err(Problem::error(Code::Settings, message).at(whole).hint("upgrade overlens"));
             }
             let same = themes.iter().position(|theme| theme.name == name);
             let mut theme = match &stored.extends {
@@ -165,7 +165,7 @@ impl Theme {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!("the themes are {}", names.join(", ")),
             };
-            Problem::error("settings", format!("there is no theme `{name}`")).hint(hint)
+            Problem::error(Code::Settings, format!("there is no theme `{name}`")).hint(hint)
         })
     }
 

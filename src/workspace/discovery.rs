@@ -10,7 +10,8 @@ use rustc_hash::FxHashSet;
 use super::{Graph, list_files};
 use crate::files::{Entry, Files, Reader, Reads};
 use crate::kustomize::FILE_NAMES;
-use crate::render::{Outline, RENDERERS, Renderer, Session, Target, Via};
+use crate::render::{Outline, Renderer, Session, Target, Via};
+use crate::renderers::RENDERERS;
 
 /// Every target that the renderers see among the repository's files, and whatever those are built from.
 pub fn discover(session: &Session, files: &dyn Files) -> Graph {

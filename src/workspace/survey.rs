@@ -10,10 +10,8 @@ use super::Graph;
 use super::discovery::{Discovery, is_folder};
 use crate::files::Files;
 use crate::render::{Outline, Render, Session, Target, Via};
-use crate::trace::{Cancel, Problem};
+use crate::trace::{Cancel, Code, Problem};
 
-/// The code of the problem that a panic becomes.
-pub(super) const PANICKED: &str = "internal-error";
 pub(super) const RENDER_THREAD: &str = "overlens-render";
 
 /// The tools whose renders reveal targets. The tool of a target that only the user named is not known.
@@ -92,7 +90,7 @@ pub(super) fn render_guarded(target: &Target, render: impl FnOnce() -> Render) -
 /// Turns a panic into a problem. Its message is left out, since it may quote a secret.
 pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
-        Problem::error(PANICKED, "overlens ran into a fault of its own on this target")
+        Problem::error(Code::InternalError, "overlens ran into a fault of its own on this target")
             .hint("please report it, with what `overlens build` prints for the target")
     })
 }

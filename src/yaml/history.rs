@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::{FieldPath, Node, Segment};
-use crate::trace::{Action, Cause, Place, Problem, Result};
+use crate::trace::{Action, Cause, Code, Place, Problem, Result};
 
 const MAX_COPIED_VALUES: usize = 200_000;
 
@@ -55,7 +55,7 @@ impl Source {
         if values <= MAX_COPIED_VALUES && depth <= super::MAX_DEPTH {
             return Ok(());
         }
-        Err(Problem::error("limit", format!("{} of {} is too large to copy", self.field, self.object))
+        Err(Problem::error(Code::Limit, format!("{} of {} is too large to copy", self.field, self.object))
             .hint("look for a field that is copied into itself again and again"))
     }
 }

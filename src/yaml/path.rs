@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::{Node, Value};
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Segment {
@@ -104,8 +104,11 @@ impl FieldPath {
         let mut rest = text.strip_prefix('.').unwrap_or(text);
         while !rest.is_empty() {
             let Some((segment, tail)) = parse_segment(rest, segments.is_empty()) else {
-                return Err(Problem::error("field-syntax", format!("cannot read the field path {text} from {rest}"))
-                    .hint(r#"write spec.containers[name=web].image, spec.ports[0] or metadata.labels["a.b/c"]"#));
+                return Err(Problem::error(
+                    Code::FieldSyntax,
+                    format!("cannot read the field path {text} from {rest}"),
+                )
+                .hint(r#"write spec.containers[name=web].image, spec.ports[0] or metadata.labels["a.b/c"]"#));
             };
             segments.push(segment);
             rest = tail;
@@ -212,7 +215,7 @@ mod tests {
             let path = FieldPath((0..random.usize(..4)).map(|_| segment(&mut random)).collect());
             assert_eq!(FieldPath::parse(&path.to_string()).unwrap(), path);
             if let Err(problem) = FieldPath::parse(&noise(&mut random)) {
-                assert_eq!(problem.code, "field-syntax");
+                assert_eq!(problem.code, Code::FieldSyntax);
             }
         }
     }

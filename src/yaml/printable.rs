@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use rustc_hash::FxHashMap;
 
 use super::{Entry, Node, Scalar, Style, Tag};
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 
 /// Refuses what kustomize cannot print: a repeated key, a key that is no string, a value that does not fit its type.
 pub fn check_printable(node: &Node) -> Result<()> {
@@ -26,7 +26,7 @@ pub fn check_keys(entries: &[Entry]) -> Result<()> {
     let mut seen = FxHashMap::default();
     for (index, Entry { key, .. }) in entries.iter().enumerate() {
         if !matches!(key.tag, Tag::Str | Tag::Unset) {
-            return Err(Problem::error("key-not-string", format!("the key {} is {}", key.text, key.tag.noun()))
+            return Err(Problem::error(Code::KeyNotString, format!("the key {} is {}", key.text, key.tag.noun()))
                 .at(key.at)
                 .hint(format!("keys must be strings: write \"{}\"", key.text)));
         }
@@ -36,7 +36,7 @@ pub fn check_keys(entries: &[Entry]) -> Result<()> {
             _ => seen.insert(key.text.as_str(), key),
         };
         if let Some(first) = first {
-            return Err(Problem::error("duplicate-key", format!("the key {} appears twice in one map", key.text))
+            return Err(Problem::error(Code::DuplicateKey, format!("the key {} appears twice in one map", key.text))
                 .at(key.at)
                 .related(first.at, "first written here")
                 .hint("remove one, or add a missing `-` or `---` between them"));
@@ -48,7 +48,7 @@ pub fn check_keys(entries: &[Entry]) -> Result<()> {
 fn check_scalar(scalar: &Scalar, node: &Node) -> Result<()> {
     if scalar.text.starts_with('\t') && is_unreadable_block(scalar) {
         return Err(Problem::error(
-            "leading-tab",
+            Code::LeadingTab,
             "kustomize cannot print several lines of text that start with a tab",
         )
         .at(node.at)
@@ -58,13 +58,13 @@ fn check_scalar(scalar: &Scalar, node: &Node) -> Result<()> {
         return check_characters(&scalar.text, node.at);
     }
     if Tag::of(&scalar.text) == Tag::Float && [Tag::Float, Tag::Unset].contains(&scalar.tag) {
-        return Err(Problem::error("value-not-json", "infinity and not-a-number have no form in JSON")
+        return Err(Problem::error(Code::ValueNotJson, "infinity and not-a-number have no form in JSON")
             .at(node.at)
             .hint("quote the value to make it a string"));
     }
     let step = node.last_step();
     let message = format!("the field is {}, and this value is {}", scalar.tag.noun(), Tag::of(&scalar.text).noun());
-    Err(Problem::error("value-wrong-type", message)
+    Err(Problem::error(Code::ValueWrongType, message)
         .at(node.at)
         .related(step.cause.and_then(|cause| cause.entry), "written by this entry")
         .related(step.before.and_then(|before| before.at), "the field got its type here")
@@ -92,7 +92,7 @@ fn check_characters(text: &str, at: Option<Place>) -> Result<()> {
         }
         _ => at,
     });
-    Err(Problem::error("control-character", format!("the control character U+{:04X} cannot be printed", c as u32))
+    Err(Problem::error(Code::ControlCharacter, format!("the control character U+{:04X} cannot be printed", c as u32))
         .at(at)
         .hint("it often comes from text that was converted between encodings twice: remove or retype it"))
 }

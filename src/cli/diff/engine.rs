@@ -10,7 +10,7 @@ use crate::diff::{Diff, Sides, compare};
 use crate::files::{Cached, Disk, Entry, Files};
 use crate::objects::Object;
 use crate::render::{Output, Render, Target, Via};
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::workspace::{discover, render_all};
 use crate::yaml::emit_all;
 
@@ -18,7 +18,7 @@ pub fn report(flags: &RenderFlags, program: &Path, dir: &str) -> Result<Report> 
     let (mut session, scope) = flags.open(dir)?;
     let files = Cached::new(Disk);
     if scope.via != Via::Itself || files.entry(&scope.path) != Entry::Dir {
-        return Err(Problem::error("unknown-target", format!("{scope} is not a folder"))
+        return Err(Problem::error(Code::UnknownTarget, format!("{scope} is not a folder"))
             .hint("--engine compares the kustomizations in a folder"));
     }
     let graph = discover(&session, &files);
@@ -37,7 +37,7 @@ pub fn report(flags: &RenderFlags, program: &Path, dir: &str) -> Result<Report> 
     let targets: Vec<_> = ours.iter().map(|render| render.target.clone()).collect();
     let theirs = render_all(&session, &files, &targets);
     let mut problems = theirs.iter().filter_map(|render| render.outcome.as_ref().err());
-    if let Some(missing) = problems.find(|problem| problem.code == "program-missing") {
+    if let Some(missing) = problems.find(|problem| problem.code == Code::ProgramMissing) {
         return Err(missing.clone());
     }
     skipped.extend(theirs.iter().filter_map(|render| Some((render.target.clone(), skip_reason(render)?))));

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::diff::Diff;
 use crate::files::Reads;
 use crate::render::{Render, Target};
-use crate::trace::{Need, Problem};
+use crate::trace::{Code, Need, Problem};
 
 pub struct Report {
     /// The two sides: `old → new`.
@@ -129,7 +129,7 @@ impl Compared {
 pub fn skip_reason(render: &Render) -> Option<String> {
     let problem = render.outcome.as_ref().err()?;
     match problem.need.as_ref()? {
-        Need::Fetch(source) if problem.code == "not-fetched" => Some(format!("pass --fetch to download {source}")),
+        Need::Fetch(source) if problem.code == Code::NotFetched => Some(format!("pass --fetch to download {source}")),
         Need::Fetch(_) => None,
         Need::Consent(line) => Some(format!("pass --allow-exec to run `{line}`")),
     }

@@ -10,7 +10,7 @@ use crate::cli::report::unknown_values;
 use crate::diff::{Sides, compare};
 use crate::files::{Cached, Disk, Entry, Files, Revision, normalize};
 use crate::render::{Output, Render, Session, Target, Via, repository_root};
-use crate::trace::Result;
+use crate::trace::{Code, Result};
 use crate::workspace::{Graph, Survey, discover, render_all, survey};
 
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str) -> Result<Report> {
@@ -100,7 +100,7 @@ fn judge([old, new]: [Option<&Render>; 2]) -> Option<Compared> {
     let (status, before, after) = match (old.map(|old| &old.outcome), new.map(|new| &new.outcome)) {
         (_, Some(Err(problem))) => return Some(Compared::broken(render, problem)),
         (Some(Ok(before)), Some(Ok(after))) => (Status::Compared, before, after),
-        (Some(Err(problem)), Some(Ok(after))) if problem.code != "unknown-target" => {
+        (Some(Err(problem)), Some(Ok(after))) if problem.code != Code::UnknownTarget => {
             let remark = Some(format!("it did not render before: {problem}"));
             let diff = compare(&nothing, after, Sides::Targets);
             return Some(Compared { remark, diff, ..Compared::new(&render.target, Status::Repaired) });

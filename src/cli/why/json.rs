@@ -6,8 +6,8 @@ use serde::ser::{SerializeSeq, Serializer};
 use serde_json::{Map, Value as Json, json};
 
 use super::{DEEPEST_SOURCE, Subject, leaves};
+use crate::explain::{Explainer, History, Step};
 use crate::objects::Object;
-use crate::render::explain::{Explainer, History, Step};
 use crate::trace::Place;
 use crate::yaml::{FieldPath, to_json};
 

@@ -9,9 +9,9 @@ use anstream::AutoStream;
 
 use super::flags::{Format, RenderFlags};
 use super::report::{Exit, Failure, Outcome, escaped, output_with_unknowns};
+use crate::explain::{Excerpts, Explainer, Found, History};
 use crate::files::Disk;
 use crate::objects::Object;
-use crate::render::explain::{Excerpts, Explainer, Found, History};
 use crate::trace::{Cancel, Result};
 use crate::yaml::{FieldPath, walk_leaves};
 

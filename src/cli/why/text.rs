@@ -7,8 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{DEEPEST_SOURCE, Subject, leaves};
 use crate::cli::report::{BOLD, DIM, PLACE, clipped, escaped, write_excerpt};
+use crate::explain::{Excerpts, Explainer, History, LayerNames, ReferrerIndex, Step};
 use crate::objects::Object;
-use crate::render::explain::{Excerpts, Explainer, History, LayerNames, ReferrerIndex, Step};
 use crate::trace::{Action, Place};
 use crate::yaml::{FieldPath, inline};
 

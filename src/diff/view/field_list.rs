@@ -5,7 +5,7 @@ use super::{Body, Line, Options, Role, Text};
 use crate::diff::blame::TextLines;
 use crate::diff::{Change, FieldChange, ObjectChange, Origin, inside};
 use crate::objects::Object;
-use crate::render::secrets::{MASK, MASK_CHANGED, is_secret_field, mask_all, mask_field};
+use crate::secrets::{MASK, MASK_CHANGED, is_secret_field, mask_all, mask_field};
 use crate::yaml::{FieldPath, Node, emit, inline};
 
 /// A field and its values share a line up to this many characters, which leaves room for the place in a narrow pane.

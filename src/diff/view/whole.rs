@@ -6,7 +6,7 @@ use super::hunks::{Run, hunks};
 use super::{Body, Line, Options, Role, Text, View};
 use crate::diff::blame::TextLines;
 use crate::diff::{Change, FieldChange, ObjectChange, Origin};
-use crate::render::secrets::{mask, mask_pair};
+use crate::secrets::{mask, mask_pair};
 use crate::yaml::{FieldPath, Layout, Segment};
 
 const CONTEXT: usize = 3;

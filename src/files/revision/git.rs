@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
 
 use crate::files::{Disk, Entry, Files, MAX_FILE_BYTES, ReadError};
-use crate::trace::{Problem, Result, display_path, nearest};
+use crate::trace::{Code, Problem, Result, display_path, nearest};
 
 /// These are set while a git hook runs, and would point a command at another repository than the one that it runs in.
 pub const REPOSITORY_VARIABLES: [&str; 7] = [
@@ -38,13 +38,13 @@ fn run(root: &Path, arguments: &[&str]) -> Result<Output> {
 
 fn cannot_start(error: io::Error) -> Problem {
     let reason = if error.kind() == io::ErrorKind::NotFound { "it is not on PATH".into() } else { error.to_string() };
-    Problem::error("program-missing", format!("reading a revision needs git, and {reason}"))
+    Problem::error(Code::ProgramMissing, format!("reading a revision needs git, and {reason}"))
         .hint("install git, or compare two folders with `overlens diff A B`")
 }
 
 pub(super) fn resolve(root: &Path, reference: &str) -> Result<String> {
     if Disk.entry(&root.join(".git")) == Entry::Missing {
-        return Err(Problem::error("not-in-git", format!("{} is not in a git repository", root.display()))
+        return Err(Problem::error(Code::NotInGit, format!("{} is not in a git repository", root.display()))
             .hint("run `git init` and commit, or compare two folders with `overlens diff A B`"));
     }
     let verify = |name: &str| {
@@ -64,12 +64,15 @@ pub(super) fn resolve(root: &Path, reference: &str) -> Result<String> {
     let opened = run(root, &["rev-parse", "--git-dir"])?;
     if !opened.status.success() {
         let said = String::from_utf8_lossy(&opened.stderr);
-        return Err(Problem::error("not-in-git", format!("git cannot open the repository at {}", display_path(root)))
-            .hints(said.lines().filter(|line| !line.trim().is_empty()).map(|line| line.trim().to_owned())));
+        return Err(Problem::error(
+            Code::NotInGit,
+            format!("git cannot open the repository at {}", display_path(root)),
+        )
+        .hints(said.lines().filter(|line| !line.trim().is_empty()).map(|line| line.trim().to_owned())));
     }
     let known = references(root);
     if verify("HEAD")?.is_none() && (known.is_empty() || reference.starts_with("HEAD")) {
-        return Err(Problem::error("no-commit", "this git repository has no commit yet")
+        return Err(Problem::error(Code::NoCommit, "this git repository has no commit yet")
             .hint("commit once, so that there is something to compare with"));
     }
     let hint = match nearest(reference, known.iter().map(String::as_str).chain(["HEAD"])).first() {
@@ -77,7 +80,7 @@ pub(super) fn resolve(root: &Path, reference: &str) -> Result<String> {
         Some(near) if !reference.contains(['~', '^']) => format!("did you mean {near}?"),
         _ => "name a branch, tag or commit that this clone has; a shallow clone may need `git fetch`".into(),
     };
-    Err(Problem::error("unknown-ref", format!("git knows no commit by the name `{reference}`")).hint(hint))
+    Err(Problem::error(Code::UnknownRef, format!("git knows no commit by the name `{reference}`")).hint(hint))
 }
 
 pub(super) fn references(root: &Path) -> Vec<String> {

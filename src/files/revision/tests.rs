@@ -1,5 +1,6 @@
 //! Revisions of scratch repositories.
 
+use crate::trace::Code;
 use std::fs;
 use std::process::Command;
 
@@ -36,7 +37,7 @@ impl Scratch {
     }
 
     fn text(&self, revision: &Revision, name: &str) -> Result<String, &'static str> {
-        let file = read_following(revision, &self.root.join(name)).map_err(|problem| problem.code)?;
+        let file = read_following(revision, &self.root.join(name)).map_err(|problem| problem.code.name())?;
         Ok(String::from_utf8_lossy(&file.bytes).into_owned())
     }
 }
@@ -104,13 +105,13 @@ fn a_partial_clone_is_not_filled_in_and_configured_commands_do_not_run() {
 fn each_way_to_have_no_revision_has_its_own_message() {
     let scratch = Scratch::new();
     let refusal = |reference| Revision::resolve(&scratch.root, reference).unwrap_err();
-    assert_eq!(refusal("HEAD").code, "not-in-git");
+    assert_eq!(refusal("HEAD").code, Code::NotInGit);
     scratch.git("", "init -q -b main");
-    assert_eq!(refusal("HEAD").code, "no-commit");
+    assert_eq!(refusal("HEAD").code, Code::NoCommit);
     scratch.write("a", "");
     scratch.commit("");
     assert_eq!(refusal("mian").hints, ["did you mean main?"]);
     for reference in ["--all", "--git-dir", "", "HEAD:a", "HEAD~9", "^HEAD", "main..main", &"1".repeat(40)] {
-        assert_eq!(refusal(reference).code, "unknown-ref", "{reference}");
+        assert_eq!(refusal(reference).code, Code::UnknownRef, "{reference}");
     }
 }

@@ -1,7 +1,7 @@
 use crate::files::Memory;
 use crate::kustomize::testing::{build_in, line};
 use crate::kustomize::{Build, Engine, Options};
-use crate::trace::Result;
+use crate::trace::{Code, Result};
 
 const BASE: &str = "\
 #: base/kustomization.yaml
@@ -49,7 +49,7 @@ fn merge(left: &str, right: &str) -> Result<Build> {
 fn by_default_a_diamond_is_refused_with_both_paths() {
     let layers = layer("left", "../base", "") + &layer("right", "../base", "");
     let problem = build(&layers, "../left, ../right", false).err().unwrap();
-    assert_eq!(problem.code, "duplicate-object");
+    assert_eq!(problem.code, Code::DuplicateObject);
     let ways = "it arrives as ../base/web.yaml → ../base → ../left\nand as ../base/web.yaml → ../base → ../right";
     assert_eq!(problem.hints[0], ways);
 }
@@ -107,7 +107,7 @@ fn two_changes_to_one_field_name_both_lines() {
     ];
     for (left, right) in conflicts {
         let problem = merge(&left, &right).err().unwrap();
-        assert_eq!(problem.code, "diamond-conflict");
+        assert_eq!(problem.code, Code::DiamondConflict);
         let lines = [line(Some(problem.related[0].0)), line(problem.place)];
         assert_eq!(lines, ["left/patch.yaml:4", "right/patch.yaml:4"], "{left}");
     }
@@ -131,13 +131,13 @@ fn a_third_copy_may_build_on_the_second() {
 #[test]
 fn two_definitions_are_no_diamond() {
     let other = "#: top/other.yaml\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}\n";
-    assert_eq!(build(other, "../base, other.yaml", true).err().unwrap().code, "duplicate-object");
+    assert_eq!(build(other, "../base, other.yaml", true).err().unwrap().code, Code::DuplicateObject);
 }
 
 #[test]
 fn a_var_whose_object_is_there_under_two_names_is_refused() {
     let renamed = "#: renamed/kustomization.yaml\nresources: [../base]\nnamePrefix: x-\n";
-    assert_eq!(build(renamed, "../base, ../renamed", true).err().unwrap().code, "var-source");
+    assert_eq!(build(renamed, "../base, ../renamed", true).err().unwrap().code, Code::VarSource);
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn the_order_of_three_branches_decides_nothing() {
         let layers = [middle.clone(), layer("left", "../middle", left), layer("right", "../middle", right)].concat();
         ["../base, ../left, ../right", "../left, ../base, ../right", "../right, ../left, ../base"].map(|entries| {
             let spec = |merged: Build| (merged.value("Deployment", "spec.replicas"), merged.yaml().contains("paused"));
-            build(&layers, entries, true).map(spec).map_err(|problem| problem.code)
+            build(&layers, entries, true).map(spec).map_err(|problem| problem.code.name())
         })
     };
     let all = |outcome: Result<(&str, bool), &'static str>| [(); 3].map(|()| outcome.map(|(a, b)| (a.to_owned(), b)));
@@ -168,7 +168,7 @@ fn components_in_opposite_orders_conflict() {
         format!("#: {name}/kustomization.yaml\nresources: [../base]\ncomponents: [{order}]\n")
     };
     let layers = [component("two", 2), component("six", 6), user("a", "../two, ../six"), user("b", "../six, ../two")];
-    assert_eq!(build(&layers.concat(), "../a, ../b", true).err().unwrap().code, "diamond-conflict");
+    assert_eq!(build(&layers.concat(), "../a, ../b", true).err().unwrap().code, Code::DiamondConflict);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::kustomize::metadata::ORIGIN;
 use crate::kustomize::state::State;
 use crate::kustomize::{NearMiss, annotations};
 use crate::objects::{Object, SelectorField};
-use crate::trace::{Action, Problem, Result};
+use crate::trace::{Action, Code, Problem, Result};
 use crate::yaml::{Entry, Key, Node, Pen};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub fn absorb(
         ([], _) => {
             let place = |field: SelectorField| new.root().dig(&["metadata", field.key()])?.at;
             let verb = if behavior == Behavior::Merge { "merge into" } else { "replace" };
-            let problem = Problem::error("generator-target", format!("there is no {id} to {verb}"))
+            let problem = Problem::error(Code::GeneratorTarget, format!("there is no {id} to {verb}"))
                 .at(behavior_at)
                 .at(new.place());
             let problem = NearMiss::of_id(id, place, &state.objects).explain(problem);
@@ -51,7 +51,7 @@ pub fn absorb(
                 false => "generators run before components: if a component makes it, merge from a later component",
             }))
         }
-        ([at], Behavior::Create) => Err(Problem::error("duplicate-object", format!("{id} already exists"))
+        ([at], Behavior::Create) => Err(Problem::error(Code::DuplicateObject, format!("{id} already exists"))
             .related(state.objects[*at].place(), "defined here")
             .hint("add `behavior: merge` or `behavior: replace`")),
         ([at], _) => state.objects.update(*at, |old| {
@@ -60,7 +60,7 @@ pub fn absorb(
         }),
         (several, _) => {
             let problem =
-                Problem::error("generator-target", format!("{} objects have gone by the name {id}", several.len()));
+                Problem::error(Code::GeneratorTarget, format!("{} objects have gone by the name {id}", several.len()));
             let problem = several
                 .iter()
                 .map(|at| &state.objects[*at])

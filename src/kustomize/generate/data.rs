@@ -7,7 +7,7 @@ use super::{Behavior, Generated, Generator};
 use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::objects::Object;
-use crate::trace::{Action, Place, Problem, Result};
+use crate::trace::{Action, Code, Place, Problem, Result};
 use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag};
 
 #[derive(Clone, Default)]
@@ -104,7 +104,7 @@ impl DataGenerator {
 impl Generator for DataGenerator {
     fn generate(&self, layer: &Layer) -> Result<Vec<Generated>> {
         let Some(name) = &self.name else {
-            return Err(Problem::error("generator-name", format!("this {} generator has no name", self.kind))
+            return Err(Problem::error(Code::GeneratorName, format!("this {} generator has no name", self.kind))
                 .hint("add `name:`"));
         };
         let is_secret = self.kind == "Secret";

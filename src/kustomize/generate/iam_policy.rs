@@ -4,14 +4,14 @@ use super::{Generated, Generator};
 use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::objects::Object;
-use crate::trace::{Action, Problem, Result};
+use crate::trace::{Action, Code, Problem, Result};
 use crate::yaml::{Node, Scalar};
 
 pub struct IamPolicy(Node);
 
 impl IamPolicy {
     pub fn parse(fields: Fields) -> Result<Self> {
-        let invalid = |message: &str| Problem::error("plugin-settings", message);
+        let invalid = |message: &str| Problem::error(Code::PluginSettings, message);
         let cloud = fields.text("cloud")?.unwrap_or_default();
         if cloud.as_str() != "gke" {
             return Err(invalid("the only cloud that this generator knows is gke")

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::files::File;
 use crate::kustomize::fields::{Fields, Rigour, Text};
 use crate::kustomize::layer::Layer;
-use crate::trace::{OrAt, Place, Problem, Result};
+use crate::trace::{Code, OrAt, Place, Problem, Result};
 
 /// Kustomize stops reading an env file, without a word, at a line this long.
 const LONGEST_LINE: usize = 64 << 10;
@@ -48,7 +48,7 @@ impl Sources {
         let mut seen = FxHashMap::default();
         for Pair { key, .. } in &pairs {
             if let Some(first) = seen.insert(key.as_str(), key.at) {
-                return Err(Problem::error("duplicate-key", format!("the generator has the key {key} twice"))
+                return Err(Problem::error(Code::DuplicateKey, format!("the generator has the key {key} twice"))
                     .at(key.at)
                     .related(first, "first given here")
                     .hint("remove one; to override a key, use a generator with `behavior: merge` in an overlay"));
@@ -60,7 +60,7 @@ impl Sources {
 
 fn literal_pair(literal: &Text) -> Result<Pair> {
     let Some((key, value)) = literal.split_once('=').filter(|(key, _)| !key.is_empty()) else {
-        return Err(Problem::error("generator-source", "a literal needs a key and an =")
+        return Err(Problem::error(Code::GeneratorSource, "a literal needs a key and an =")
             .at(literal.at)
             .hint("write KEY=value"));
     };
@@ -79,7 +79,7 @@ fn file_pair(layer: &Layer, source: &Text) -> Result<Pair> {
         }
         Some((key, path)) if !key.is_empty() && !path.is_empty() && !path.contains('=') => (key, path),
         Some(_) => {
-            return Err(Problem::error("generator-source", "a file is given as PATH or as KEY=PATH")
+            return Err(Problem::error(Code::GeneratorSource, "a file is given as PATH or as KEY=PATH")
                 .at(source.at)
                 .hint("neither part can be empty or hold an ="));
         }
@@ -98,7 +98,7 @@ fn env_pairs(file: &File) -> Result<Vec<Pair>> {
     for (bytes, number) in file.bytes.split(|byte| *byte == b'\n').take_while(|line| line.len() < LONGEST_LINE).zip(1..)
     {
         let line = str::from_utf8(bytes.strip_suffix(b"\r").unwrap_or(bytes)).map_err(|_| {
-            Problem::error("encoding", "this line is not valid UTF-8")
+            Problem::error(Code::Encoding, "this line is not valid UTF-8")
                 .at(Place::new(file.id, number, 1))
                 .hint("save the file as UTF-8")
         })?;
@@ -146,7 +146,7 @@ mod tests {
             let lines = bytes.split(|byte| *byte == b'\n').count() as u32;
             match env_pairs(&File::new(FileId::new("e"), bytes)) {
                 Ok(pairs) => assert!(pairs.iter().all(|pair| !pair.key.is_empty() && pair.at.unwrap().line <= lines)),
-                Err(problem) => assert_eq!(problem.code, "encoding"),
+                Err(problem) => assert_eq!(problem.code, Code::Encoding),
             }
         }
     }

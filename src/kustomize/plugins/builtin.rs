@@ -15,7 +15,7 @@ use crate::kustomize::transform::replicas::Replicas;
 use crate::kustomize::transform::value_add::ValueAdd;
 use crate::kustomize::transform::{Hashes, Transformer};
 use crate::objects::Object;
-use crate::trace::{Action, Problem, Result, nearest};
+use crate::trace::{Action, Code, Problem, Result, nearest};
 use crate::yaml::{Node, check_printable};
 
 const GENERATORS: &[&str] =
@@ -60,7 +60,7 @@ pub fn transformer(layer: &Layer, config: &Object) -> Result<Box<dyn Transformer
     let specs = || FieldSpec::list(fields, "fieldSpecs").map(SpecList::from);
     let affix = |end, key| {
         if fields.node("fieldSpecs").is_none() {
-            return Err(Problem::error("plugin-settings", format!("a {} needs fieldSpecs", config.kind()))
+            return Err(Problem::error(Code::PluginSettings, format!("a {} needs fieldSpecs", config.kind()))
                 .hint("add `fieldSpecs: [{path: metadata/name}]`"));
         }
         Ok(Affix { end, text: fields.text(key)?.unwrap_or_default(), specs: specs()? })
@@ -79,7 +79,9 @@ pub fn transformer(layer: &Layer, config: &Object) -> Result<Box<dyn Transformer
             let inline = fields.text("patches")?.and(fields.node("patches"));
             let entries: Vec<Node> = fields.list("paths")?.iter().chain(inline).cloned().collect();
             if entries.is_empty() {
-                return Err(Problem::error("patch-source", "this patch is empty").hint("give it `paths` or `patches`"));
+                return Err(
+                    Problem::error(Code::PatchSource, "this patch is empty").hint("give it `paths` or `patches`")
+                );
             }
             Box::new(Patch::merge_list(layer, fields, &entries)?)
         }
@@ -103,5 +105,5 @@ fn unknown(config: &Object, role: &str, kinds: &[&str]) -> Problem {
         Some(near) => format!("did you mean {near}?"),
         None => format!("the built-in ones are {}", kinds.join(", ")),
     };
-    Problem::error("unknown-plugin", format!("{kind} is not a built-in {role}")).at(at).hint(hint)
+    Problem::error(Code::UnknownPlugin, format!("{kind} is not a built-in {role}")).at(at).hint(hint)
 }

@@ -6,7 +6,7 @@ use crate::exec::{Command, TempTree};
 use crate::kustomize::fields::{Fields, Rigour};
 use crate::kustomize::layer::Layer;
 use crate::objects::Object;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::emit;
 
 /// Linux starts no program with a longer variable.
@@ -44,7 +44,7 @@ impl ExecPlugin {
                     relative.display()
                 )
             };
-            return Err(Problem::error("unknown-plugin", format!("there is no plugin for {}", gvk.kind))
+            return Err(Problem::error(Code::UnknownPlugin, format!("there is no plugin for {}", gvk.kind))
                 .at(config.root().get("kind").and_then(|kind| kind.at))
                 .hint(hint)
                 .hint("a built-in one needs `apiVersion: builtin`; a manifest goes under resources, a patch under patches"));

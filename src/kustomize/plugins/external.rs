@@ -12,7 +12,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::transform::Transformer;
 use crate::objects::{Id, Object, ObjectSet, RemovedObject, duplicate, read_objects};
-use crate::trace::{Action, Need, Problem, Result};
+use crate::trace::{Action, Code, Need, Problem, Result};
 use crate::yaml::{Dialect, Node, Pen, check_printable, emit, load};
 
 /// Tells which object of its input a program has printed, even under a new name.
@@ -97,10 +97,10 @@ impl External {
 fn explain(problem: Problem, function: &Function) -> Problem {
     let lacks_image = |hint: &String| ["No such image", "image not known"].iter().any(|words| hint.contains(words));
     match problem.code {
-        "program-missing" if function.is_container => {
+        Code::ProgramMissing if function.is_container => {
             problem.hint(format!("the function {} is a container, which needs docker on PATH", function.name))
         }
-        "command-failed" if function.is_container && problem.hints.iter().any(lacks_image) => {
+        Code::CommandFailed if function.is_container && problem.hints.iter().any(lacks_image) => {
             problem.hint("--fetch lets docker pull the image").needing(Need::Fetch(function.name.to_string()))
         }
         _ => problem,
@@ -117,7 +117,7 @@ impl Generator for External {
                 "1" | "t" | "T" | "true" | "True" | "TRUE" => true,
                 "0" | "f" | "F" | "false" | "False" | "FALSE" => false,
                 _ => {
-                    let problem = Problem::error("wrong-value", format!("{NEEDS_HASH} must be true or false"));
+                    let problem = Problem::error(Code::WrongValue, format!("{NEEDS_HASH} must be true or false"));
                     return Err(problem.at(hash.and_then(|hash| hash.at)).hint("correct what the generator prints"));
                 }
             };

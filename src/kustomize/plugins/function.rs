@@ -9,7 +9,7 @@ use crate::kustomize::annotations;
 use crate::kustomize::fields::{Fields, Rigour, Text};
 use crate::kustomize::layer::Layer;
 use crate::objects::Object;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::{Dialect, Node, load_embedded};
 
 pub struct Function {
@@ -20,7 +20,7 @@ pub struct Function {
 }
 
 fn invalid(message: &str, hint: &str) -> Problem {
-    Problem::error("plugin-settings", message).hint(hint)
+    Problem::error(Code::PluginSettings, message).hint(hint)
 }
 
 impl Function {

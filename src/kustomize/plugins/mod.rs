@@ -18,7 +18,7 @@ use super::metadata::{self, Origin};
 use super::state::State;
 use super::transform::Transformer;
 use crate::objects::{Object, read_objects};
-use crate::trace::{Action, OrAt, Problem, Result};
+use crate::trace::{Action, Code, OrAt, Problem, Result};
 use crate::yaml::{Dialect, load_embedded};
 
 pub fn generators(layer: &Layer, state: &mut State) -> Result<Vec<Configured<dyn Generator>>> {
@@ -35,7 +35,7 @@ pub fn validate(layer: &Layer, state: &mut State) -> Result<()> {
         let mut trial = State { objects: state.objects.clone(), schema: state.schema.clone(), ..State::new(layer) };
         validator.plugin.apply(layer, &mut trial).through(validator.entry)?;
         let refusal = |object: &Object| {
-            let problem = Problem::error("validator-changes", format!("this validator changes {}", object.id()));
+            let problem = Problem::error(Code::ValidatorChanges, format!("this validator changes {}", object.id()));
             problem.at(validator.entry).hint("list it under transformers")
         };
         if let Some(deleted) = trial.log.removed.iter().find(|removed| removed.cause.action != Action::Program) {

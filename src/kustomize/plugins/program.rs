@@ -3,7 +3,7 @@
 use crate::exec::Command;
 use crate::files::File;
 use crate::kustomize::layer::Layer;
-use crate::trace::{Action, Cause, FileId, OrAt, Place, Problem, Result};
+use crate::trace::{Action, Cause, Code, FileId, OrAt, Place, Problem, Result};
 use crate::yaml::Pen;
 
 pub struct Program<'a> {
@@ -16,7 +16,7 @@ impl<'a> Program<'a> {
     /// `what` names the step, for a build that runs nothing.
     pub fn new(layer: &'a Layer<'a>, what: &str, at: Option<Place>) -> Result<Self> {
         if layer.context.options.builtins_only {
-            return Err(Problem::error("plugin-refused", format!("{what} cannot be used here"))
+            return Err(Problem::error(Code::PluginRefused, format!("{what} cannot be used here"))
                 .at(at)
                 .hint("the controller that builds this folder runs only kustomize's built-in steps"));
         }

@@ -3,7 +3,7 @@
 use super::{FieldSpec, NameReference, Specs, Table};
 use crate::kustomize::fields::lookup;
 use crate::objects::Gvk;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::{Entry, Node};
 
 const MARKS: [(&str, Table); 3] = [
@@ -28,11 +28,12 @@ impl Specs {
     pub(in crate::kustomize) fn of_types(types: &Node) -> Result<Self> {
         let odd = |node: &&Node| !node.is_map() && !node.is_null();
         if let Some(odd) = [types].into_iter().chain(types.children()).find(odd) {
-            return Err(Problem::error("wrong-type", format!("a type definition is a map, not {}", odd.kind_name()))
-                .at(odd.at)
-                .hint(
-                    "`crds` takes OpenAPI definitions by type name; a CustomResourceDefinition goes under resources",
-                ));
+            return Err(Problem::error(
+                Code::WrongType,
+                format!("a type definition is a map, not {}", odd.kind_name()),
+            )
+            .at(odd.at)
+            .hint("`crds` takes OpenAPI definitions by type name; a CustomResourceDefinition goes under resources"));
         }
         let mut collector =
             Collector { types, tables: Default::default(), references: Vec::new(), open: Vec::new(), fields_seen: 0 };
@@ -58,7 +59,7 @@ impl<'a> Collector<'a> {
         for Entry { key, value } in properties(definition) {
             self.fields_seen += 1;
             if self.fields_seen > MAX_FIELDS || self.open.len() > crate::yaml::MAX_DEPTH {
-                return Err(Problem::error("limit", "these types nest too deep, or lead to too many fields")
+                return Err(Problem::error(Code::Limit, "these types nest too deep, or lead to too many fields")
                     .at(key.at)
                     .hint("list only the fields that need it, under configurations"));
             }

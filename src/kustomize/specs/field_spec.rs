@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use crate::kustomize::fields::Fields;
 use crate::kustomize::kyaml_path::{check_length, split_escaped};
 use crate::objects::Gvk;
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Value};
 
 /// A path such as `spec/containers[]/image`, for the kinds that `gvk` selects. Lists on the way are entered.
@@ -126,7 +126,7 @@ impl FieldSpec {
         match &node.value {
             Value::Scalar(_) if node.is_null() => Ok(None),
             Value::Scalar(_) => {
-                Err(Problem::error("field-not-a-map", format!("{} leads through {}", self.path, node.kind_name()))
+                Err(Problem::error(Code::FieldNotAMap, format!("{} leads through {}", self.path, node.kind_name()))
                     .at(node.at)
                     .related(self.at, "the field spec")
                     .hint(format!("a map with `{}` is expected here", part.key)))
@@ -141,12 +141,12 @@ impl FieldSpec {
                 Ok(new)
             }
             Value::Map(_) if part.key.is_empty() => {
-                Err(Problem::error("field-spec-path", "a field spec's path has an empty part")
+                Err(Problem::error(Code::FieldSpecPath, "a field spec's path has an empty part")
                     .at(self.at)
                     .hint("write it as in spec/template/metadata"))
             }
             Value::Map(_) if !part.is_key => {
-                Err(Problem::error("field-spec-path", format!("a field spec's path cannot hold `{}`", part.key))
+                Err(Problem::error(Code::FieldSpecPath, format!("a field spec's path cannot hold `{}`", part.key))
                     .at(self.at)
                     .related(node.at, "it gets as far as this map")
                     .hint("a path goes through every item of a list: leave the index out, or use a replacement"))

@@ -15,7 +15,7 @@ pub use openapi::{ChosenSchema, choose_schema};
 use super::fields::{Fields, Rigour};
 use super::sort::default_key;
 use crate::objects::Gvk;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,7 +163,7 @@ pub fn extended(own: &[FieldSpec], incoming: &[FieldSpec]) -> Result<Option<Vec<
             None => added.push(new),
             Some(known) if known.create != new.create => {
                 return Err(Problem::error(
-                    "field-spec-conflict",
+                    Code::FieldSpecConflict,
                     format!("two field specs for {} disagree about create", new.path),
                 )
                 .at(new.at.or(known.at))

@@ -11,7 +11,7 @@ use crate::kustomize::EffectKind;
 use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::objects::Schema;
-use crate::trace::{OrAt, Problem, Result};
+use crate::trace::{Code, OrAt, Problem, Result};
 use crate::yaml::{Dialect, Node};
 
 const BUILTIN_VERSION: &str = "v1.21.2";
@@ -69,7 +69,7 @@ pub fn choose_schema(layer: &Layer, state: &mut State) -> Result<()> {
     if state.schema.is_some() {
         return Ok(());
     }
-    let invalid = |message: &str| Problem::error("openapi", message);
+    let invalid = |message: &str| Problem::error(Code::Openapi, message);
     state.schema = match (file, setting("version")) {
         (Some(_), Some(version)) => {
             return Err(invalid("openapi has both a path and a version").at(version.at).hint("keep one"));

@@ -1,3 +1,4 @@
+use crate::trace::Code;
 use std::sync::Arc;
 
 use super::over_base;
@@ -30,7 +31,7 @@ fn a_file_that_was_looked_for_in_vain_is_part_of_the_key() {
     let (engine, mut files) = (Engine::default(), Memory::fixture(&over_base("")));
     build(&engine, &files, ".");
     files.write("/repo/base/kustomization.yml", "resources: []\n");
-    assert_eq!(build_in(&engine, &files, ".", &Options::default()).err().unwrap().code, "several-kustomizations");
+    assert_eq!(build_in(&engine, &files, ".", &Options::default()).err().unwrap().code, Code::SeveralKustomizations);
 }
 
 #[test]
@@ -41,7 +42,7 @@ fn a_cached_layer_still_closes_a_cycle_under_another_parent() {
     );
     let engine = Engine::default();
     build(&engine, &files, "b");
-    assert_eq!(build_in(&engine, &files, "a/inner", &Options::default()).err().unwrap().code, "cycle");
+    assert_eq!(build_in(&engine, &files, "a/inner", &Options::default()).err().unwrap().code, Code::Cycle);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::kustomize::specs::{Create, SpecList};
 use crate::kustomize::state::State;
 use crate::kustomize::{Effect, EffectKind, NearMiss};
 use crate::objects::{Object, Pattern};
-use crate::trace::{Action, OrAt, Place, Problem, Result, nearest};
+use crate::trace::{Action, Code, OrAt, Place, Problem, Result, nearest};
 use crate::yaml::{Node, Pen, Tag};
 
 pub const FIELDS: &[&str] = &["name", "newName", "newTag", "digest", "tagSuffix"];
@@ -105,7 +105,7 @@ fn container_images<'a>(node: &'a Node, way: &mut Vec<usize>, found: &mut Vec<(V
         for (index, container) in child.items().iter().enumerate().filter(|_| holds_containers) {
             if !container.is_map() && !container.is_null() {
                 return Err(Problem::error(
-                    "wrong-type",
+                    Code::WrongType,
                     format!("this container is {}, not a map", container.kind_name()),
                 )
                 .at(container.at)

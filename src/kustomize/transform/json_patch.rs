@@ -4,7 +4,7 @@ use crate::kustomize::annotations;
 use crate::kustomize::fields::as_json;
 use crate::kustomize::kyaml_path::check_length;
 use crate::objects::Object;
-use crate::trace::{OrAt, Place, Problem, Result, nearest};
+use crate::trace::{Code, OrAt, Place, Problem, Result, nearest};
 use crate::yaml::{FieldPath, Key, Node, Pen, Source, check_printable};
 
 pub struct JsonPatch {
@@ -29,7 +29,7 @@ impl JsonPatch {
         };
         if let Some(odd) = odd {
             return Err(Problem::error(
-                "patch-syntax",
+                Code::PatchSyntax,
                 format!("a JSON patch is a list of operations, and this is {}", odd.kind_name()),
             )
             .at(odd.at)
@@ -73,7 +73,7 @@ impl JsonPatch {
 fn run(operation: &Node, root: &mut Node, label: &str, pen: &mut Pen) -> Result<()> {
     let pointer = |key: &str| {
         operation.get(key).filter(|pointer| pointer.as_str().is_some()).ok_or_else(|| {
-            Problem::error("patch-syntax", format!("this operation has no `{key}`"))
+            Problem::error(Code::PatchSyntax, format!("this operation has no `{key}`"))
                 .hint(format!("add one, as in `{key}: /spec/replicas`"))
         })
     };
@@ -114,11 +114,11 @@ fn run(operation: &Node, root: &mut Node, label: &str, pen: &mut Pen) -> Result<
             if found.as_ref().map_or(value().is_null(), |found| found.same_value(&value())) {
                 return Ok(());
             }
-            Err(Problem::error("patch-test", format!("{label} fails this test of {}", path.text()))
+            Err(Problem::error(Code::PatchTest, format!("{label} fails this test of {}", path.text()))
                 .related(found.and_then(|found| found.at), "its value")
                 .hint("the object has changed since the patch was written: update the test and the paths after it"))
         }
-        other => Err(Problem::error("patch-syntax", format!("`{other}` is not an operation"))
+        other => Err(Problem::error(Code::PatchSyntax, format!("`{other}` is not an operation"))
             .at(operation.get("op").and_then(|op| op.at))
             .hint("op is one of add, remove, replace, move, copy and test")),
     }
@@ -172,7 +172,7 @@ fn locate(root: &Node, path: &Node, label: &str) -> Result<Slot> {
         path.text().split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")).collect();
     check_length(keys.len(), path.at)?;
     let Some(key) = keys.pop() else {
-        return Err(Problem::error("patch-path", "a path starts with /")
+        return Err(Problem::error(Code::PatchPath, "a path starts with /")
             .at(path.at)
             .hint("write it as in /spec/replicas"));
     };
@@ -192,7 +192,7 @@ fn open<'a>(root: &'a mut Node, path: &Node, label: &str) -> Result<(&'a mut Nod
     let Slot { parent, key } = locate(root, path, label)?;
     let parent = root
         .at_positions_mut(&parent)
-        .ok_or_else(|| Problem::error("patch-path", "this path leads nowhere").at(path.at))?;
+        .ok_or_else(|| Problem::error(Code::PatchPath, "this path leads nowhere").at(path.at))?;
     Ok((parent, key))
 }
 
@@ -228,7 +228,7 @@ fn missing(parent: &Node, key: &str, path: &Node, label: &str) -> Problem {
             None => "a JSON patch makes no parents: add the missing one first, or use a strategic merge patch".into(),
         },
     };
-    Problem::error("patch-path", format!("{label} has no `{key}` on the path {}", path.text()))
+    Problem::error(Code::PatchPath, format!("{label} has no `{key}` on the path {}", path.text()))
         .at(path.at)
         .related(parent.at, "the path gets as far as here")
         .hint(hint)

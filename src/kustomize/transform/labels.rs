@@ -9,7 +9,7 @@ use crate::kustomize::specs::{Create, SpecList, extended};
 use crate::kustomize::state::State;
 use crate::kustomize::{FieldSpec, Specs, Table, annotations};
 use crate::objects::{Gvk, Object};
-use crate::trace::{Action, Cause, OrAt, Place, Problem, Result};
+use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Scalar, Style, Tag, Value};
 
 pub const FIELDS: &[&str] = &["pairs", "includeSelectors", "includeTemplates", "fields"];
@@ -67,7 +67,7 @@ impl Pairs {
             Some(null) if null.is_null() => return Ok(None),
             Some(other) => {
                 return Err(Problem::error(
-                    "field-not-a-map",
+                    Code::FieldNotAMap,
                     format!("{}s cannot be added to {}", self.action.name(), other.kind_name()),
                 )
                 .at(other.at)

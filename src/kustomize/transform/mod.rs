@@ -30,7 +30,7 @@ use super::metadata::{self, Origin};
 use super::replay::{Sweep, Terms};
 use super::state::State;
 use super::{Specs, Table, plugins};
-use crate::trace::{Action, OrAt, Place, Problem, Result};
+use crate::trace::{Action, Code, OrAt, Place, Problem, Result};
 use crate::yaml::Node;
 
 type Transformers = Vec<Configured<dyn Transformer>>;
@@ -162,7 +162,7 @@ fn after_metadata(layer: &Layer, specs: &Specs) -> Result<Transformers> {
 fn expect_scalar(node: Option<&Node>, what: &str) -> Result<()> {
     match node.filter(|node| node.as_scalar().is_none()) {
         Some(node) => {
-            Err(Problem::error("field-not-text", format!("{what} cannot be written over {}", node.kind_name()))
+            Err(Problem::error(Code::FieldNotText, format!("{what} cannot be written over {}", node.kind_name()))
                 .at(node.at)
                 .hint("make the field a string, or correct the field spec that names it"))
         }

@@ -7,7 +7,7 @@ use crate::kustomize::specs::{Create, SpecList};
 use crate::kustomize::state::State;
 use crate::kustomize::{FieldSpec, annotations};
 use crate::objects::{Gvk, Object, Schema};
-use crate::trace::{Action, Problem, Result};
+use crate::trace::{Action, Code, Problem, Result};
 use crate::yaml::{Key, Node, Pen, Tag};
 
 /// Which subjects of a role binding move with it.
@@ -40,7 +40,7 @@ impl Namespace {
             "allServiceAccounts" => Subjects::ServiceAccounts,
             "none" => Subjects::None,
             _ => {
-                return Err(Problem::error("wrong-value", format!("setRoleBindingSubjects cannot be {mode}"))
+                return Err(Problem::error(Code::WrongValue, format!("setRoleBindingSubjects cannot be {mode}"))
                     .at(mode.at)
                     .hint("write defaultOnly, allServiceAccounts or none"));
             }
@@ -83,7 +83,7 @@ impl Namespace {
         };
         let Some(subjects) = root.get_mut("subjects").filter(|subjects| !subjects.is_null()) else { return Ok(()) };
         if !subjects.is_list() || !subjects.items().iter().all(Node::is_map) {
-            return Err(Problem::error("wrong-type", "subjects must be a list of maps")
+            return Err(Problem::error(Code::WrongType, "subjects must be a list of maps")
                 .at(subjects.at)
                 .hint("write `- kind: …` and `name: …`"));
         }

@@ -11,7 +11,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::{Effect, EffectKind, NearMiss, annotations};
 use crate::objects::{Id, RemovedObject, Selector, SelectorField, read_objects};
-use crate::trace::{Action, OrAt, Place, Problem, Result};
+use crate::trace::{Action, Code, OrAt, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, Pen, load_embedded};
 
 pub const FIELDS: &[&str] = &["path", "patch", "target", "options"];
@@ -44,11 +44,9 @@ impl<'a> Source<'a> {
         match (inline, fields.text("path")?) {
             (Some(text), None) => Ok((Self::Inline(text), SmolStr::default())),
             (None, Some(path)) => Ok((Self::File(layer.read(&path)?), path.value)),
-            (None, None) => {
-                Err(Problem::error("patch-source", "this patch is empty")
-                    .hint(format!("give it `path` or `{inline_key}`")))
-            }
-            _ => Err(Problem::error("patch-source", format!("this patch has both `path` and `{inline_key}`"))
+            (None, None) => Err(Problem::error(Code::PatchSource, "this patch is empty")
+                .hint(format!("give it `path` or `{inline_key}`"))),
+            _ => Err(Problem::error(Code::PatchSource, format!("this patch has both `path` and `{inline_key}`"))
                 .hint("keep one; a missing dash may have joined two entries")),
         }
     }
@@ -76,7 +74,7 @@ impl<'a> Source<'a> {
             && let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(text)
         {
             return Err(Problem::error(
-                "patch-syntax",
+                Code::PatchSyntax,
                 format!("a patch that starts with [ must be strict JSON: {error} of the patch"),
             )
             .at(documents.first().and_then(|document| document.at))
@@ -121,11 +119,11 @@ impl Patch {
         };
         match (&body, &target) {
             (Body::Json { patch, .. }, None) if !patch.is_empty() => {
-                Err(Problem::error("patch-target", "a JSON patch needs a target")
+                Err(Problem::error(Code::PatchTarget, "a JSON patch needs a target")
                     .hint("add `target:` with the kind and name"))
             }
             (Body::Merge(patches), Some(_)) if patches.len() > 1 => {
-                Err(Problem::error("patch-target", "a patch of several documents cannot have a target")
+                Err(Problem::error(Code::PatchTarget, "a patch of several documents cannot have a target")
                     .hint("remove `target`, or give each document its own entry"))
             }
             _ => Ok(Self { entry: fields.at(), path, target, body }),
@@ -140,15 +138,14 @@ impl Patch {
             let Some(target) =
                 fields.child("target", SELECTOR)?.map(|target| target.selector()).transpose()?.filter(named)
             else {
-                return Err(Problem::error("patch-target", "this patch needs a target with a name")
+                return Err(Problem::error(Code::PatchTarget, "this patch needs a target with a name")
                     .hint("add one, or list it under `patches`"));
             };
             let (source, path) = Source::of(layer, fields, inline_key)?;
             let patch = source.json_patch(layer)?;
             if patch.is_empty() {
-                return Err(
-                    Problem::error("patch-source", "this patch has no operations").hint("add one, or remove the entry")
-                );
+                return Err(Problem::error(Code::PatchSource, "this patch has no operations")
+                    .hint("add one, or remove the entry"));
             }
             Ok(Self { entry: fields.at(), path, target: Some(target), body: Body::Json { patch, remembers_id: false } })
         };
@@ -171,7 +168,7 @@ impl Patch {
         };
         let all: Vec<Self> = entries.iter().map(|entry| read(entry).through(entry.at)).collect::<Result<_>>()?;
         if all.iter().all(|patch| matches!(&patch.body, Body::Merge(documents) if documents.is_empty())) {
-            return Err(Problem::error("patch-source", "there is nothing in these patches")
+            return Err(Problem::error(Code::PatchSource, "there is nothing in these patches")
                 .at(entries.first().and_then(|entry| entry.at))
                 .hint("remove the entries, or list them under `patches`, where a file may be empty"));
         }
@@ -254,7 +251,7 @@ fn named_object(patch: &Node, state: &mut State) -> Result<usize> {
                 field => patch.dig(&["metadata", field.key()])?.at,
             };
             let near_miss = NearMiss::of_id(&id, place, &state.objects);
-            let problem = Problem::error("patch-target", format!("there is no {id} to patch"))
+            let problem = Problem::error(Code::PatchTarget, format!("there is no {id} to patch"))
                 .at(near_miss.first_place().or(patch.at));
             Err(near_miss
                 .explain(problem)
@@ -262,7 +259,7 @@ fn named_object(patch: &Node, state: &mut State) -> Result<usize> {
         }
         several => {
             let problem =
-                Problem::error("patch-target", format!("{} objects have gone by the name {id}", several.len()))
+                Problem::error(Code::PatchTarget, format!("{} objects have gone by the name {id}", several.len()))
                     .at(patch.at);
             let objects = several.iter().map(|at| &state.objects[*at]);
             let problem = objects
@@ -273,7 +270,7 @@ fn named_object(patch: &Node, state: &mut State) -> Result<usize> {
 }
 
 fn hint_for_patch(mut problem: Problem) -> Problem {
-    if problem.code == "not-an-object" && !problem.hints.iter().any(|hint| hint.contains("did you mean")) {
+    if problem.code == Code::NotAnObject && !problem.hints.iter().any(|hint| hint.contains("did you mean")) {
         problem.hints = vec![
             "a strategic merge patch needs kind and metadata.name, even with a target; a JSON patch is a list".into(),
         ];

@@ -6,7 +6,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::specs::{Create, SpecList};
 use crate::kustomize::state::State;
 use crate::objects::Object;
-use crate::trace::{Action, Place, Problem, Result, nearest};
+use crate::trace::{Action, Code, Place, Problem, Result, nearest};
 use crate::yaml::Tag;
 
 pub const FIELDS: &[&str] = &["name", "count"];
@@ -36,7 +36,7 @@ impl Replicas {
                 format!("replicas covers only {}; patch any other kind", kinds.join(", "))
             }
         };
-        Problem::error("replicas-target", format!("nothing that has replicas is named {}", self.name))
+        Problem::error(Code::ReplicasTarget, format!("nothing that has replicas is named {}", self.name))
             .at(self.name.at)
             .hint(hint)
     }

@@ -11,7 +11,7 @@ use crate::kustomize::kyaml_path;
 use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::objects::Selector;
-use crate::trace::{Action, OrAt, Problem, Result};
+use crate::trace::{Action, Code, OrAt, Problem, Result};
 use crate::yaml::{Dialect, Node, Pen, Tag};
 
 pub struct ValueAdd {
@@ -27,7 +27,7 @@ struct Target {
 }
 
 fn invalid(message: &str, hint: &str) -> Problem {
-    Problem::error("plugin-settings", message).hint(hint)
+    Problem::error(Code::PluginSettings, message).hint(hint)
 }
 
 impl ValueAdd {

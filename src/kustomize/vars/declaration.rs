@@ -9,7 +9,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::{NearMiss, Options, kyaml_path};
 use crate::objects::{Gvk, Id, Object};
-use crate::trace::{FileId, OrAt, Place, Problem, Result};
+use crate::trace::{Code, FileId, OrAt, Place, Problem, Result};
 use crate::yaml::{FieldPath, Node, Source};
 
 #[derive(Debug)]
@@ -62,7 +62,8 @@ impl VarDeclaration {
         if found.len() < 2 {
             return Ok(found.first().copied());
         }
-        let problem = Problem::error("var-source", format!("the var {} could read {} objects", self.name, found.len()));
+        let problem =
+            Problem::error(Code::VarSource, format!("the var {} could read {} objects", self.name, found.len()));
         let objects = found.iter().map(|at| &objects[*at]);
         let problem =
             objects.fold(problem, |problem, object| problem.related(object.place(), format!("now {}", object.id())));
@@ -83,7 +84,7 @@ impl VarDeclaration {
         }
         found.ok_or_else(|| {
             let message = format!("the var {} reads {}, which is not there", self.name, self.object);
-            let problem = Problem::error("var-source", message).at(self.object_at);
+            let problem = Problem::error(Code::VarSource, message).at(self.object_at);
             let rule = "the object must be in the layer that declares the var, or below it; with --auto-vars, anywhere";
             NearMiss::of_id(&self.object, |_| None, objects)
                 .explain(problem)
@@ -101,7 +102,7 @@ impl VarDeclaration {
         let positions = kyaml_path::lookup(object.root(), &parts).or_at(self.field.at)?;
         positions.and_then(|positions| object.source(FieldPath::of_positions(object.root(), &positions))).ok_or_else(
             || {
-                Problem::error("var-source", format!("{} has no field {}", object.id(), self.field))
+                Problem::error(Code::VarSource, format!("{} has no field {}", object.id(), self.field))
                     .at(self.field.at)
                     .related(object.place(), "the object")
                     .hint(kyaml_path::missing_hint(object.root(), &parts))
@@ -138,7 +139,7 @@ pub(in crate::kustomize) fn inherit(layer: &Layer, state: &mut State, vars: &[Ar
             true => ("included", "include its layer once, or let it count once with --merge-diamonds"),
             false => ("declared", "a var's name must be unique in the whole build"),
         };
-        return Err(Problem::error("var-repeated", format!("the var {} is {twice} twice", var.name))
+        return Err(Problem::error(Code::VarRepeated, format!("the var {} is {twice} twice", var.name))
             .at(var.at)
             .related(first.at.filter(|_| !reached_twice), "first declared here")
             .hint(hint));

@@ -8,17 +8,20 @@ use super::BoundVar;
 use crate::kustomize::transform::twins;
 use crate::kustomize::{Specs, Table};
 use crate::objects::ObjectSet;
-use crate::trace::{Action, Cause, FileId, Problem, Result};
+use crate::trace::{Action, Cause, Code, FileId, Problem, Result};
 use crate::vars::{Piece, pieces};
 use crate::yaml::{Node, Pen, Scalar, Source, Style, Tag, Typed, Value};
 
 pub fn substitute(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, top: FileId) -> Result<()> {
     let is_odd = |scalar: &Scalar| scalar.tag == Tag::Int && scalar.text.parse::<i64>().is_err();
     if let Some(var) = bound.iter().find(|var| var.source.node.as_scalar().is_some_and(is_odd)) {
-        return Err(Problem::error("var-source", format!("the var {} cannot read this number", var.declaration.name))
-            .at(var.source.node.at)
-            .related(var.declaration.at, "the var")
-            .hint("write it in plain decimal digits, or put it in quotes"));
+        return Err(Problem::error(
+            Code::VarSource,
+            format!("the var {} cannot read this number", var.declaration.name),
+        )
+        .at(var.source.node.at)
+        .related(var.declaration.at, "the var")
+        .hint("write it in plain decimal digits, or put it in quotes"));
     }
     let by_name = bound.iter().map(|var| (var.declaration.name.as_str(), var)).collect();
     let expander = Expander { by_name, top };
@@ -50,7 +53,7 @@ impl Expander<'_> {
         }
         if let Some(odd) = field.items().iter().find(|item| !is_string(item)) {
             return Err(Problem::error(
-                "wrong-type",
+                Code::WrongType,
                 format!("in a build with vars, this item must be a string, and it is {}", odd.kind_name()),
             )
             .at(odd.at)

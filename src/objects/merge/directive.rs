@@ -1,6 +1,6 @@
 //! `$patch: delete`, `replace` and `merge`.
 
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::Node;
 
 const KEY: &str = "$patch";
@@ -35,7 +35,7 @@ impl Directive {
             "replace" => Self::Replace,
             "delete" => Self::Delete(word.at),
             other => {
-                return Err(Problem::error("patch-directive", format!("`{other}` is not a patch directive"))
+                return Err(Problem::error(Code::PatchDirective, format!("`{other}` is not a patch directive"))
                     .at(word.at)
                     .hint("$patch takes delete, replace or merge"));
             }

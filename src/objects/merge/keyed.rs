@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::directive::Directive;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::Node;
 
 /// Every patch doubles the items that lack their first key, so a few dozen patches would never end.
@@ -88,7 +88,7 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
         }
         if !slot.node.is_map() {
             return Err(Problem::error(
-                "patch-type-mismatch",
+                Code::PatchTypeMismatch,
                 format!("this item is {}, not a map", slot.node.kind_name()),
             )
             .at(slot.node.at)
@@ -104,7 +104,7 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
             doubled += 1;
             if doubled > MAX_DOUBLED {
                 return Err(Problem::error(
-                    "limit",
+                    Code::Limit,
                     format!("over {MAX_DOUBLED} items of a list have no `{}`", keys[0]),
                 )
                 .at(node.at)

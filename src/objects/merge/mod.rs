@@ -11,7 +11,7 @@ use keyed::{Fate, Slot};
 use smol_str::SmolStr;
 
 use super::{Schema, ShapeId};
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{Entry, Node, Pen, Scalar, Style, Tag, Value};
 
 /// The patched tree, or `None` where the patch deletes the whole object. With an empty schema this is a JSON merge patch.
@@ -74,7 +74,7 @@ impl Merger<'_> {
                 (Directive::Merge, patch) => self.merge_list(old, patch.items(), shape),
             },
             _ => Err(Problem::error(
-                "patch-type-mismatch",
+                Code::PatchTypeMismatch,
                 format!("the patch has {} where the object has {}", patch.kind_name(), old.kind_name()),
             )
             .at(patch.at)

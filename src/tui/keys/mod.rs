@@ -8,7 +8,7 @@ pub use table::{Action, BINDINGS, Binding};
 
 use super::pane::PaneId;
 use crate::settings::user::Word;
-use crate::trace::{Problem, Result, nearest};
+use crate::trace::{Code, Problem, Result, nearest};
 
 /// The keys of each action, in the order of the table.
 pub struct Keymap(Vec<Vec<Key>>);
@@ -51,11 +51,11 @@ fn unknown_action(name: &Word) -> Problem {
         Some(near) => format!("did you mean `{near}`?"),
         None => "docs/keys.md lists the actions".into(),
     };
-    Problem::error("settings", format!("`{}` is not an action", name.text)).at(name.at).hint(hint)
+    Problem::error(Code::Settings, format!("`{}` is not an action", name.text)).at(name.at).hint(hint)
 }
 
 fn unknown_key(key: &Word) -> Problem {
-    Problem::error("settings", format!("`{}` is not a key", key.text))
+    Problem::error(Code::Settings, format!("`{}` is not a key", key.text))
         .at(key.at)
         .hint("write a character, or a name such as enter, space, pagedown, f5, ctrl-x or alt-left")
 }

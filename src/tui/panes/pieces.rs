@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use crate::diff::Change;
-use crate::trace::{Need, Place, Problem, Severity};
+use crate::trace::{Code, Need, Place, Problem, Severity};
 use crate::tui::highlight;
 use crate::tui::keys::Action;
 use crate::tui::lines::Lines;
@@ -67,7 +67,7 @@ pub fn particulars(problem: &Problem, lines: Option<&Lines>, width: usize, cx: C
     let theme = cx.theme;
     let mut rows = Vec::from_iter(problem.need.iter().map(|need| Row::prose(remedy(need, cx), theme.accent)));
     // These hints name flags, where the explorer has a key.
-    let has_key = matches!(problem.code, "needs-consent" | "not-fetched");
+    let has_key = matches!(problem.code, Code::NeedsConsent | Code::NotFetched);
     for hint in problem.hints.iter().filter(|_| !has_key) {
         rows.extend(hint.lines().enumerate().map(|(index, line)| {
             Row::prose(line, Style::new()).gutter(if index == 0 { "hint: " } else { "      " }, theme.accent)

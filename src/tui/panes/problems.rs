@@ -131,9 +131,10 @@ impl Pane for ProblemsPane {
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
         let Some((problem, _)) = self.problem(index) else { return Row::default() };
-        let room = width.saturating_sub(text_width(problem.code) + 3);
+        let room = width.saturating_sub(text_width(problem.code.name()) + 3);
         let place = problem.place.map(|place| place_text(place, room)).unwrap_or_default();
-        let origin = Row::of(place, cx.theme.place).gutter("  ", Style::new()).aside(problem.code, cx.theme.muted);
+        let origin =
+            Row::of(place, cx.theme.place).gutter("  ", Style::new()).aside(problem.code.name(), cx.theme.muted);
         Row { below: vec![origin], ..pieces::message(problem, cx.theme) }
     }
 
@@ -141,7 +142,7 @@ impl Pane for ProblemsPane {
         let row = self.row(index, 400, cx);
         query.is_in(&row.text())
             || self.problem(index).is_some_and(|(problem, _)| {
-                query.is_in(problem.code) || problem.place.is_some_and(|place| query.is_in(&place.to_string()))
+                query.is_in(problem.code.name()) || problem.place.is_some_and(|place| query.is_in(&place.to_string()))
             })
     }
 

@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use rustc_hash::FxHashSet;
 
 use super::pieces;
-use crate::render::explain::{Explainer, Link};
-use crate::render::variables::{Expansion, Variables};
+use crate::explain::variables::{Expansion, Variables};
+use crate::explain::{Explainer, Link};
 use crate::trace::Place;
 use crate::tui::background::same;
 use crate::tui::highlight;

@@ -8,7 +8,8 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use rustc_hash::FxHashMap;
 
 use crate::objects::Object;
-use crate::render::{Render, Target, secrets};
+use crate::render::{Render, Target};
+use crate::secrets;
 use crate::trace::Cancel;
 use crate::tui::pane::{Context, Selection};
 use crate::tui::row::fit;

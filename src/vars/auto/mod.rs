@@ -18,7 +18,7 @@ pub use values::push_text;
 
 use super::Cover;
 use crate::objects::Object;
-use crate::trace::{FileId, Place, Problem};
+use crate::trace::{Code, FileId, Place, Problem};
 use crate::yaml::{FieldPath, Node, Source, item_segments};
 
 /// What references may read.
@@ -114,7 +114,7 @@ impl Resolution {
         let mut seen = FxHashSet::default();
         let warnings = self.mentions.iter().filter_map(|mention| {
             let Outcome::Missed(miss) = &mention.outcome else { return None };
-            let code = if miss.ambiguous { "ambiguous-auto-var" } else { "unresolved-auto-var" };
+            let code = if miss.ambiguous { Code::AmbiguousAutoVar } else { Code::UnresolvedAutoVar };
             let warning = Problem::warning(code, format!("$({}) stays as written: {}", mention.name, miss.reason));
             Some(warning.at(self.place_of(mention)).hint(&miss.hint))
         });

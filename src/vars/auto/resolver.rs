@@ -9,7 +9,7 @@ use super::sites::{self, Site};
 use super::syntax::{Reference, descend, step};
 use super::values::{PARENT_INLINE, lay_over, measure, push_text, without_history};
 use super::{Mention, Outcome, Resolution, Scope};
-use crate::trace::{Action, Cause, Problem, Result};
+use crate::trace::{Action, Cause, Code, Problem, Result};
 use crate::vars::{Piece, escaped_references, pieces, references};
 use crate::yaml::{FieldPath, MAX_DEPTH, Node, Pen, Segment, Source};
 
@@ -157,7 +157,7 @@ impl<'a> Resolver<'a> {
             }
             if site.keys.ends_in(PARENT_INLINE) && !whole.node.is_map() {
                 let message = format!("parent-inline needs a map, and $({name}) is {}", whole.node.kind_name());
-                return Err(Problem::error("parent-inline", message)
+                return Err(Problem::error(Code::ParentInline, message)
                     .related(whole.node.at, "the value")
                     .hint("refer to the map that holds this value, or put the reference under a key of its own"));
             }
@@ -305,7 +305,7 @@ impl<'a> Resolver<'a> {
         let mut names: Vec<_> = ring.iter().take(LINKS_SHOWN).map(name).collect();
         names.extend((ring.len() > LINKS_SHOWN).then(|| format!("{} more", ring.len() - LINKS_SHOWN)));
         names.extend(ring.first().map(name));
-        let problem = Problem::error("var-cycle", format!("references form a loop: {}", names.join(" → ")))
+        let problem = Problem::error(Code::VarCycle, format!("references form a loop: {}", names.join(" → ")))
             .at(ring.first().and_then(|at| self.sites[*at].node.at))
             .hint("give one of these fields a value of its own");
         let others = ring.iter().take(LINKS_SHOWN).skip(1);
@@ -314,5 +314,5 @@ impl<'a> Resolver<'a> {
 }
 
 fn runaway(message: String) -> Problem {
-    Problem::error("var-too-large", message).hint("look for values that each repeat the one before")
+    Problem::error(Code::VarTooLarge, message).hint("look for values that each repeat the one before")
 }

@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use super::*;
-use crate::trace::Result;
+use crate::trace::{Code, Result};
 use crate::yaml::{inline, load_text};
 
 fn run(text: &str) -> Result<Resolution> {
@@ -87,7 +87,7 @@ fn parent_inline_lays_siblings_over_the_map() {
     assert_eq!(last_spec(&[base, ("b", "[{parent-inline: '$(V.a.spec.m)', x: 0}]")]), "[{x: 0, z: 2}]");
     for wrong in ["'$(V.a.spec)', l: [1]", "'$(V.a.spec)', s: {}", "'$(V.a.spec.s)'"] {
         let problem = run(&values(&[base, ("b", &format!("{{parent-inline: {wrong}}}"))])).unwrap_err();
-        assert_eq!((problem.code, problem.place.unwrap().line), ("parent-inline", 2), "{wrong}");
+        assert_eq!((problem.code, problem.place.unwrap().line), (Code::ParentInline, 2), "{wrong}");
     }
 }
 
@@ -111,7 +111,7 @@ fn a_chain_may_be_very_long() {
 fn a_cycle_shows_its_loop_and_nothing_else() {
     let ring = [("in", "'$(V.a.spec)'"), ("a", "'$(V.b.spec.k)'"), ("b", "{k: 'x$(V.a.spec)'}")];
     assert_eq!(run(&values(&ring)).unwrap_err().message, "references form a loop: V.a.spec → V.b.spec.k → V.a.spec");
-    assert_eq!(run(&values(&[("a", "{self: '$(V.a.spec)'}")])).unwrap_err().code, "var-cycle");
+    assert_eq!(run(&values(&[("a", "{self: '$(V.a.spec)'}")])).unwrap_err().code, Code::VarCycle);
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn runaway_growth_is_refused() {
         for link in 1..links {
             text += &values(&[(&format!("n{link}"), &spec.replace('@', &format!("$(V.n{}.spec)", link - 1)))]);
         }
-        assert_eq!(run(&text).unwrap_err().code, "var-too-large", "{spec}");
+        assert_eq!(run(&text).unwrap_err().code, Code::VarTooLarge, "{spec}");
     }
 }
 
@@ -148,7 +148,7 @@ fn random_webs_of_references_end_in_values_or_a_refusal() {
                 }
             }
             Err(problem) => {
-                assert!(matches!(problem.code, "var-cycle" | "parent-inline") && problem.place.is_some());
+                assert!(matches!(problem.code, Code::VarCycle | Code::ParentInline) && problem.place.is_some());
                 refused += 1;
             }
         }

@@ -1,6 +1,6 @@
 //! What happens to a value on its way into a field.
 
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::{Node, Typed, Value};
 
 /// The key whose value is a map for its siblings to be laid over.
@@ -9,7 +9,7 @@ pub const PARENT_INLINE: &str = "parent-inline";
 /// `local` laid over `inherited`: maps merge, a local scalar wins, and a local null keeps what is inherited.
 pub fn lay_over(inherited: &Node, local: &Node) -> Result<Node> {
     let refusal = |what: String| {
-        Problem::error("parent-inline", format!("parent-inline cannot lay {what}"))
+        Problem::error(Code::ParentInline, format!("parent-inline cannot lay {what}"))
             .at(local.at)
             .related(inherited.at, "the inlined value")
             .hint("give both the same shape, or inline a smaller map that leaves this field out")

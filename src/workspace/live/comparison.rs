@@ -9,7 +9,7 @@ use super::slot::knows_its_reads;
 use crate::diff::{Diff, Sides, compare};
 use crate::files::{Entry, Files, Reader};
 use crate::render::{Output, Render, Session, Target};
-use crate::trace::{Cancel, Problem, Result};
+use crate::trace::{Cancel, Code, Problem, Result};
 use crate::workspace::discovery::is_only_a_folder;
 use crate::workspace::survey::{guarded, render_guarded};
 
@@ -147,7 +147,7 @@ impl Comparer<'_> {
         let outputs = renders.iter().map(|render| render.outcome.as_ref().map_err(Clone::clone));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
         match &renders[..] {
-            [] => Err(Problem::error("no-base", format!("{target} has no base")).hint("choose another baseline")),
+            [] => Err(Problem::error(Code::NoBase, format!("{target} has no base")).hint("choose another baseline")),
             [only] => Ok(only.clone()),
             [first, ..] => {
                 let reader = Reader::new(self.now);
@@ -166,6 +166,8 @@ impl Comparer<'_> {
 /// Whether a render of `files` failed because they have no such target.
 fn is_absent(Render { target, outcome, .. }: &Render, files: &dyn Files) -> bool {
     outcome.as_ref().is_err_and(|error| {
-        error.code == "unknown-target" || files.entry(&target.path) == Entry::Missing || is_only_a_folder(files, target)
+        error.code == Code::UnknownTarget
+            || files.entry(&target.path) == Entry::Missing
+            || is_only_a_folder(files, target)
     })
 }

@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError, Timeline};
 use crate::render::Target;
-use crate::trace::{Cancel, Problem, Result};
+use crate::trace::{Cancel, Code, Problem, Result};
 use crate::workspace::priority::{STACK_BYTES, give_way};
 use crate::workspace::survey::RENDER_THREAD;
 
@@ -125,7 +125,7 @@ impl Lanes {
             builder.num_threads(1).start_handler(|_| give_way())
         };
         let pool =
-            builder.build().map_err(|error| Problem::error("limit", format!("cannot start a thread: {error}")))?;
+            builder.build().map_err(|error| Problem::error(Code::Limit, format!("cannot start a thread: {error}")))?;
         Ok(Lane { pool, is_urgent })
     }
 

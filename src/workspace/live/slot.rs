@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::saves::MAX_SAVES;
 use crate::render::{Output, Render};
-use crate::trace::{Need, Problem};
-use crate::workspace::survey::PANICKED;
+use crate::trace::{Code, Need, Problem};
 
 /// Tools that read only through `Files`, so that any earlier render can be made again from the earlier files.
 const REPEATABLE_TOOLS: [&str; 3] = ["kustomize", "flux", "jsonnet"];
@@ -54,7 +53,7 @@ impl TargetState {
 
 /// Whether its reads tell all that it depends on. A panic loses them.
 pub(super) fn knows_its_reads(render: &Render) -> bool {
-    !render.outcome.as_ref().is_err_and(|problem| problem.code == PANICKED)
+    !render.outcome.as_ref().is_err_and(|problem| problem.code == Code::InternalError)
 }
 
 #[derive(Default)]

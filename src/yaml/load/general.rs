@@ -9,7 +9,7 @@ use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::{MAX_ALIASED_VALUES, MAX_DEPTH, Origin, place_under_key, position};
-use crate::trace::{Action, Cause, OrAt, Place, Problem, Result, nearest};
+use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, nearest};
 use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Write};
 
 /// How many bytes may be read again in one document, as each respelling starts it over.
@@ -50,7 +50,7 @@ fn check_characters(text: &str, origin: Origin) -> Result<()> {
     let refused = |c: char| (c.is_control() && !"\t\n\r\u{85}".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}');
     let Some((offset, c)) = text.char_indices().find(|(_, c)| refused(*c)) else { return Ok(()) };
     let (line, column) = position(&text[..offset]);
-    Err(Problem::error("control-character", format!("YAML cannot hold the control character U+{:04X}", c as u32))
+    Err(Problem::error(Code::ControlCharacter, format!("YAML cannot hold the control character U+{:04X}", c as u32))
         .at(origin.place(line, column))
         .hint("remove it, or write it as an escape inside double quotes"))
 }
@@ -113,7 +113,7 @@ impl Composer<'_> {
             }
             _ => return Ok(()),
         };
-        Err(Problem::error("yaml-syntax", message).at(self.place(start)).hint(hint))
+        Err(Problem::error(Code::YamlSyntax, message).at(self.place(start)).hint(hint))
     }
 
     fn place(&self, mark: Mark) -> Option<Place> {
@@ -139,7 +139,7 @@ impl Composer<'_> {
             EventData::MappingStart { anchor, style, .. } => {
                 (anchor, Node::map(self.entries(depth, style == libyaml_safer::MappingStyle::Flow)?, at))
             }
-            _ => return Err(Problem::error("yaml-syntax", "a value is missing here").at(at)),
+            _ => return Err(Problem::error(Code::YamlSyntax, "a value is missing here").at(at)),
         };
         if let Some(anchor) = anchor {
             self.anchors.insert(anchor, node.clone());
@@ -198,7 +198,7 @@ impl Composer<'_> {
             let event = self.next()?;
             let mut value = self.node(event, depth + 1, in_flow)?;
             let Some(scalar) = key.as_scalar() else {
-                return Err(Problem::error("key-not-string", format!("{} is used as a key", key.kind_name()))
+                return Err(Problem::error(Code::KeyNotString, format!("{} is used as a key", key.kind_name()))
                     .at(key.at)
                     .hint("quote a value that starts with `{` or `[`, such as a {{ template }}"));
             };
@@ -206,7 +206,7 @@ impl Composer<'_> {
                 place_under_key(&mut value, key.at);
                 entries.push(Entry { key: Key::of(scalar.clone(), key.at), value });
             } else if inherited.replace((value, key.at)).is_some() {
-                return Err(Problem::error("duplicate-key", "the merge key << appears twice in one map")
+                return Err(Problem::error(Code::DuplicateKey, "the merge key << appears twice in one map")
                     .at(key.at)
                     .hint("merge several maps with one list, as in `<<: [*a, *b]`"));
             }
@@ -219,10 +219,13 @@ impl Composer<'_> {
 
     fn alias(&mut self, name: &str, at: Option<Place>, depth: usize) -> Result<Node> {
         let Some(node) = self.anchors.get(name) else {
-            return Err(Problem::error("yaml-syntax", format!("the alias *{name} has no finished anchor before it"))
-                .at(at)
-                .hints(nearest(name, self.anchors.keys()).iter().map(|near| format!("did you mean *{near}?")))
-                .hint("an anchor holds only in its own document; quote a value that starts with `*`"));
+            return Err(Problem::error(
+                Code::YamlSyntax,
+                format!("the alias *{name} has no finished anchor before it"),
+            )
+            .at(at)
+            .hints(nearest(name, self.anchors.keys()).iter().map(|near| format!("did you mean *{near}?")))
+            .hint("an anchor holds only in its own document; quote a value that starts with `*`"));
         };
         let (size, height) = node.measure();
         self.aliased_nodes += size;
@@ -230,7 +233,7 @@ impl Composer<'_> {
             return Err(too_deep(at));
         }
         if self.aliased_nodes > MAX_ALIASED_VALUES {
-            return Err(Problem::error("limit", format!("aliases expand to over {MAX_ALIASED_VALUES} values"))
+            return Err(Problem::error(Code::Limit, format!("aliases expand to over {MAX_ALIASED_VALUES} values"))
                 .at(at)
                 .hint("look for anchors that are built from many aliases of one another"));
         }
@@ -272,7 +275,7 @@ impl Composer<'_> {
         let at = self.origin.place(line as u32, mark.column as u32);
         let began = error.context_mark().filter(|began| began.line != mark.line).and_then(|began| self.place(began));
         let role = context.trim_start_matches("while parsing ").trim_start_matches("while scanning ");
-        Problem::error("yaml-syntax", message)
+        Problem::error(Code::YamlSyntax, message)
             .at(at)
             .related(began, format!("inside {role} that starts here"))
             .hint(hint)
@@ -280,7 +283,7 @@ impl Composer<'_> {
 }
 
 fn too_deep(at: Option<Place>) -> Problem {
-    Problem::error("limit", format!("maps and lists are nested over {MAX_DEPTH} deep"))
+    Problem::error(Code::Limit, format!("maps and lists are nested over {MAX_DEPTH} deep"))
         .at(at)
         .hint("look for brackets that are never closed")
 }
@@ -298,7 +301,7 @@ fn with_tag(scalar: Scalar, tag: Option<&str>) -> Result<Scalar> {
             let packed: String = scalar.text.split_whitespace().collect();
             let bytes = base64::engine::general_purpose::STANDARD.decode(packed);
             let invalid =
-                |_| Problem::error("yaml-syntax", "this is not base64").hint("correct it, or remove !!binary");
+                |_| Problem::error(Code::YamlSyntax, "this is not base64").hint("correct it, or remove !!binary");
             return Ok(Scalar::new(String::from_utf8_lossy(&bytes.map_err(invalid)?), Tag::Str, Style::Double));
         }
         _ if scalar.style == Style::Plain => return Ok(Scalar::new(scalar.text, Tag::Str, Style::Double)),
@@ -320,9 +323,12 @@ fn copied(node: &Node, cause: &Arc<Cause>) -> Node {
 fn inherit(entries: &mut Vec<Entry>, maps: &Node, at: Option<Place>) -> Result<()> {
     for map in if maps.is_list() { maps.items() } else { std::slice::from_ref(maps) } {
         if !map.is_map() {
-            return Err(Problem::error("yaml-syntax", format!("the merge key << takes maps, not {}", map.kind_name()))
-                .at(at)
-                .hint("write `<<: *anchor`, where the anchor is on a map"));
+            return Err(Problem::error(
+                Code::YamlSyntax,
+                format!("the merge key << takes maps, not {}", map.kind_name()),
+            )
+            .at(at)
+            .hint("write `<<: *anchor`, where the anchor is on a map"));
         }
         for entry in map.entries() {
             if entries.iter().all(|own| own.key.text != entry.key.text) {

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::Node;
 use crate::files::File;
-use crate::trace::{FileId, Place, Problem, Result};
+use crate::trace::{Code, FileId, Place, Problem, Result};
 
 /// The deepest nesting of maps and lists in a document.
 pub const MAX_DEPTH: usize = 250;
@@ -122,7 +122,7 @@ fn check_size(text: &str, origin: Origin) -> Result<()> {
     let marks =
         || memchr::memchr3_iter(b'\n', b',', b'[', bytes).count() + memchr::memmem::find_iter(bytes, "- -").count();
     if text.len() > MAX_VALUES && marks() > MAX_VALUES {
-        return Err(Problem::error("limit", format!("this file has over {MAX_VALUES} lines and list items"))
+        return Err(Problem::error(Code::Limit, format!("this file has over {MAX_VALUES} lines and list items"))
             .at(origin.place(0, 0))
             .hint("split it into smaller files"));
     }
@@ -139,7 +139,7 @@ fn check_aliased(values: usize, origin: Origin) -> Result<()> {
     if values <= MAX_ALIASED_VALUES {
         return Ok(());
     }
-    Err(Problem::error("limit", format!("aliases expand to over {MAX_ALIASED_VALUES} values"))
+    Err(Problem::error(Code::Limit, format!("aliases expand to over {MAX_ALIASED_VALUES} values"))
         .at(origin.place(0, 0))
         .hint("look for anchors that are built from many aliases of one another"))
 }
@@ -158,7 +158,7 @@ fn decode(file: &File) -> Result<Cow<'_, str>> {
     };
     decoded.map_err(|offset| {
         let (line, column) = position(&String::from_utf8_lossy(&file.bytes[..offset]));
-        Problem::error("encoding", "this is not valid UTF-8 or UTF-16 text")
+        Problem::error(Code::Encoding, "this is not valid UTF-8 or UTF-16 text")
             .at(Place::new(file.id, line + 1, column + 1))
             .hint("save the file as UTF-8")
     })

@@ -1,7 +1,7 @@
 //! Cutting a stream into pieces that can be read on their own.
 
 use super::{Dialect, Origin};
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 
 pub(super) fn pieces(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<(&str, Origin)>> {
     let has_directives = || text.starts_with('%') || text.contains("\n%");
@@ -22,7 +22,7 @@ pub(super) fn pieces(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec
             continue;
         }
         if !bare {
-            return Err(Problem::error("yaml-syntax", "only a comment may follow `---` on its line")
+            return Err(Problem::error(Code::YamlSyntax, "only a comment may follow `---` on its line")
                 .at(origin.place(lines, 3))
                 .hint("use exactly three dashes, and start the document on the next line"));
         }

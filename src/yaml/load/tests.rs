@@ -1,4 +1,5 @@
 use super::*;
+use crate::trace::Code;
 use crate::yaml::{FieldPath, emit, walk};
 
 fn origin() -> Origin {
@@ -101,12 +102,12 @@ fn utf16_is_read_and_other_encodings_are_named() {
 
 #[test]
 fn runaway_nesting_and_aliases_are_refused() {
-    assert_eq!(resources(format!("a: {}", "[".repeat(100_000))).unwrap_err().code, "limit");
+    assert_eq!(resources(format!("a: {}", "[".repeat(100_000))).unwrap_err().code, Code::Limit);
     let mut laughs = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
     for n in 1..12 {
         laughs += &format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
     }
-    assert_eq!(resources(laughs).unwrap_err().code, "limit");
+    assert_eq!(resources(laughs).unwrap_err().code, Code::Limit);
 }
 
 #[test]

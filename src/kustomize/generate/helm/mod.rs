@@ -16,7 +16,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::plugins::Program;
 use crate::objects::{Object, Schema, read_objects, strategic_merge};
 use crate::sources::Request;
-use crate::trace::{Action, OrAt, Place, Problem, Result, display_path};
+use crate::trace::{Action, Code, OrAt, Place, Problem, Result, display_path};
 use crate::yaml::{self, Dialect, Node, Scalar, Style, Tag, emit};
 
 /// A chart that has been found.
@@ -35,7 +35,7 @@ impl Generator for Chart {
         let command = located.command(&folder)?.showing(folder.path(), "$TMP");
         program.permit(&command, layer.context.options.enable_helm, "--enable-helm")?;
         let output = program.run(&command, "helm template").map_err(|problem| match problem.code {
-            "program-missing" => problem.hint("install helm 3 or 4, or name it with --helm-command"),
+            Code::ProgramMissing => problem.hint("install helm 3 or 4, or name it with --helm-command"),
             _ => problem,
         })?;
 
@@ -79,7 +79,7 @@ impl Chart {
             }
             (found, None) => {
                 return Err(Problem::error(
-                    "chart-missing",
+                    Code::ChartMissing,
                     format!("there is no chart at {}", display_path(&expected)),
                 )
                 .at(self.name.at)
@@ -151,7 +151,7 @@ impl Located<'_> {
         let file = self.values_file()?;
         let documents = self.layer.context.cache.documents(&file, Dialect::FirstDocument)?;
         let Some(from_file) = documents.first() else {
-            return Err(Problem::error("helm-settings", "valuesInline cannot be merged with an empty values file")
+            return Err(Problem::error(Code::HelmSettings, "valuesInline cannot be merged with an empty values file")
                 .at(inline.at)
                 .related(Place::whole_file(file.id), "the values file")
                 .hint("write `{}` in the file, or add `valuesMerge: replace`"));

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use crate::kustomize::fields::{Fields, Text, as_json};
 use crate::kustomize::layer::Layer;
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::Node;
 
 #[rustfmt::skip]
@@ -88,7 +88,7 @@ impl Chart {
     }
 
     fn common(fields: Fields, [name, version, repository, file, inline]: [&str; 5]) -> Result<Self> {
-        let invalid = |message: String| Problem::error("helm-settings", message);
+        let invalid = |message: String| Problem::error(Code::HelmSettings, message);
         let word = fields.text("valuesMerge")?.unwrap_or_default();
         let merge = match word.as_str() {
             "" | "override" => ValuesMerge::InlineWins,

@@ -3,7 +3,7 @@
 use crate::kustomize::fields::Text;
 use crate::kustomize::kyaml_path::{self, item_choice, wrong_container};
 use crate::objects::Pattern;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::{Dialect, Key, Node, Pen, Scalar, Style, Tag, inline, load_embedded};
 
 pub struct Matcher<'a> {
@@ -86,7 +86,7 @@ impl<'a> Matcher<'a> {
                     append(node, made, pen);
                 } else if index >= length {
                     return Err(Problem::error(
-                        "field-path",
+                        Code::FieldPath,
                         format!("the list has {length} items, so no item {index}"),
                     )
                     .related(node.at, "the list")
@@ -113,7 +113,7 @@ impl<'a> Matcher<'a> {
                 let item = if key.is_empty() { text } else { Node::map_of([(key, text)], self.path.at) };
                 if !fits(&item) {
                     return Err(Problem::error(
-                        "field-path",
+                        Code::FieldPath,
                         format!("no item fits {part}, and one made from it would not either"),
                     )
                     .hint("with `create`, choose the item by plain text"));

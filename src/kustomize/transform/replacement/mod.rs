@@ -13,7 +13,7 @@ use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::{Effect, EffectKind, NearMiss, annotations, kyaml_path};
 use crate::objects::{Criterion, Object, Pattern, Selector, SelectorField};
-use crate::trace::{Action, OrAt, Place, Problem, Result};
+use crate::trace::{Action, Code, OrAt, Place, Problem, Result};
 use crate::vars::{Kind, Status, Use, Variable};
 use crate::yaml::{Dialect, FieldPath, Node, Pen, Source, Tag};
 
@@ -106,7 +106,7 @@ impl Replacements {
 }
 
 fn invalid(message: &str, hint: &str) -> Problem {
-    Problem::error("replacement", message).hint(hint)
+    Problem::error(Code::Replacement, message).hint(hint)
 }
 
 fn default_path(at: Option<Place>) -> Text {

@@ -10,8 +10,8 @@ use ratatui::text::Span;
 use view::Columns;
 
 use super::{pieces, variables};
+use crate::explain::Explainer;
 use crate::objects::Id;
-use crate::render::explain::Explainer;
 use crate::trace::Place;
 use crate::tui::background::{Background, Waker};
 use crate::tui::keys::Action;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, Step};
 use crate::objects::{Id, Object, RemovedObject};
 use crate::render::Render;
-use crate::render::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, Step};
 use crate::trace::{Place, Problem, Result};
 use crate::yaml::{FieldPath, Node};
 

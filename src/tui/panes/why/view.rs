@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use super::page::{Item, Page};
-use crate::render::explain::Step;
+use crate::explain::Step;
 use crate::tui::pane::Context;
 use crate::tui::panes::pieces;
 use crate::tui::row::{Row, fit, fit_end, pad, place_text, width as text_width};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diff::Change;
+use crate::explain::{Explainer, LayerNames};
 use crate::objects::Object;
-use crate::render::explain::{Explainer, LayerNames};
-use crate::render::{Output, secrets};
+use crate::render::Output;
+use crate::secrets;
 use crate::trace::Cancel;
 use crate::tui::background::same;
 use crate::workspace::{Comparison, Verdict};

@@ -1,4 +1,5 @@
 use super::*;
+use crate::trace::Code;
 
 impl Live<'_> {
     /// The replicas on both sides of the selected target's comparison.
@@ -114,7 +115,9 @@ fn a_base_or_another_target_is_followed_as_it_changes() {
     assert_eq!(live.compared(), pair("2", "2"));
     live.set_baseline(Baseline::Base);
     live.settle();
-    assert!(matches!(&live.comparison().unwrap().verdict, Verdict::NoBaseline(problem) if problem.code == "no-base"));
+    assert!(
+        matches!(&live.comparison().unwrap().verdict, Verdict::NoBaseline(problem) if problem.code == Code::NoBase)
+    );
 }
 
 #[test]

@@ -71,7 +71,8 @@ fn a_panic_is_that_targets_problem_until_the_next_save() {
     });
     let live = scratch.open_with("dev", false, machinery);
     live.settle();
-    let broken: Vec<_> = live.broken().iter().map(|(target, problem)| (live.name(target), problem.code)).collect();
+    let broken: Vec<_> =
+        live.broken().iter().map(|(target, problem)| (live.name(target), problem.code.name())).collect();
     assert_eq!(broken, [("dev".to_owned(), "internal-error")]);
     PANICS.store(false, Ordering::Relaxed);
     live.save_replicas(2);

@@ -6,7 +6,7 @@ mod write;
 use super::Value;
 use super::matcher::Matcher;
 use crate::kustomize::kyaml_path;
-use crate::trace::{Problem, Result};
+use crate::trace::{Code, Problem, Result};
 use crate::yaml::{Dialect, Node, Pen, Scalar, check_printable, go_json, load_embedded};
 
 /// If the path runs on into such a string, replaces there, and gives the positions of the string.
@@ -26,7 +26,7 @@ pub fn replace(root: &mut Node, matcher: &Matcher, value: &Value, pen: &mut Pen)
     let found = found.map_err(|problem| problem.at(matcher.path.at).related(slot.at, "the text that it leads into"))?;
     if found.is_empty() {
         return Err(Problem::error(
-            "replacement",
+            Code::Replacement,
             format!("the text in this field has no {}", matcher.parts[length..].join(".")),
         )
         .at(matcher.path.at)

@@ -1,0 +1,120 @@
+//! Jsonnet, as `kubecfg show` renders it.
+
+mod discover;
+mod host;
+mod imports;
+mod inputs;
+mod process;
+mod programs;
+mod protocol;
+mod syntax;
+mod walk;
+mod worker;
+
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use host::Host;
+use imports::{Origin, Search};
+use inputs::Input;
+pub use process::serve_jsonnet;
+use rayon::prelude::*;
+
+use crate::files::Files;
+use crate::objects::Object;
+use crate::render::manifests::has_extension;
+use crate::render::{Job, Outline, Output, Renderer, Target, Via};
+use crate::secrets::is_secret_field;
+use crate::trace::Result;
+use crate::vars::{Kind, Status, Use, Variable};
+use crate::yaml::{Node, emit_all, go_json, walk_leaves};
+
+const NAME: &str = "jsonnet";
+const EXTENSIONS: &[&str] = &["jsonnet", "libsonnet"];
+pub(super) const MAIN_FILE: &str = "main.jsonnet";
+/// The external variable that holds the objects of the step before, in a pipeline.
+const PIPED_VARIABLE: &str = "stdin";
+
+pub struct Jsonnet;
+
+impl Renderer for Jsonnet {
+    fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
+        discover::outlines(job, paths)
+    }
+
+    fn render(&self, job: &Job) -> Option<Result<Output>> {
+        (job.target.via == Via::Itself && has_extension(&job.target.path, EXTENSIONS)).then(|| {
+            let (output, _) = evaluate(job, &job.target.path, None)?;
+            // kubecfg starts every document with a marker, the first one too.
+            let documents = emit_all(output.objects.par_iter().map(Object::root));
+            let text: String = documents.iter().flat_map(|document| ["---\n", document]).collect();
+            Ok(Output { verbatim: Some(text.into_bytes().into()), ..output })
+        })
+    }
+}
+
+/// The entry files that lie directly in `dir`.
+pub(super) fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
+    let listing = job.files.list(dir).unwrap_or_default();
+    listing
+        .iter()
+        .map(|(name, _)| dir.join(name))
+        .filter(|path| has_extension(path, &["jsonnet"]))
+        .map(Target::at)
+        .collect()
+}
+
+/// The objects of the file `entry`, and whether it read the `piped` ones.
+pub(super) fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Result<(Output, bool)> {
+    let mut settings_used = Vec::new();
+    let text = job.files.read(entry).map_err(|error| error.problem(entry))?;
+    let search = Search::new(job, entry, &mut settings_used);
+    let mut inputs = inputs::all(job, &search, &mut settings_used)?;
+    inputs.extend(piped.map(|objects| {
+        let json = go_json(&Node::list(objects.iter().map(|object| object.root().clone()).collect(), None), 0);
+        Input::inline(PIPED_VARIABLE, Kind::JsonnetExternal, true, Node::string(json, None), entry)
+    }));
+
+    let mut host = Host::new(job, &search, inputs, Origin::File(entry.to_owned()), text);
+    let evaluated = host.evaluate()?;
+    let found = walk::objects(&host, &evaluated.fields)?;
+
+    let mut variables: Vec<_> = host.inputs.into_iter().map(|input| input.variable).collect();
+    let read_piped = piped.and_then(|_| variables.pop()).is_some_and(|piped| piped.status == Status::Resolved);
+    variables.retain(|variable| variable.name != inputs::TANKA_VARIABLE || variable.status == Status::Resolved);
+    for (name, used) in found.uses {
+        let variable =
+            variables.iter_mut().find(|variable| variable.kind == Kind::JsonnetExternal && variable.name == name);
+        variable.into_iter().for_each(|variable| variable.uses.push(used.clone()));
+    }
+    variables.iter_mut().for_each(|variable| note_uses_in_secrets(variable, &found.objects));
+    for name in evaluated.parameters.unwrap_or_default() {
+        if !variables.iter().any(|variable| variable.kind == Kind::JsonnetArgument && variable.name == name) {
+            let note = Some("not given, so the function's default applies".into());
+            variables.push(Variable { note, ..Variable::new(name, Kind::JsonnetArgument, Status::Resolved) });
+        }
+    }
+    let findings = found.findings.into_iter().chain(host.traces).collect();
+    Ok((Output { variables, findings, settings_used, ..found.objects.into() }, read_piped))
+}
+
+/// The evaluator cannot follow a value, so one that turns up in a Secret's data counts as used there, and is masked.
+fn note_uses_in_secrets(variable: &mut Variable, objects: &[Object]) {
+    let Some(value) = variable.value.as_ref().filter(|_| variable.status == Status::Resolved) else { return };
+    let given = value.text().trim().to_owned();
+    let overlaps =
+        |text: &str| !text.is_empty() && !given.is_empty() && (text.contains(&given) || given.contains(text));
+    for object in objects.iter().filter(|object| object.kind() == "Secret") {
+        walk_leaves(object.root(), |field, leaf| {
+            let decoded = STANDARD.decode(leaf.text()).unwrap_or_default();
+            let is_new = variable.uses.iter().all(|used| used.object != *object.id() || used.field != *field);
+            if is_new
+                && is_secret_field(object.root(), field)
+                && (overlaps(leaf.text()) || overlaps(&String::from_utf8_lossy(&decoded)))
+            {
+                variable.uses.push(Use::new(object.id().clone(), field.clone(), leaf.at));
+            }
+        });
+    }
+}

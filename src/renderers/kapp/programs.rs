@@ -1,0 +1,246 @@
+//! The steps that run the user's ytt, kbld, helm and cue, with the controller's command lines.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::chain::{Stream, Turn};
+use super::data::{data_files, downward_value, inline_files, reference};
+use super::root::Root;
+use super::step::Tool;
+use crate::exec::{Command, TempTree};
+use crate::files::{Entry, Resolved};
+use crate::objects::Object;
+use crate::render::Output;
+use crate::render::fields::{invalid, list, scalar};
+use crate::render::manifests::{Documents, has_extension, mentions};
+use crate::render::program_output::{Templates, carry_over, pinned, read_printed, stdout_of};
+use crate::trace::Result;
+use crate::yaml::{Node, Pen};
+
+/// Where the parts of the template root that a program reads are written out.
+const ROOT: &str = "root";
+const STDIN: &str = "-";
+
+pub fn ytt(turn: &Turn) -> Result<Stream> {
+    let (mut call, body) = (Call::new(turn)?, turn.step.body);
+    if body.text_at(&["ignoreUnknownComments"]) == "true" {
+        call.arguments.push("--ignore-unknown-comments".into());
+    }
+    call.inputs()?;
+    if let Some(inline) = body.get("inline") {
+        for (path, file) in inline_files(turn.job, turn.pipeline, inline, &turn.root.path, turn.secrets)? {
+            call.tree.write(Path::new("inline").join(path), &file.bytes)?;
+        }
+        let dir = call.tree.path().join("inline");
+        if dir.is_dir() {
+            call.flag("-f", dir);
+        }
+    }
+    list(body, "fileMarks")?.iter().for_each(|mark| call.flag("--file-mark", mark.text()));
+    call.values()?.into_iter().for_each(|file| call.flag("--data-values-file", file));
+    call.run(Command::new("ytt"), false)
+}
+
+pub fn kbld(turn: &Turn) -> Result<Stream> {
+    let mut call = Call::new(turn)?;
+    call.inputs()?;
+    call.arguments.push("--build=false".into());
+    call.run(Command::new("kbld"), false)
+}
+
+pub fn helm(turn: &Turn) -> Result<Stream> {
+    let (mut call, body, pipeline) = (Call::new(turn)?, turn.step.body, turn.pipeline);
+    let options = &turn.job.session.flags.kustomize;
+    let name = scalar(body, "name")?.map(Node::text).or(pipeline.metadata("name")).unwrap_or(&pipeline.name);
+    let namespace = scalar(body, "namespace")?.map(Node::text).or(pipeline.metadata("namespace")).unwrap_or("default");
+    let chart = call.write_out(scalar(body, "path")?)?.0;
+    call.arguments.extend(["template".into(), operand(name, body)?, chart.into()]);
+    call.flag("--namespace", namespace);
+    call.arguments.push("--include-crds".into());
+
+    // The controller passes its cluster's values here. The flags stand for the cluster, and failing them the literals.
+    if let Some(asked) = body.get("kubernetesVersion") {
+        let version = options.helm.kube_version.as_deref().or(asked.get("version").and_then(Node::as_str));
+        version.inspect(|version| call.flag("--kube-version", version));
+    }
+    if let Some(asked) = body.get("kubernetesAPIs") {
+        let literals = list(asked, "groupVersions")?.iter().map(Node::text).collect::<Vec<_>>().join(",");
+        let versions = [options.helm.api_versions.join(","), literals].into_iter().find(|text| !text.is_empty());
+        versions.inspect(|versions| call.flag("--api-versions", versions));
+    }
+    call.values()?.into_iter().for_each(|file| call.flag("--values", file));
+    call.run(Command::new(options.helm.command.as_deref().unwrap_or(Path::new("helm"))), options.enable_helm)
+}
+
+pub fn cue(turn: &Turn) -> Result<Stream> {
+    turn.refuse_stream()?;
+    let (mut call, body) = (Call::new(turn)?, turn.step.body);
+    let dir = call.write_out(None)?.0;
+    call.arguments.extend(["export", "--out", "yaml"].map(OsString::from));
+    let paths = list(body, "paths")?;
+    for path in paths {
+        Root::relative(path.text())
+            .filter(|_| !path.text().starts_with('/'))
+            .ok_or_else(|| invalid(path, "this path leads out of the template root"))?;
+        call.arguments.push(operand(path.text(), path)?);
+    }
+    call.arguments.extend(paths.is_empty().then(|| ".".into()));
+    scalar(body, "inputExpression")?.inspect(|expression| call.flag("--path", expression.text()));
+    let values = call.values()?;
+    call.arguments.extend(values);
+    scalar(body, "outputExpression")?.inspect(|expression| call.flag("--expression", expression.text()));
+    // Modules would be downloaded from a registry.
+    let command = Command::new("cue").dir(dir);
+    call.run(
+        if turn.job.session.sources.may_download() { command } else { command.unlisted_env("CUE_REGISTRY", "none") },
+        false,
+    )
+}
+
+/// Helm's objects, each naming the step and the template that printed it.
+fn born_in_templates(turn: &Turn, text: &[u8], roots: Vec<Node>) -> Vec<Object> {
+    let templates = Templates::in_output(text);
+    let born = |root: Node| {
+        let mut pen = Pen::new(turn.cause(templates.of(&root)));
+        Object::new(pen.fresh(turn.step.at.map_or(root.clone(), |at| pinned(&root, at))), turn.pipeline.layer)
+    };
+    roots.into_iter().map(born).collect()
+}
+
+/// Text of the repository as an argument that no program takes for an option.
+fn operand(text: &str, written: &Node) -> Result<OsString> {
+    if text.starts_with('-') {
+        Err(invalid(written, format!("{text} may not start with a dash")))
+    } else {
+        Ok(text.into())
+    }
+}
+
+/// One run of a program, being put together.
+struct Call<'a> {
+    turn: &'a Turn<'a>,
+    tree: TempTree,
+    arguments: Vec<OsString>,
+    stdin: Option<&'a Stream>,
+    /// Whether standard input holds objects to change, and not values.
+    reads_objects: bool,
+    /// The objects in the files that it gets, so that fields it leaves alone keep their lines.
+    from_files: Vec<Object>,
+}
+
+impl<'a> Call<'a> {
+    fn new(turn: &'a Turn<'a>) -> Result<Self> {
+        Ok(Self {
+            turn,
+            tree: TempTree::new()?,
+            arguments: Vec::new(),
+            stdin: None,
+            reads_objects: false,
+            from_files: Vec::new(),
+        })
+    }
+
+    fn flag(&mut self, name: &str, value: impl Into<OsString>) {
+        self.arguments.extend([name.into(), value.into()]);
+    }
+
+    /// Writes out what a step's `path` names, and returns where.
+    fn write_out(&self, path: Option<&Node>) -> Result<(PathBuf, Resolved)> {
+        let root = self.turn.root;
+        let (relative, found) = root.find(path)?;
+        let name = Path::new(ROOT).join(relative);
+        let written = match found.entry {
+            Entry::Dir => self.tree.copy(&*root.files, &found.path, name, &root.path)?,
+            _ => self
+                .tree
+                .write(name, &root.files.read(&found.path).map_err(|error| error.problem(&found.path))?.bytes)?,
+        };
+        Ok((written, found))
+    }
+
+    /// The `-f` flags of ytt and kbld.
+    fn inputs(&mut self) -> Result<()> {
+        let (turn, paths) = (self.turn, list(self.turn.step.body, "paths")?);
+        let paths = if paths.is_empty() { vec![None] } else { paths.iter().map(Some).collect() };
+        for path in paths {
+            if path.map_or(turn.input.is_some(), |path| path.text() == STDIN) {
+                (self.stdin, self.reads_objects) = (Some(turn.stream(path.unwrap_or(turn.step.body))?), true);
+                self.flag("-f", STDIN);
+                continue;
+            }
+            let (written, found) = self.write_out(path)?;
+            self.flag("-f", written);
+            let manifests =
+                turn.root.files_below(&found)?.into_iter().filter(|path| has_extension(path, &["yaml", "yml"]));
+            // An overlay's documents are instructions, however much they look like objects.
+            for file in manifests
+                .filter_map(|path| turn.root.files.read(&path).ok())
+                .filter(|file| !mentions(file, "overlay/match"))
+            {
+                let roots = Documents::read(turn.job, &file).unwrap_or_default().objects;
+                self.from_files.extend(roots.into_iter().map(|root| Object::new(root, file.id)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The files of `valuesFrom`, in order.
+    fn values(&mut self) -> Result<Vec<OsString>> {
+        let Turn { job, pipeline, root, step, .. } = self.turn;
+        let mut paths = Vec::new();
+        for (number, entry) in list(step.body, "valuesFrom")?.iter().enumerate() {
+            let dir = Path::new("values").join(number.to_string());
+            if let Some((kind, reference)) = reference(entry) {
+                for (key, file) in data_files(job, pipeline, kind, reference, &root.path)? {
+                    if kind == "Secret" {
+                        self.turn.secrets.note(reference.text_at(&["name"]), &key, &file);
+                    }
+                    paths.push(self.tree.write(dir.join(key), &file.bytes)?.into());
+                }
+            } else if let Some(downward) = entry.get("downwardAPI") {
+                for (index, item) in list(downward, "items")?.iter().enumerate() {
+                    let text = downward_value(job, pipeline, item)?;
+                    paths.push(self.tree.write(dir.join(format!("{index}.yaml")), text.as_bytes())?.into());
+                }
+            } else {
+                match scalar(entry, "path")? {
+                    None => {
+                        return Err(invalid(entry, "this names no values")
+                            .hint("give it a path, secretRef, configMapRef or downwardAPI"));
+                    }
+                    Some(path) if path.text() == STDIN => {
+                        self.stdin = Some(self.turn.stream(path)?);
+                        paths.push(STDIN.into());
+                    }
+                    // The controller skips it without a word.
+                    Some(path) if Root::relative(path.text()).is_none() => {}
+                    path => paths.push(self.write_out(path)?.0.into()),
+                }
+            }
+        }
+        Ok(paths)
+    }
+
+    fn run(self, program: Command, is_allowed: bool) -> Result<Stream> {
+        let Self { turn, tree, arguments, stdin, reads_objects, from_files } = self;
+        let command = program.args(arguments).showing(&tree.path().join(ROOT), "$ROOT").showing(tree.path(), "$TMP");
+        if !is_allowed {
+            turn.job.session.consent.check(&command)?;
+        }
+        let text = stdout_of(turn.job, &command.stdin(stdin.map(Stream::bytes).unwrap_or_default()))?;
+        let Documents { objects, others } = read_printed(turn.job, turn.step.name, &text)?;
+
+        let mut before = match stdin {
+            Some(stream) if reads_objects => stream.output.clone(),
+            Some(_) => Output::default(),
+            None => turn.discarded(),
+        };
+        before.objects.extend(from_files.iter().cloned());
+        let mut output = match turn.step.tool {
+            Tool::Helm => Output { objects: born_in_templates(turn, &text, objects), ..before },
+            _ => carry_over(before, objects, &turn.cause(""), turn.pipeline.layer)?,
+        };
+        output.removed.retain(|removed| !from_files.iter().any(|template| template.shares(&removed.object)));
+        Ok(Stream { output, text: Some(text), others })
+    }
+}

@@ -1,0 +1,184 @@
+//! Operator packages, laid out and rendered as kubebuilder-declarative-pattern does it.
+
+mod channel;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::files::{Entry, Files, Memory, Reader};
+use crate::kustomize::{Options, is_kustomization_file};
+use crate::objects::Object;
+use crate::render::manifests::{Documents, duplicates, has_extension, mentions, read_in_repository};
+use crate::render::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
+use crate::renderers::kapp::Transform;
+use crate::renderers::kustomize::kustomization_in;
+use crate::settings;
+use crate::trace::{Code, Problem, Result};
+use crate::yaml::Node;
+
+const NAME: &str = "package";
+/// The stage before the transforms.
+const FIRST_STAGE: &str = "package:1";
+
+pub struct Packages;
+
+impl Renderer for Packages {
+    fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
+        let (versions, mut outlines) = (folders(job, paths), Vec::new());
+        for dir in &versions {
+            let mut outline = Outline::new(Target::renderer(dir, NAME), NAME);
+            if !transforms(job, dir).is_empty() {
+                let first = Target::renderer(dir, FIRST_STAGE);
+                outline.built_from.push(Edge { target: first.clone(), relation: Relation::Stage, at: None });
+                outlines.push(Outline { note: "before transforms".into(), ..Outline::new(first, NAME) });
+            }
+            outlines.push(outline);
+        }
+        let roots: BTreeSet<_> = versions.iter().filter_map(|dir| root_of(dir)).collect();
+        for (root, channel) in
+            roots.iter().flat_map(|root| channel::all_in(job, root).into_iter().map(move |c| (root, c)))
+        {
+            let is_here = |dir: &&PathBuf| root_of(dir) == Some(root);
+            let packages: BTreeSet<_> =
+                versions.iter().filter(is_here).filter_map(|dir| dir.parent()?.file_name()?.to_str()).collect();
+            outlines.extend(packages.into_iter().filter_map(|package| {
+                let (dir, version) = channel.choose(package).ok()?;
+                Some(Outline {
+                    built_from: vec![Edge {
+                        target: Target::renderer(dir, NAME),
+                        relation: Relation::Base,
+                        at: version.at,
+                    }],
+                    note: version.text().into(),
+                    ..Outline::new(Target::member(&channel.path, package), "channel")
+                })
+            }));
+        }
+        outlines
+    }
+
+    fn render(&self, job: &Job) -> Option<Result<Output>> {
+        let path = &job.target.path;
+        Some(match &job.target.via {
+            Via::Renderer(name) if name == NAME => render_version(job, path),
+            Via::Renderer(name) if name == FIRST_STAGE => load(job, path),
+            Via::Member(package) => channel::Channel::at(job, path)?.and_then(|channel| {
+                let (dir, version) = channel.choose(package)?;
+                render_version(job, &dir).map_err(|problem| problem.through(version.at))
+            }),
+            _ => return None,
+        })
+    }
+}
+
+/// The folders of the package versions among `paths`.
+pub(super) fn folders(job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let dirs: BTreeSet<_> =
+        paths.iter().filter_map(|path| path.parent()).filter(|dir| root_of(dir).is_some()).collect();
+    dirs.into_iter().filter(|dir| is_version(job, dir)).map(Path::to_owned).collect()
+}
+
+/// How `dir` is spelled if it is a version of a package.
+pub(super) fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
+    Vec::from_iter(is_version(job, dir).then(|| Target::renderer(dir, NAME)))
+}
+
+/// The `ROOT` of `ROOT/packages/PACKAGE/VERSION`.
+fn root_of(version: &Path) -> Option<&Path> {
+    version.ancestors().nth(2).filter(|packages| packages.ends_with("packages"))?.parent()
+}
+
+/// Monorepos have a `packages` folder too, so the layout alone is no proof.
+fn is_version(job: &Job, dir: &Path) -> bool {
+    root_of(dir).is_some_and(|root| root.ends_with("channels") || !channel::all_in(job, root).is_empty())
+}
+
+/// A version's settings are those of `DIR:@package`, however the version was reached.
+fn setting<'a>(job: &Job<'a>, dir: &Path, key: &str) -> Option<&'a Node> {
+    let spelling = Target::renderer(dir, NAME).spelled_from(&job.session.root);
+    job.settings.target_node(&spelling, &["package", key]).filter(|node| !node.is_null())
+}
+
+fn transforms(job: &Job, dir: &Path) -> Vec<(&'static str, Transform)> {
+    let spelling = Target::renderer(dir, NAME).spelled_from(&job.session.root);
+    let names = job.settings.for_target(&spelling).package.labels.into_keys();
+    let labels: Vec<_> = names
+        .filter_map(|name| {
+            Some((name.clone(), job.settings.target_node(&spelling, &["package", "labels", &name])?.clone()))
+        })
+        .collect();
+    let labels = labels.first().map(|(_, first)| first.at).map(|at| Node::map_of(labels, at));
+    let value = |key| if key == "labels" { labels.as_ref() } else { setting(job, dir, key) };
+    Transform::KEYS.into_iter().filter_map(|key| Some((key, Transform::read(key, value(key)?).ok()??))).collect()
+}
+
+fn render_version(job: &Job, dir: &Path) -> Result<Output> {
+    let mut output = load(job, dir)?;
+    for (key, transform) in transforms(job, dir) {
+        let layer = job.settings.file.ok_or_else(|| Problem::error(Code::Settings, "the settings have no file"))?;
+        transform.apply(&mut output.objects, layer)?;
+        output.settings_used.push(format!("package.{key} in {}", settings::FILE_NAME));
+    }
+    Ok(output)
+}
+
+/// The objects of the files directly in `dir`, or of their kustomize build, in the order of their applying.
+fn load(job: &Job, dir: &Path) -> Result<Output> {
+    let mut files = Vec::new();
+    for (name, entry) in job.files.list(dir).map_err(|error| error.problem(dir))?.iter() {
+        if *entry != Entry::Dir {
+            files.push((dir.join(name), read_in_repository(job, &dir.join(name))?));
+        }
+    }
+    let asked = job.settings.for_target(&Target::renderer(dir, NAME).spelled_from(&job.session.root)).package.kustomize;
+    let has_kustomization = kustomization_in(job.files, dir).is_some();
+    let mut output = Output::default();
+    if asked.unwrap_or(has_kustomization) {
+        let mut memory = Memory::default();
+        files.into_iter().for_each(|(path, file)| memory.insert(path, file));
+        let options = Options { keep_order: true, builtins_only: true, ..Options::default() };
+        let build = job.session.engine.build(&Reader::new(&memory), dir, &options, job.host());
+        output = build.map_err(with_layout_hint)?.into();
+    } else {
+        for (path, file) in files.iter().filter(|(path, _)| !is_kustomization_file(path)) {
+            match Documents::read(job, file) {
+                Ok(documents) => {
+                    output.objects.extend(documents.objects.into_iter().map(|root| Object::new(root, file.id)))
+                }
+                // The operator would drop it in silence, like any file that is not an object.
+                Err(problem) if has_extension(path, &["yaml", "yml", "json"]) && mentions(file, "apiVersion") => {
+                    return Err(problem);
+                }
+                Err(_) => {}
+            }
+        }
+        output.findings = duplicates(&output.objects);
+    }
+    if asked.is_some_and(|asked| asked != has_kustomization) {
+        output.settings_used.push(format!("package.kustomize in {}", settings::FILE_NAME));
+    }
+    output.objects.sort_by(|a, b| sort_key(a).cmp(&sort_key(b)));
+    Ok(output)
+}
+
+fn with_layout_hint(problem: Problem) -> Problem {
+    match problem.code {
+        Code::FileMissing => problem.hint("an operator loads only the files that lie directly in the version's folder"),
+        _ => problem,
+    }
+}
+
+fn sort_key(object: &Object) -> (i32, &str, &str, &str) {
+    let (group, kind) = (object.id().gvk.group.as_str(), object.kind());
+    let score = match (group, kind) {
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => -1000,
+        ("", "Namespace") => 0,
+        ("", "ServiceAccount") | ("rbac.authorization.k8s.io", "ClusterRole") => 1,
+        ("rbac.authorization.k8s.io", "ClusterRoleBinding") => 2,
+        ("", "ConfigMap" | "Secret") => 100,
+        ("autoscaling", "HorizontalPodAutoscaler") => 1001,
+        ("", "Service") => 10_000,
+        _ => 1000,
+    };
+    (score, group, kind, object.name())
+}
