@@ -166,6 +166,16 @@ impl Object {
         state.root = root;
     }
 
+    /// Lets `change` add to the histories of its scalars, as they are now and as each layer left them.
+    pub fn annotate(&mut self, mut change: impl FnMut(&Node) -> Option<Node>) {
+        let Some(root) = self.0.root.map_scalars(&mut change) else { return };
+        let state = Arc::make_mut(&mut self.0);
+        state.root = root;
+        for stage in &mut state.stages {
+            stage.root = stage.root.map_scalars(&mut change).unwrap_or_else(|| stage.root.clone());
+        }
+    }
+
     /// Takes a tree that a pen of `cause` has already written to.
     pub fn commit(&mut self, root: Node, cause: &Arc<Cause>) {
         self.respell(root.clone());

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lines::{Cuts, Role};
-use super::{SHORTEST_PART, Zone, is_secret_object};
+use super::{SHORTEST_PART, Zone, decoded, is_secret_object};
 use crate::files::{File, normalize};
 use crate::objects::Object;
 use crate::trace::{FileId, Place};
@@ -107,7 +105,7 @@ impl SecretFiles {
             let is_name = sources.iter().any(|source| source.field.0.first() == Some(&Segment::Key("metadata".into())));
             if let Some(place) = version.at.filter(|_| !is_name) {
                 self.values.entry(place.file).or_default().insert(place);
-                let decoded = STANDARD.decode(version.text()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+                let decoded = decoded(version.text());
                 let lines = version.text().lines().chain(decoded.iter().flat_map(|text| text.lines())).map(str::trim);
                 self.texts.extend(lines.filter(|line| line.len() >= SHORTEST_PART).map(String::from));
             }

@@ -6,10 +6,13 @@
 
 mod files;
 mod lines;
+mod tracker;
 
+use base64::Engine;
 pub use files::SecretFiles;
 pub use lines::Cuts;
 use rustc_hash::FxHashSet;
+pub use tracker::Tracker;
 
 use crate::exec::redact_credentials;
 use crate::trace::Action;
@@ -24,7 +27,7 @@ pub const MASK_CHANGED: &str = "•••••• (changed)";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const OPEN_IN_SECRET: [&str; 8] = ["apiVersion", "kind", "metadata", "type", "immutable", "$patch", "sops", "status"];
 /// A shorter secret is not looked for inside other texts, where it would turn up by chance.
-pub const SHORTEST_PART: usize = 6;
+const SHORTEST_PART: usize = 6;
 
 /// How much of a subtree is secret because of where it stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,6 +142,11 @@ fn is_made_from_secret(node: &Node) -> bool {
         next = pending.pop();
     }
     false
+}
+
+/// The text that `text` spells in base64, if it does.
+fn decoded(text: &str) -> Option<String> {
+    String::from_utf8(base64::engine::general_purpose::STANDARD.decode(text.replace('\n', "")).ok()?).ok()
 }
 
 fn mask_in(node: &Node, zone: Zone) -> Node {

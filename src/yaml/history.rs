@@ -84,6 +84,16 @@ impl Node {
         }
     }
 
+    /// This node with another past for its last write. It is for learning more of a write, not for making one.
+    pub fn with_history(&self, before: Option<Node>, sources: Vec<Source>) -> Node {
+        let cause = match &self.write {
+            Some(write) => write.cause.clone(),
+            None if sources.is_empty() => return self.clone(),
+            None => Arc::new(Cause { action: Action::Defined, layer: None, entry: None, detail: "".into() }),
+        };
+        Node { write: Some(Arc::new(Write { cause, before, sources: sources.into() })), ..self.clone() }
+    }
+
     /// Whether one and the same write made both, or neither has been written.
     pub fn shares_write(&self, other: &Node) -> bool {
         self.write.as_ref().map(Arc::as_ptr) == other.write.as_ref().map(Arc::as_ptr)

@@ -129,3 +129,15 @@ fn a_file_from_a_secret_stays_masked() {
     let shown = |flag| repo.run(&format!("why app.yaml:shop {flag}")).success().contains("swordfish");
     assert_eq!((shown(""), shown("--reveal")), (false, true));
 }
+
+#[test]
+fn values_from_a_secret_stay_masked_though_one_of_them_is_called_kind() {
+    let repo = Repo::new("");
+    let spec = "fetch:\n- inline:\n    pathsFrom: [{secretRef: {name: keys}}]\n    paths:\n      \
+                kustomization.yaml: 'configMapGenerator: [{name: c, files: [values]}]'\ntemplate: [{kustomize: {}}]";
+    let values = r#"{values: "kind: DaemonSet\npassword: swordfish\n"}"#;
+    let secret = format!("{{apiVersion: v1, kind: Secret, metadata: {{name: keys}}, stringData: {values}}}");
+    repo.write("app.yaml", format!("{}---\n{secret}\n", app(spec)));
+    let shown = |flag| repo.run(&format!("why app.yaml:shop {flag}")).success().contains("swordfish");
+    assert_eq!((shown(""), shown("--reveal")), (false, true));
+}

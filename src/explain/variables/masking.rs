@@ -1,13 +1,11 @@
 //! Keeping secret values out of variables.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use crate::objects::{Id, Object};
 use crate::secrets;
 use crate::vars::Variable;
-use crate::yaml::{Node, Segment, Source, Write};
+use crate::yaml::{Node, Segment, Source};
 
 pub fn mask(variables: &mut [Variable], objects: &[Object]) {
     let roots: FxHashMap<&Id, &Node> = objects.iter().map(|object| (object.id(), object.root())).collect();
@@ -32,10 +30,5 @@ pub fn mask(variables: &mut [Variable], objects: &[Object]) {
 
 /// For a value of which nothing in its own history tells that it is secret.
 fn with_masked_past(node: &Node) -> Node {
-    let write = node.write.as_ref().map(|write| Write {
-        cause: write.cause.clone(),
-        before: write.before.as_ref().map(with_masked_past),
-        sources: Box::default(),
-    });
-    Node { write: write.map(Arc::new), ..secrets::mask_all(node) }
+    secrets::mask_all(node).with_history(node.last_step().before.map(with_masked_past), Vec::new())
 }

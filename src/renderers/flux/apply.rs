@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::key::{self, KUSTOMIZE_GROUP, Key};
 use super::scope::Scope;
-use super::secret_parts::SecretParts;
 use super::source::{Artifact, Composer};
 use super::{finish, parts, substitute, top};
 use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader, Unwatched};
 use crate::kustomize::{Kustomization, LoadRestrictor, Options};
 use crate::objects::{Object, read_objects};
 use crate::render::Output;
+use crate::secrets::Tracker;
 use crate::trace::{FileId, OrAt, Result, nearest};
 use crate::yaml::{Dialect, Node};
 
@@ -56,16 +56,9 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
 
 /// A parent may have substituted a secret into a patch or an image: this leads the fields that got it back to it.
 fn trace_secrets(objects: &mut [Object], spec: &Node) {
-    let mut secrets = SecretParts::default();
-    SHAPING_FIELDS.iter().for_each(|field| secrets.note_variables(key::section(spec, field)));
-    for object in objects.iter_mut().filter(|_| !secrets.is_empty()) {
-        if let Some(root) = object.root().map_scalars(&mut |leaf| secrets.traced(leaf)) {
-            // Its snapshots after each layer would show the secret, so it starts anew. Its fields keep their histories.
-            let mut traced = Object::new(root, object.birth().layer);
-            traced.lineage_mut().clone_from(object.lineage());
-            *object = traced;
-        }
-    }
+    let mut secrets = Tracker::default();
+    SHAPING_FIELDS.iter().for_each(|field| secrets.note_copies(key::section(spec, field)));
+    secrets.follow(objects);
 }
 
 /// How Flux runs kustomize: no reads outside `root`, no plugins, and no sorting.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::key::{self, HELM_GROUP};
 use super::scope::Scope;
-use super::secret_parts::SecretParts;
 use super::{apply, chart, finish, top, values};
 use crate::exec::{Command, TempTree, fingerprint};
 use crate::files::{File, Files, Memory, Reader};
 use crate::kustomize::Kustomization;
 use crate::objects::{Object, read_objects};
 use crate::render::Output;
+use crate::secrets::Tracker;
 use crate::trace::{Action, Cause, FileId, OrAt, Place, Result};
 use crate::yaml::{Dialect, Node, Write, emit, load};
 
@@ -94,11 +94,11 @@ struct Credit<'a> {
     /// The line of each `# Source:` comment, in order, and the template that it names.
     templates: Vec<(u32, Option<FileId>)>,
     cause: Arc<Cause>,
-    secrets: &'a SecretParts,
+    secrets: &'a Tracker,
 }
 
 impl<'a> Credit<'a> {
-    fn new(output: &File, chart: &dyn Files, release: &Object, secrets: &'a SecretParts) -> Self {
+    fn new(output: &File, chart: &dyn Files, release: &Object, secrets: &'a Tracker) -> Self {
         let text = String::from_utf8_lossy(&output.bytes);
         let templates = text.lines().zip(1..).filter_map(|(line, number)| {
             let (_, path) = line.strip_prefix("# Source: ")?.split_once('/')?;

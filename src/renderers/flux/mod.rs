@@ -19,7 +19,6 @@ pub(super) mod local_sources;
 mod memo;
 mod parts;
 mod scope;
-mod secret_parts;
 mod source;
 mod substitute;
 mod top;

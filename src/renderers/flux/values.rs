@@ -2,9 +2,9 @@
 
 use super::key::{self, Key};
 use super::scope::Scope;
-use super::secret_parts::SecretParts;
 use super::{config, substitute};
 use crate::objects::Object;
+use crate::secrets::Tracker;
 use crate::trace::{Code, OrAt, Problem, Result};
 use crate::yaml::{self, Dialect, FieldPath, Node, Scalar, Segment, Source, load_embedded};
 
@@ -13,7 +13,7 @@ const MAX_INDEX: usize = 65_536;
 
 pub struct Values {
     pub tree: Node,
-    pub secrets: SecretParts,
+    pub secrets: Tracker,
 }
 
 pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
@@ -22,15 +22,15 @@ pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
     if let Err(problem) = substitute::require_known(&inline) {
         scope.report(problem);
     }
-    let mut values = Values { tree: Node::map(Vec::new(), None), secrets: SecretParts::default() };
-    values.secrets.note_variables(spec);
+    let mut values = Values { tree: Node::map(Vec::new(), None), secrets: Tracker::default() };
+    values.secrets.note_copies(spec);
 
     for reference in key::items(spec, "valuesFrom") {
         let Some((text, source)) = find(scope, release, reference) else { continue };
 
         let Some(path) = key::text(reference, "targetPath") else {
             let more = load_embedded(&text, Dialect::FirstDocument).and_then(as_values).through(reference.at)?;
-            values.note_secrets(&more, &source);
+            values.secrets.note_parsed(&more, &source);
             values.tree = merge(values.tree, &more);
             continue;
         };
@@ -39,7 +39,7 @@ pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
         })?;
         let value =
             parse_value(text.text(), key::is_true(reference, "literal")).or_at(text.at).through(reference.at)?;
-        values.note_secrets(&value, &source);
+        values.secrets.note_parsed(&value, &source);
         // Flux's merge shares the maps that only `values` has, so a `targetPath` into one writes to `values` itself.
         let parents = (1..path.len()).map(|length| FieldPath(path[..length].to_vec()));
         let is_shared = |parent: FieldPath| {
@@ -54,16 +54,6 @@ pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
     }
     values.tree = merge(values.tree, &inline);
     Ok(values)
-}
-
-impl Values {
-    fn note_secrets(&mut self, read: &Node, source: &Source) {
-        if source.object.starts_with("Secret/") {
-            self.secrets.note_all(read, source);
-        } else {
-            self.secrets.note_variables(&source.node);
-        }
-    }
 }
 
 /// The text that an entry of `valuesFrom` refers to. If it is not at hand, the render goes on without it and says so.

@@ -1,11 +1,11 @@
 //! Running steps one after the other, as kapp-controller does.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::root::Root;
-use super::secrets::Secrets;
 use super::step::{Step, Tool};
 use super::{Pipeline, Transform, fetch, native, programs, sops};
 use crate::files::Entry;
@@ -13,6 +13,7 @@ use crate::objects::Object;
 use crate::render::fields::{invalid, list, scalar};
 use crate::render::manifests::{duplicates, not_an_object};
 use crate::render::{Job, Output};
+use crate::secrets::Tracker;
 use crate::settings;
 use crate::trace::{Action, Cause, Code, OrAt, Problem, Result, Severity};
 use crate::yaml::{Node, emit_all};
@@ -46,7 +47,7 @@ pub struct Turn<'a> {
     pub pipeline: &'a Pipeline,
     pub root: &'a Root<'a>,
     pub step: &'a Step<'a>,
-    pub secrets: &'a Secrets,
+    pub secrets: &'a RefCell<Tracker>,
     /// `None` until a step has printed something: the controller's directory mode.
     pub input: Option<&'a Stream>,
 }
@@ -96,7 +97,7 @@ impl Turn<'_> {
 /// The output after the first `count` steps.
 pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
     let steps = pipeline.steps()?.iter().map(|node| Step::read(node, !pipeline.is_app)).collect::<Result<Vec<_>>>()?;
-    let (mut notes, secrets) = (Output::default(), Secrets::default());
+    let (mut notes, secrets) = (Output::default(), RefCell::default());
     let mut root = match pipeline.is_app {
         true => fetch::root(job, pipeline, &secrets, &mut notes.settings_used)?,
         false => folder(job, pipeline, &mut notes.settings_used)?,
@@ -125,7 +126,7 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
             Tool::Transform(transform) => native::transform(&turn, transform),
         };
         let mut next = next.through(step.at)?;
-        secrets.trace(&mut next.output.objects);
+        secrets.borrow().follow(&mut next.output.objects);
         stream = Some(take_notes(&mut notes, next));
     }
 

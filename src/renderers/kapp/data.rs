@@ -1,5 +1,6 @@
 //! Files that an App makes from its own text, and from the Secrets and ConfigMaps beside it.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -7,11 +8,11 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Pipeline;
 use super::root::Root;
-use super::secrets::Secrets;
 use crate::files::{Entry, File, Files};
 use crate::render::Job;
 use crate::render::fields::{invalid, list, required, scalar};
 use crate::render::manifests::{Documents, has_extension, mentions};
+use crate::secrets::Tracker;
 use crate::trace::{Code, FileId, Problem, Result, display_path};
 use crate::yaml::{FieldPath, MAX_DEPTH, Node, emit};
 
@@ -21,7 +22,7 @@ pub fn inline_files(
     pipeline: &Pipeline,
     inline: &Node,
     dir: &Path,
-    secrets: &Secrets,
+    secrets: &RefCell<Tracker>,
 ) -> Result<Vec<(PathBuf, File)>> {
     let inside = |name: &str, node: &Node| {
         let path = Root::relative(name).filter(|path| !path.as_os_str().is_empty());
@@ -44,7 +45,7 @@ pub fn inline_files(
         let below = reference.text_at(&["directoryPath"]);
         for (key, file) in data_files(job, pipeline, kind, reference, &dir.join(below))? {
             if kind == "Secret" {
-                secrets.note(reference.text_at(&["name"]), &key, &file);
+                secrets.borrow_mut().note_file(reference.text_at(&["name"]), &key, &file);
             }
             files.push((inside(&format!("{below}/{key}"), reference)?, file));
         }

@@ -1,16 +1,17 @@
 //! An App's `fetch` entries, put together in memory as vendir would lay them out.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Pipeline;
 use super::data::inline_files;
 use super::root::Root;
-use super::secrets::Secrets;
 use crate::files::{Entry, Memory, Mounts, resolve};
 use crate::render::Job;
 use crate::render::fields::{invalid, list, only_keys, required, scalar};
 use crate::renderers::flux::local_sources;
+use crate::secrets::Tracker;
 use crate::sources::{GitRef, Request};
 use crate::trace::{Code, OrAt, Problem, Result, display_path};
 use crate::yaml::Node;
@@ -18,7 +19,12 @@ use crate::yaml::Node;
 /// In the order in which the controller looks for them.
 const KINDS: [&str; 6] = ["inline", "image", "http", "git", "helmChart", "imgpkgBundle"];
 
-pub fn root<'a>(job: &Job<'a>, app: &Pipeline, secrets: &Secrets, settings_used: &mut Vec<String>) -> Result<Root<'a>> {
+pub fn root<'a>(
+    job: &Job<'a>,
+    app: &Pipeline,
+    secrets: &RefCell<Tracker>,
+    settings_used: &mut Vec<String>,
+) -> Result<Root<'a>> {
     let entries = list(app.spec(), "fetch")?;
     if entries.is_empty() {
         return Err(invalid(app.spec(), "fetch needs at least one entry"));

@@ -6,7 +6,6 @@ mod fetch;
 mod native;
 mod programs;
 mod root;
-mod secrets;
 mod sops;
 mod step;
 mod transform;

@@ -193,7 +193,7 @@ impl<'a> Call<'a> {
             if let Some((kind, reference)) = reference(entry) {
                 for (key, file) in data_files(job, pipeline, kind, reference, &root.path)? {
                     if kind == "Secret" {
-                        self.turn.secrets.note(reference.text_at(&["name"]), &key, &file);
+                        self.turn.secrets.borrow_mut().note_file(reference.text_at(&["name"]), &key, &file);
                     }
                     paths.push(self.tree.write(dir.join(key), &file.bytes)?.into());
                 }

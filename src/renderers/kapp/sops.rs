@@ -42,7 +42,7 @@ pub fn decrypt<'a>(turn: &Turn, root: Root<'a>) -> Result<(Root<'a>, Vec<Object>
         // Its lines are not those of the encrypted file, which is the one to edit.
         let id = FileId::embedded(&plain_path, Place::whole_file(file.id), None);
         let plain = File::new(id, stdout_of(turn.job, &command)?);
-        turn.secrets.note(&file.id.to_string(), "decrypted", &plain);
+        turn.secrets.borrow_mut().note_file(&file.id.to_string(), "decrypted", &plain);
         let roots = Documents::read(turn.job, &plain).unwrap_or_default().objects;
         objects.extend(roots.into_iter().map(|root| Object::new(root, file.id)));
         memory.insert(plain_path, plain);
