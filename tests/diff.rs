@@ -63,7 +63,7 @@ fn two_targets_differ_by_field_with_the_line_behind_each() {
 }
 
 #[test]
-fn an_edit_to_a_base_shows_its_reach_and_the_line_that_masks_it() {
+fn an_edit_to_a_base_shows_its_reach_and_the_line_that_overrides_it() {
     let repo = committed();
     assert_eq!(repo.run("diff --ref HEAD --exit-code --format json").json(), json!([]));
     repo.edit("base/web.yaml", "replicas: 1", "replicas: 2");
@@ -72,20 +72,20 @@ fn an_edit_to_a_base_shows_its_reach_and_the_line_that_masks_it() {
     ~ Deployment/web
         spec.replicas  1 → 2  base/web.yaml:6
 
-    prod  1 masked
-    = Deployment/prod-web  masked
+    prod  1 overridden
+    = Deployment/prod-web  overridden
         spec.replicas  1 → 2  base/web.yaml:6
-          masked: set to 5 by  prod/kustomization.yaml:5
+          overridden: set to 5 by  prod/kustomization.yaml:5
 
     staging  1 changed
     ~ Deployment/staging-web
         spec.replicas  1 → 2  base/web.yaml:6
 
-    HEAD → working tree  4 targets: 2 changed, 1 masked, 1 unchanged
+    HEAD → working tree  4 targets: 2 changed, 1 overridden, 1 unchanged
     "#);
-    let masked = repo.run("diff --ref HEAD prod --format json --exit-code").json();
-    assert_eq!(masked[0]["change"], "masked");
-    let field = &masked[0]["fields"][0];
+    let overridden = repo.run("diff --ref HEAD prod --format json --exit-code").json();
+    assert_eq!(overridden[0]["change"], "masked");
+    let field = &overridden[0]["fields"][0];
     assert_eq!((&field["file"], &field["line"]), (&json!("prod/kustomization.yaml"), &json!(5)));
     assert_eq!(field["edit"], json!({"file": "base/web.yaml", "line": 6}));
 }

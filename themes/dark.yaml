@@ -28,7 +28,7 @@ roles:
   added: "#8bd49c"
   removed: "#ff8f95"
   changed: "#f0c674"
-  masked: "#c3a0f0"
+  overridden: "#c3a0f0"
   added-line: "#b9e6c4 on #182c22"
   removed-line: "#f5bfc2 on #341e24"
   added-word: "bold #e4ffe9 on #28603c"

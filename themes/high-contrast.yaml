@@ -28,7 +28,7 @@ roles:
   added: "#4dff6a"
   removed: "#ff8080"
   changed: "#ffe600"
-  masked: "#ff9cff"
+  overridden: "#ff9cff"
   added-line: "#4dff6a"
   removed-line: "#ff8080"
   added-word: "bold #000000 on #4dff6a"

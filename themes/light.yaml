@@ -28,7 +28,7 @@ roles:
   added: "#1a7536"
   removed: "#c21f2e"
   changed: "#8f5d00"
-  masked: "#7340c0"
+  overridden: "#7340c0"
   added-line: "#14532d on #e2f7e6"
   removed-line: "#82151f on #fde8e8"
   added-word: "bold #0b3d1e on #a5e8b3"

@@ -28,7 +28,7 @@ roles:
   added: plain
   removed: plain
   changed: bold
-  masked: italic
+  overridden: italic
   added-line: plain
   removed-line: plain
   added-word: bold underline

@@ -28,7 +28,7 @@ roles:
   added: green
   removed: red
   changed: yellow
-  masked: magenta
+  overridden: magenta
   added-line: green
   removed-line: red
   added-word: bold reverse green

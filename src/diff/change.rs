@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::masked::all_pairs;
+use super::overridden::all_pairs;
 use crate::objects::{Id, Object};
 use crate::trace::Place;
 use crate::yaml::{FieldPath, Node};
@@ -23,7 +23,7 @@ pub enum Change {
     Removed,
     Changed,
     /// Edited, but a later line overrides every edit.
-    Masked,
+    Overridden,
 }
 
 #[derive(Clone, Debug)]
@@ -36,8 +36,8 @@ pub struct ObjectChange {
     /// What brings or drops the object, or else the cause of its first change.
     pub origin: Origin,
     pub fields: Vec<FieldChange>,
-    /// A changed object can have masked edits too.
-    pub masked: Vec<MaskedEdit>,
+    /// A changed object can have overridden edits too.
+    pub overridden: Vec<OverriddenEdit>,
     pub followers: Vec<Follower>,
 }
 
@@ -62,7 +62,7 @@ pub struct FieldChange {
 
 /// An edit that reached the target and left no trace in its output.
 #[derive(Clone, Debug)]
-pub struct MaskedEdit {
+pub struct OverriddenEdit {
     pub edit: FieldChange,
     /// The line that overrides it.
     pub by: Option<Place>,
@@ -83,11 +83,11 @@ pub struct Counts {
     pub added: usize,
     pub changed: usize,
     pub removed: usize,
-    pub masked: usize,
+    pub overridden: usize,
 }
 
 impl Diff {
-    /// Whether nothing changed and nothing was masked.
+    /// Whether nothing changed and nothing was overridden.
     pub fn is_empty(&self) -> bool {
         self.objects.is_empty()
     }
@@ -98,11 +98,11 @@ impl Diff {
             added: count(Change::Added),
             changed: count(Change::Changed),
             removed: count(Change::Removed),
-            masked: count(Change::Masked),
+            overridden: count(Change::Overridden),
         }
     }
 
-    /// Whether both change the same fields of the same objects in the same way, and mask nothing.
+    /// Whether both change the same fields of the same objects in the same way, and override nothing.
     pub fn repeats(&self, other: &Diff) -> bool {
         let same_value = |a: &Option<Node>, b: &Option<Node>| match (a, b) {
             (Some(a), Some(b)) => a.same_value(b),
@@ -115,15 +115,15 @@ impl Diff {
         };
         all_pairs(&self.objects, &other.objects, |a, b| {
             (a.change, a.origin, a.object.original_id()) == (b.change, b.origin, b.object.original_id())
-                && a.masked.len() + b.masked.len() == 0
+                && a.overridden.len() + b.overridden.len() == 0
                 && a.followers.len() == b.followers.len()
                 && all_pairs(&a.fields, &b.fields, same_field)
         })
     }
 
     /// The first line that overrides an edit.
-    pub fn masked_by(&self) -> Option<Place> {
-        self.objects.iter().flat_map(|object| &object.masked).find_map(|masked| masked.by)
+    pub fn overridden_by(&self) -> Option<Place> {
+        self.objects.iter().flat_map(|object| &object.overridden).find_map(|overridden| overridden.by)
     }
 }
 
@@ -134,15 +134,15 @@ impl Change {
             Self::Added => "added",
             Self::Removed => "removed",
             Self::Changed => "changed",
-            Self::Masked => "masked",
+            Self::Overridden => "masked",
         }
     }
 }
 
 impl ObjectChange {
     pub(super) fn new(change: Change, object: &Object, origin: Origin) -> Self {
-        let (fields, masked, followers) = Default::default();
-        Self { change, object: object.clone(), before: None, origin, fields, masked, followers }
+        let (fields, overridden, followers) = Default::default();
+        Self { change, object: object.clone(), before: None, origin, fields, overridden, followers }
     }
 }
 
@@ -171,8 +171,12 @@ impl Counts {
 /// `1 added, 2 changed`, or `no change`.
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let all =
-            [(self.added, "added"), (self.changed, "changed"), (self.removed, "removed"), (self.masked, "masked")];
+        let all = [
+            (self.added, "added"),
+            (self.changed, "changed"),
+            (self.removed, "removed"),
+            (self.overridden, "overridden"),
+        ];
         let parts: Vec<_> = all.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
         if parts.is_empty() { f.write_str("no change") } else { f.write_str(&parts.join(", ")) }
     }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::pairing::Pair;
-use super::{FieldChange, MaskedEdit, Origin, Sides, blame, items, masked};
+use super::{FieldChange, Origin, OverriddenEdit, Sides, blame, items, overridden};
 use crate::objects::{Object, Schema, ShapeId};
 use crate::yaml::{FieldPath, Node, Removal, Segment, Value, item_segments, sorted_entries};
 
 pub(super) struct Walk<'a> {
     pub fields: Vec<FieldChange>,
-    pub masked: Vec<MaskedEdit>,
+    pub overridden: Vec<OverriddenEdit>,
     /// The new side.
     pub object: &'a Object,
     pub path: FieldPath,
@@ -18,7 +18,7 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(object: &'a Object, path: FieldPath, sides: Sides) -> Self {
-        Self { fields: Vec::new(), masked: Vec::new(), object, path, sides }
+        Self { fields: Vec::new(), overridden: Vec::new(), object, path, sides }
     }
 
     pub fn over(old: &Object, new: &'a Object, sides: Sides) -> Self {
@@ -47,7 +47,7 @@ impl<'a> Walk<'a> {
     fn is_untouched(&self, old: &Node, new: &Node) -> bool {
         match self.sides {
             Sides::Targets => old.same_value(new),
-            Sides::Versions => masked::same_throughout(old, new),
+            Sides::Versions => overridden::same_throughout(old, new),
         }
     }
 
@@ -59,7 +59,7 @@ impl<'a> Walk<'a> {
             _ => return self.record(Some(old.clone()), Some(new.clone()), blame::of_change(old, new)),
         }
         if self.sides == Sides::Versions {
-            self.find_masked(old, new, shape);
+            self.find_overridden(old, new, shape);
         }
     }
 
@@ -155,8 +155,9 @@ fn removal_of<'a>(item: &Node, segment: &Segment, list: &'a Node) -> Option<&'a 
 /// The line that deletes a field, unless it did so on the old side too and something put the field back.
 fn removal_origin(old: &Node, removal: Option<&Removal>, known: &[Removal]) -> Origin {
     // Any patch tidies a key with no value away, and is not the reason that it has none.
-    let is_news =
-        |removal: &&Removal| !removal.node.is_null() && !known.iter().any(|other| masked::same_removal(other, removal));
+    let is_news = |removal: &&Removal| {
+        !removal.node.is_null() && !known.iter().any(|other| overridden::same_removal(other, removal))
+    };
     removal.filter(is_news).map_or(Origin::gone(blame::of_presence(old)), |removal| Origin::now(removal.at))
 }
 

@@ -39,7 +39,9 @@ pub(super) fn fold(objects: &mut Vec<ObjectChange>) {
         }
         change.origin = change.fields.first().map_or(change.origin, |field| field.origin);
     }
-    objects.retain(|change| change.change != Change::Changed || !change.fields.is_empty() || !change.masked.is_empty());
+    objects.retain(|change| {
+        change.change != Change::Changed || !change.fields.is_empty() || !change.overridden.is_empty()
+    });
 }
 
 /// The renamed object that a field of `holder` refers to.

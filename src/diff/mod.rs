@@ -8,13 +8,13 @@ mod embedded;
 mod fields;
 mod followers;
 mod items;
-mod masked;
+mod overridden;
 mod pairing;
 #[cfg(test)]
 mod tests;
 pub mod view;
 
-pub use change::{Change, Counts, Diff, FieldChange, Follower, MaskedEdit, ObjectChange, Origin};
+pub use change::{Change, Counts, Diff, FieldChange, Follower, ObjectChange, Origin, OverriddenEdit};
 pub use embedded::inside;
 use fields::Walk;
 use pairing::Pair;
@@ -26,7 +26,7 @@ use crate::render::Output;
 /// How two renders are related.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sides {
-    /// One target at two times. Edits that a later line overrides are reported as masked.
+    /// One target at two times. Edits that a later line overrides are reported as overridden.
     Versions,
     /// Two targets, or two engines: only what they print counts.
     Targets,
@@ -40,10 +40,10 @@ pub fn compare(before: &Output, after: &Output, sides: Sides) -> Diff {
         Pair::After(new) => Some(added(&after.objects[new])),
     };
     let mut objects: Vec<_> = pairs.par_iter().with_min_len(256).filter_map(change_of).collect();
-    let equal = pairs.len() - objects.iter().filter(|object| object.change != Change::Masked).count();
+    let equal = pairs.len() - objects.iter().filter(|object| object.change != Change::Overridden).count();
     followers::fold(&mut objects);
     if sides == Sides::Versions {
-        objects.extend(masked::in_deleted_objects(before, after));
+        objects.extend(overridden::in_deleted_objects(before, after));
     }
     Diff { objects, equal, first_moved: first_moved(&pairs).map(|new| after.objects[new].id().clone()) }
 }
@@ -52,14 +52,14 @@ fn changed(old: &Object, new: &Object, sides: Sides) -> Option<ObjectChange> {
     if old.shares(new) {
         return None;
     }
-    let Walk { mut fields, masked, .. } = Walk::over(old, new, sides);
+    let Walk { mut fields, overridden, .. } = Walk::over(old, new, sides);
     blame::credit_name_hash(&mut fields);
-    let (change, origin) = match (fields.first(), masked.first()) {
+    let (change, origin) = match (fields.first(), overridden.first()) {
         (Some(field), _) => (Change::Changed, field.origin),
-        (None, Some(masked)) => (Change::Masked, masked.edit.origin),
+        (None, Some(overridden)) => (Change::Overridden, overridden.edit.origin),
         (None, None) => return None,
     };
-    Some(ObjectChange { before: Some(old.clone()), fields, masked, ..ObjectChange::new(change, new, origin) })
+    Some(ObjectChange { before: Some(old.clone()), fields, overridden, ..ObjectChange::new(change, new, origin) })
 }
 
 fn added(new: &Object) -> ObjectChange {

@@ -239,7 +239,7 @@ fn json_in_a_string_is_compared_by_its_fields() {
 }
 
 #[test]
-fn an_overridden_edit_is_masked_by_the_line_that_wins() {
+fn an_overridden_edit_is_overridden_by_the_line_that_wins() {
     let diffs = [
         edit("prod", "replicas: 1", "replicas: 2"),
         edit("prod", "  replicas: 1\n", ""),
@@ -250,38 +250,38 @@ fn an_overridden_edit_is_masked_by_the_line_that_wins() {
         edit("bare", "MODE=fast", "MODE=slow"),
     ];
     for diff in &diffs {
-        assert_eq!(diff.counts(), Counts { masked: 1, ..Counts::default() });
+        assert_eq!(diff.counts(), Counts { overridden: 1, ..Counts::default() });
     }
     insta::assert_snapshot!(diffs.iter().map(fields).collect::<String>(), @r#"
-    = Deployment/prod/prod-web  masked
+    = Deployment/prod/prod-web  overridden
       spec.replicas  1 → 2  <base/web.yaml:8>
-      masked: set to 5 by  <prod/patch.yaml:6>
-    = Deployment/prod/prod-web  masked
+      overridden: set to 5 by  <prod/patch.yaml:6>
+    = Deployment/prod/prod-web  overridden
       spec.replicas  - 1  <was base/web.yaml:8>
-      masked: set to 5 by  <prod/patch.yaml:6>
-    = Deployment/prod/prod-web  masked
+      overridden: set to 5 by  <prod/patch.yaml:6>
+    = Deployment/prod/prod-web  overridden
       spec.paused  false → true  <base/web.yaml:9>
-      masked: dropped by  <prod/patch.yaml:7>
-    = Deployment/web  masked
+      overridden: dropped by  <prod/patch.yaml:7>
+    = Deployment/web  overridden
       spec.template.spec.containers[name=web].env[name=A].value
       a → z  <base/web.yaml:21>
-      masked: dropped by  <bare/kustomization.yaml:7>
-    = Deployment/web  masked
+      overridden: dropped by  <bare/kustomization.yaml:7>
+    = Deployment/web  overridden
       spec.template.spec.containers[name=web].env[name=B].value
       b → z  <base/web.yaml:23>
-      masked: set to other by  <bare/kustomization.yaml:9>
-    = Deployment/web  masked
+      overridden: set to other by  <bare/kustomization.yaml:9>
+    = Deployment/web  overridden
       spec.template.spec.containers[name=web].env[name=N].name
     + "N"  <base/web.yaml:22>
-      masked: dropped by  <bare/kustomization.yaml:7>
-    = ConfigMap/cfg  masked
+      overridden: dropped by  <bare/kustomization.yaml:7>
+    = ConfigMap/cfg  overridden
       data.MODE  fast → slow  <base/kustomization.yaml:5>
-      masked: dropped by  <bare/kustomization.yaml:12>
+      overridden: dropped by  <bare/kustomization.yaml:12>
     "#);
 }
 
 #[test]
-fn a_patch_that_goes_is_named_and_one_that_repeats_a_value_masks_nothing() {
+fn a_patch_that_goes_is_named_and_one_that_repeats_a_value_overrides_nothing() {
     insta::assert_snapshot!(fields(&edit("prod", "  replicas: 5\n", "")), @r#"
     ~ Deployment/prod/prod-web
       spec.replicas  5 → 1  <base/web.yaml:8>
@@ -367,7 +367,7 @@ fn random_trees_differ_exactly_when_they_print_differently() {
 }
 
 #[test]
-fn masked_items_pair_by_their_values() {
+fn overridden_items_pair_by_their_values() {
     let fixture = SHOP.replace("[-a, -b]", "[-a, -b, -c]").replace("/0/env\n", "/0/args\n");
     let [old, new] = [fixture.clone(), fixture.replace("-b, ", "")].map(|fixture| output(&fixture, "bare"));
     let shown = fields(&compare(&old, &new, Sides::Versions));

@@ -19,7 +19,7 @@ const BUILT_IN: [(&str, &str); 5] = [
 ];
 
 macro_rules! roles {
-    ($($(#[$doc:meta])* $role:ident,)*) => {
+    ($($(#[$doc:meta])* $role:ident $(or $former:literal)?,)*) => {
         #[derive(Clone, Debug, Default)]
         pub struct Theme {
             pub name: String,
@@ -30,7 +30,7 @@ macro_rules! roles {
         #[derive(Default, Deserialize)]
         #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
         struct Roles {
-            $($role: Option<Written>,)*
+            $($(#[serde(alias = $former)])? $role: Option<Written>,)*
         }
 
         impl Theme {
@@ -80,7 +80,7 @@ roles! {
     removed,
     changed,
     /// An edit that a later line overrides.
-    masked,
+    overridden or "masked",
     added_line,
     removed_line,
     added_word,

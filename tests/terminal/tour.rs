@@ -38,7 +38,7 @@ fn the_demo_does_what_the_tour_says() {
     terminal.press("43/replicas\r\x1b").wait_for("spec.replicas = 5").wait_for_no("n next");
 
     edit("base/web.yaml", "replicas: 1", "replicas: 2");
-    terminal.wait_for("overlays/prod masked").wait_for("overlays/staging ~1").wait_for("1 → 2");
+    terminal.wait_for("overlays/prod overridden").wait_for("overlays/staging ~1").wait_for("1 → 2");
     shoot(terminal.press("7"), "diff");
     terminal.press("3");
     for theme in ["light", "high-contrast", "terminal", "mono", "dark"] {

@@ -15,7 +15,7 @@ pub fn write(out: &mut impl Write, report: &Report, reveal: bool) -> io::Result<
     for compared in &report.targets {
         let start = |mut element: Value, rest: Value| {
             if report.compared.is_some() {
-                element["targetChange"] = compared.word().into();
+                element["targetChange"] = compared.word().replace("overridden", "masked").into();
             }
             joined(element, rest)
         };
@@ -45,10 +45,10 @@ fn whole_change(compared: &Compared) -> &'static str {
 
 fn object(change: &ObjectChange, reveal: bool) -> Value {
     let changed = change.fields.iter().map(|field| joined(values(change, field, reveal), origin(field.origin)));
-    // A masked field names the line that overrides it, since that is the one to edit.
-    let masked = change.masked.iter().map(|masked| {
-        let edit = json!({"masked": true, "edit": origin(masked.edit.origin)});
-        joined(joined(values(change, &masked.edit, reveal), place(masked.by)), edit)
+    // An overridden field names the line that overrides it, since that is the one to edit.
+    let overridden = change.overridden.iter().map(|overridden| {
+        let edit = json!({"masked": true, "edit": origin(overridden.edit.origin)});
+        joined(joined(values(change, &overridden.edit, reveal), place(overridden.by)), edit)
     });
     let followers = change.followers.iter().map(|follower| {
         let [before, after] = shown(change, &follower.field, reveal).map(|value| value.as_ref().map(to_json));
@@ -56,7 +56,8 @@ fn object(change: &ObjectChange, reveal: bool) -> Value {
         json!({"object": object, "field": field, "before": before, "after": after})
     });
     let namespace = Some(change.object.id().namespace.as_str()).filter(|namespace| !namespace.is_empty());
-    let lists = json!({"fields": changed.chain(masked).collect::<Value>(), "followers": followers.collect::<Value>()});
+    let lists =
+        json!({"fields": changed.chain(overridden).collect::<Value>(), "followers": followers.collect::<Value>()});
     joined(joined(json!({"namespace": namespace}), origin(change.origin)), lists)
 }
 

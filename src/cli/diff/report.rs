@@ -66,11 +66,11 @@ impl Report {
         by_reason.into_iter().map(line).collect()
     }
 
-    /// `14 targets: 3 changed, 1 masked, 10 unchanged`.
+    /// `14 targets: 3 changed, 1 overridden, 10 unchanged`.
     pub fn totals(&self) -> Option<String> {
         let compared = self.compared?;
         let count = |word| self.targets.iter().filter(|target| target.word() == word).count();
-        let told = ["changed", "added", "deleted", "repaired", "broken", "masked"].map(|word| (count(word), word));
+        let told = ["changed", "added", "deleted", "repaired", "broken", "overridden"].map(|word| (count(word), word));
         let rest = [(compared - self.targets.len(), "unchanged"), (self.skipped.len(), "skipped")];
         let parts: Vec<_> =
             told.iter().chain(&rest).filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
@@ -104,7 +104,7 @@ impl Compared {
     pub fn word(&self) -> &'static str {
         match self.status {
             Status::Compared if self.differs() => "changed",
-            Status::Compared => "masked",
+            Status::Compared => "overridden",
             Status::Added => "added",
             Status::Deleted => "deleted",
             Status::Repaired => "repaired",
@@ -114,7 +114,7 @@ impl Compared {
 
     pub fn summary(&self) -> String {
         let counts = self.diff.counts();
-        let equal = self.diff.equal - counts.masked.min(self.diff.equal);
+        let equal = self.diff.equal - counts.overridden.min(self.diff.equal);
         match self.status {
             Status::Compared if self.diff.is_empty() && self.remark.is_some() => "differs".into(),
             Status::Compared if equal == 0 => counts.to_string(),

@@ -62,7 +62,7 @@ fn paint(out: &mut impl Write, pieces: &[Piece]) -> io::Result<()> {
             Role::Added => AnsiColor::Green.on_default(),
             Role::Removed => AnsiColor::Red.on_default(),
             Role::Changed => AnsiColor::Yellow.on_default(),
-            Role::Masked => AnsiColor::Magenta.on_default(),
+            Role::Overridden => AnsiColor::Magenta.on_default(),
             Role::AddedWord => AnsiColor::Green.on_default().invert(),
             Role::RemovedWord => AnsiColor::Red.on_default().invert(),
         };

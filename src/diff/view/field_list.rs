@@ -20,19 +20,20 @@ pub(super) fn changes(change: &ObjectChange, options: Options) -> Vec<Line> {
     change.fields.iter().flat_map(|field| field_lines(change, field, options)).collect()
 }
 
-pub(super) fn masked(change: &ObjectChange, options: Options) -> Vec<Line> {
+pub(super) fn overridden(change: &ObjectChange, options: Options) -> Vec<Line> {
     let mut lines = Vec::new();
-    for masked in &change.masked {
-        let path = &masked.edit.path;
-        lines.extend(field_lines(change, &masked.edit, options));
-        let kept = masked.kept.as_ref().map(|kept| inline(&shown_value(&change.object, path, kept, options.reveal)));
+    for overridden in &change.overridden {
+        let path = &overridden.edit.path;
+        lines.extend(field_lines(change, &overridden.edit, options));
+        let kept =
+            overridden.kept.as_ref().map(|kept| inline(&shown_value(&change.object, path, kept, options.reveal)));
         let words = match kept {
-            None => "masked: dropped by".into(),
-            Some(kept) if kept.len() <= SHORT / 2 => format!("masked: set to {kept} by"),
-            Some(_) => "masked: overridden by".into(),
+            None => "overridden: dropped by".into(),
+            Some(kept) if kept.len() <= SHORT / 2 => format!("overridden: set to {kept} by"),
+            Some(_) => "overridden by".into(),
         };
-        let words = if masked.by.is_some() { words } else { words + " a step with no known line" };
-        lines.push(Line::new(1, Text::of(words, Role::Masked), path, Origin::now(masked.by)).naming_origin());
+        let words = if overridden.by.is_some() { words } else { words + " a step with no known line" };
+        lines.push(Line::new(1, Text::of(words, Role::Overridden), path, Origin::now(overridden.by)).naming_origin());
     }
     lines
 }

@@ -39,7 +39,7 @@ pub enum Role {
     Added,
     Removed,
     Changed,
-    Masked,
+    Overridden,
     AddedWord,
     RemovedWord,
 }
@@ -85,7 +85,7 @@ impl Change {
             Self::Added => '+',
             Self::Removed => '-',
             Self::Changed => '~',
-            Self::Masked => '=',
+            Self::Overridden => '=',
         }
     }
 
@@ -94,7 +94,7 @@ impl Change {
             Self::Added => Role::Added,
             Self::Removed => Role::Removed,
             Self::Changed => Role::Changed,
-            Self::Masked => Role::Masked,
+            Self::Overridden => Role::Overridden,
         }
     }
 }
@@ -148,8 +148,8 @@ impl Line {
 /// The line that names an object.
 pub fn heading(change: &ObjectChange) -> Line {
     let mut text = Text { sign: Some(change.change), ..Text::of(change.object.id().to_string(), Role::Object) };
-    if change.change == Change::Masked {
-        text = text.with("  masked", Role::Masked);
+    if change.change == Change::Overridden {
+        text = text.with("  overridden", Role::Overridden);
     }
     let is_whole = change.before.is_none();
     Line { names_origin: is_whole, starts_change: is_whole, ..Line::new(0, text, &FieldPath::default(), change.origin) }
@@ -161,7 +161,7 @@ pub fn lines(change: &ObjectChange, options: Options) -> Vec<Line> {
         View::Fields => field_list::changes(change, options),
         View::Unified | View::SideBySide => whole::changes(change, options),
     };
-    lines.extend(field_list::masked(change, options));
+    lines.extend(field_list::overridden(change, options));
     lines.extend(field_list::followers(change));
     lines
 }

@@ -25,7 +25,7 @@ const MOST_UNCOVERED: usize = 50;
 enum Mark {
     Broken,
     Changed(Counts),
-    Masked(Option<Place>),
+    Overridden(Option<Place>),
 }
 
 pub struct OverlaysPane {
@@ -65,7 +65,7 @@ impl OverlaysPane {
         }
     }
 
-    /// How many targets are marked as changed or masked.
+    /// How many targets are marked as changed or overridden.
     pub fn reached(&self) -> usize {
         self.marks.values().filter(|mark| **mark != Mark::Broken).count()
     }
@@ -100,7 +100,7 @@ impl OverlaysPane {
         let reached = cx.workspace.reached().into_iter().filter_map(|comparison| {
             let Verdict::Compared(diff) = &comparison.verdict else { return None };
             let counts = diff.counts();
-            let mark = if counts.differs() { Mark::Changed(counts) } else { Mark::Masked(diff.masked_by()) };
+            let mark = if counts.differs() { Mark::Changed(counts) } else { Mark::Overridden(diff.overridden_by()) };
             (!diff.is_empty() && !comparison.is_deleted).then(|| (comparison.target.clone(), mark))
         });
         let broken = cx.workspace.broken().into_iter().filter(|(_, problem)| problem.need.is_none());
@@ -116,7 +116,7 @@ impl OverlaysPane {
         });
         match (self.marks.get(target), need) {
             (Some(Mark::Broken), _) => vec![Span::styled(" ✗ broken", theme.error)],
-            (Some(Mark::Masked(_)), _) => vec![Span::styled(" masked", theme.masked)],
+            (Some(Mark::Overridden(_)), _) => vec![Span::styled(" overridden", theme.overridden)],
             (Some(Mark::Changed(counts)), _) => {
                 let all = [
                     (Change::Added, counts.added),
@@ -156,7 +156,7 @@ impl OverlaysPane {
         let from = marked.iter().position(|target| Some(target) == self.target.as_ref()).unwrap_or(0);
         match around(from, marked.len(), forward).find(|index| self.marks.contains_key(&marked[*index])) {
             Some(next) => self.seek(&marked[next]),
-            None => return Some(Request::Say("no target is changed, masked or broken".into())),
+            None => return Some(Request::Say("no target is changed, overridden or broken".into())),
         }
         None
     }
@@ -277,9 +277,9 @@ impl Pane for OverlaysPane {
         let Some(target) = self.current().and_then(|row| row.target()) else { return Vec::new() };
         let notes = self.graph.get(target).map(|outline| outline.note.as_str()).filter(|note| !note.is_empty());
         let mut rows = Vec::from_iter(notes.map(|note| Row::prose(note, cx.theme.muted)));
-        if let Some(Mark::Masked(Some(place))) = self.marks.get(target) {
+        if let Some(Mark::Overridden(Some(place))) = self.marks.get(target) {
             rows.push(
-                Row::of("by ", cx.theme.masked).with(place_text(*place, width.saturating_sub(3)), cx.theme.place),
+                Row::of("by ", cx.theme.overridden).with(place_text(*place, width.saturating_sub(3)), cx.theme.place),
             );
         }
         rows
@@ -321,7 +321,7 @@ impl Pane for OverlaysPane {
     }
 
     fn place(&self, cx: Context) -> Option<Place> {
-        if let Some(Mark::Masked(Some(place))) = self.marks.get(self.target.as_ref()?) {
+        if let Some(Mark::Overridden(Some(place))) = self.marks.get(self.target.as_ref()?) {
             return Some(*place);
         }
         let (state, target) = (&cx.scene.state, self.target.as_ref()?);

@@ -3,14 +3,14 @@
 use super::Explorer;
 
 #[test]
-fn a_save_shows_its_reach_and_enter_explains_a_masked_edit() {
+fn a_save_shows_its_reach_and_enter_explains_an_overridden_edit() {
     let mut explorer = Explorer::shop("overlays/prod");
     explorer.save("base/web.yaml", "replicas: 1", "replicas: 2", "the same as above");
     explorer.press("7 z");
     explorer.expect(&[
-        "overlays/prod 1 masked",
+        "overlays/prod 1 overridden",
         "spec.replicas 1 → 2 shop//base/web.yaml:6",
-        "masked: set to 5 by shop//overlays/prod/kustomization.yaml:16",
+        "overridden: set to 5 by shop//overlays/prod/kustomization.yaml:16",
         "overlays/staging the same as above",
     ]);
     explorer.press("] enter");

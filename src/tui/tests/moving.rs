@@ -28,9 +28,9 @@ fn a_save_moves_no_cursor_and_a_broken_one_keeps_the_last_good_render() {
     explorer.save("base/web.yaml", "replicas: 1", "replicas: 1: 2", "✗ stale");
     explorer.expect(&["base/web.yaml:7", "replicas: 5", "✗ broken"]);
     assert!(matches!(explorer.press("e"), Some(Effect::Edit(place)) if place.line == 7));
-    explorer.save("base/web.yaml", "replicas: 1: 2", "replicas: 2", "masked");
+    explorer.save("base/web.yaml", "replicas: 1: 2", "replicas: 2", "overridden");
     assert!(!explorer.shows("stale"));
-    explorer.expect(&["overlays/staging ~1", "overlays/prod masked"]);
+    explorer.expect(&["overlays/staging ~1", "overlays/prod overridden"]);
 }
 
 #[test]

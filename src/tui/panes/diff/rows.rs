@@ -25,7 +25,7 @@ pub(super) fn target(comparison: &Comparison, is_repeat: bool, room: usize, them
         Verdict::Compared(_) if is_repeat => ("the same as above".into(), theme.changed),
         Verdict::Compared(diff) => {
             let counts = diff.counts();
-            let quiet = if counts.masked > 0 { theme.masked } else { theme.muted };
+            let quiet = if counts.overridden > 0 { theme.overridden } else { theme.muted };
             (counts.to_string(), if counts.differs() { theme.changed } else { quiet })
         }
     };
@@ -95,7 +95,7 @@ fn style(role: Role, theme: &Theme) -> Style {
         Role::Added => theme.added,
         Role::Removed => theme.removed,
         Role::Changed => theme.changed,
-        Role::Masked => theme.masked,
+        Role::Overridden => theme.overridden,
         Role::AddedWord => theme.added.patch(theme.added_word),
         Role::RemovedWord => theme.removed.patch(theme.removed_word),
     }

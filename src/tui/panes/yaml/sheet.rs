@@ -118,7 +118,7 @@ impl Subject {
             (_, None) => (FieldPath(field.path.0[..field.path.0.len().saturating_sub(1)].to_vec()), Change::Removed),
             _ => (field.path.clone(), Change::Changed),
         });
-        let masked = own.flat_map(|change| &change.masked).filter(|masked| masked.kept.is_some());
-        masked.map(|masked| (masked.edit.path.clone(), Change::Masked)).chain(changes).collect()
+        let overridden = own.flat_map(|change| &change.overridden).filter(|overridden| overridden.kept.is_some());
+        overridden.map(|overridden| (overridden.edit.path.clone(), Change::Overridden)).chain(changes).collect()
     }
 }

@@ -19,8 +19,8 @@ impl Live<'_> {
     fn marks(&self) -> Vec<String> {
         self.settle();
         let mark = |comparison: &Comparison| match &comparison.verdict {
-            Verdict::Compared(diff) => match diff.masked_by().filter(|_| !diff.counts().differs()) {
-                Some(by) => format!("masked at line {}", by.line),
+            Verdict::Compared(diff) => match diff.overridden_by().filter(|_| !diff.counts().differs()) {
+                Some(by) => format!("overridden at line {}", by.line),
                 None => diff.counts().to_string(),
             },
             Verdict::Broken(_) => "broken".into(),
@@ -40,7 +40,7 @@ fn reach_marks_each_affected_target_for_the_last_save_only() {
     let live = scratch.open("dev");
     assert!(live.comparison().is_none());
     live.save_replicas(2);
-    assert_eq!(live.marks(), ["base: 1 changed", "dev: 1 changed", "prod: masked at line 4"]);
+    assert_eq!(live.marks(), ["base: 1 changed", "dev: 1 changed", "prod: overridden at line 4"]);
     assert_eq!(live.saves()[0].files, [scratch.root.join("base/web.yaml")]);
 
     scratch.write("prod/kustomization.yaml", "resources: [../nowhere]");

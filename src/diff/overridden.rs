@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::fields::Walk;
 use super::pairing::{self, Matcher, Pair};
-use super::{Change, FieldChange, MaskedEdit, ObjectChange, Origin, Sides, blame};
+use super::{Change, FieldChange, ObjectChange, Origin, OverriddenEdit, Sides, blame};
 use crate::objects::{Object, RemovedObject, Schema, ShapeId};
 use crate::render::Output;
 use crate::trace::{Action, Cause, Place};
@@ -56,8 +56,8 @@ fn same_instruction(a: &Cause, b: &Cause) -> bool {
 
 impl Walk<'_> {
     /// Looks at the past of one field. Its children are the walk's own business.
-    pub(super) fn find_masked(&mut self, old: &Node, new: &Node, shape: Option<ShapeId>) {
-        self.masked.extend(in_history(old, new, &self.path));
+    pub(super) fn find_overridden(&mut self, old: &Node, new: &Node, shape: Option<ShapeId>) {
+        self.overridden.extend(in_history(old, new, &self.path));
         let mut matcher = Matcher::new(old.removals(), new.removals());
         // An item keeps its value when one before it comes or goes, and not its position.
         let item = |removal: &Removal| matches!(removal.segment, Segment::Index(_)).then_some(removal.cause.layer);
@@ -81,7 +81,7 @@ impl Walk<'_> {
                     _ => shape,
                 };
                 dropped.field(was.map(|was| &was.node), is.map(|is| &is.node), shape);
-                self.masked.extend(dropped.hidden_by(removal.at));
+                self.overridden.extend(dropped.hidden_by(removal.at));
             }
         }
     }
@@ -91,8 +91,8 @@ impl Walk<'_> {
     }
 
     /// All that it found, as edits to something that the line `by` drops.
-    fn hidden_by(self, by: Option<Place>) -> Vec<MaskedEdit> {
-        self.fields.into_iter().map(|edit| MaskedEdit { edit, by, kept: None }).chain(self.masked).collect()
+    fn hidden_by(self, by: Option<Place>) -> Vec<OverriddenEdit> {
+        self.fields.into_iter().map(|edit| OverriddenEdit { edit, by, kept: None }).chain(self.overridden).collect()
     }
 }
 
@@ -105,7 +105,7 @@ fn holds(parent: &Node, removal: &Removal) -> bool {
 }
 
 /// The histories end with the same writes, and differ before those.
-fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<MaskedEdit> {
+fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<OverriddenEdit> {
     let (olds, news) = (oldest_first(old), oldest_first(new));
     let shared_end = olds.iter().rev().zip(news.iter().rev()).take_while(|(a, b)| blame::same_write(a, b)).count();
     let later = &news[news.len() - shared_end..];
@@ -127,7 +127,7 @@ fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<MaskedEdit> {
     };
     let edit =
         FieldChange { path: path.clone(), before: before.cloned(), after: after.cloned(), origin, reordered: false };
-    Some(MaskedEdit { edit, by: by.at, kept: Some(by.clone()) })
+    Some(OverriddenEdit { edit, by: by.at, kept: Some(by.clone()) })
 }
 
 fn oldest_first(node: &Node) -> Vec<&Node> {
@@ -147,9 +147,9 @@ pub(super) fn in_deleted_objects(before: &Output, after: &Output) -> Vec<ObjectC
     let news: Vec<Object> = deletions.iter().map(|removed| removed.object.clone()).collect();
     let edited = |(old, new): (usize, usize)| {
         let by = deletions[new].at.or(deletions[new].cause.entry);
-        let masked = Walk::over(&olds[old], &news[new], Sides::Versions).hidden_by(by);
-        let change = ObjectChange::new(Change::Masked, &news[new], masked.first()?.edit.origin);
-        Some(ObjectChange { before: Some(olds[old].clone()), masked, ..change })
+        let overridden = Walk::over(&olds[old], &news[new], Sides::Versions).hidden_by(by);
+        let change = ObjectChange::new(Change::Overridden, &news[new], overridden.first()?.edit.origin);
+        Some(ObjectChange { before: Some(olds[old].clone()), overridden, ..change })
     };
     pairing::pair(&olds, &news).iter().filter_map(Pair::both).filter_map(edited).collect()
 }
