@@ -1,6 +1,6 @@
 //! Patch directives that kustomize does not act on.
 
-use super::Scene;
+use super::RenderIndex;
 use super::kustomization::Kustomization;
 use crate::objects::Object;
 use crate::trace::{Action, Code, Place, Problem};
@@ -59,14 +59,14 @@ fn visit_changed(node: &Node, born: Option<&Node>, visit: &mut impl FnMut(&Entry
 }
 
 /// List items marked `$patch: replace` of which nothing reached any object that their patch matched.
-pub(super) fn ignored(own: &Kustomization, scene: &Scene) -> Vec<Problem> {
+pub(super) fn ignored(own: &Kustomization, index: &RenderIndex) -> Vec<Problem> {
     let entries = own.listed("patches").iter().chain(own.listed("patchesStrategicMerge"));
     let mut found = Vec::new();
-    for entry in entries.filter(|entry| own.patch_mentions(entry, "$patch", &scene.library)) {
-        for document in own.patch_documents(entry, &scene.library) {
+    for entry in entries.filter(|entry| own.patch_mentions(entry, "$patch", &index.read_files)) {
+        for document in own.patch_documents(entry, &index.read_files) {
             walk(&document, &mut |_, node| {
                 let replacing = |item: &&Node| item.text_at(&["$patch"]) == "replace" && item.entries().len() > 1;
-                let lost = node.items().iter().filter(replacing).filter(|item| is_lost(item, entry.at, own, scene));
+                let lost = node.items().iter().filter(replacing).filter(|item| is_lost(item, entry.at, own, index));
                 found.extend(lost.map(|item| {
                     Problem::warning(
                         Code::IgnoredDirective,
@@ -82,12 +82,12 @@ pub(super) fn ignored(own: &Kustomization, scene: &Scene) -> Vec<Problem> {
     found
 }
 
-fn is_lost(item: &Node, entry: Option<Place>, own: &Kustomization, scene: &Scene) -> bool {
+fn is_lost(item: &Node, entry: Option<Place>, own: &Kustomization, index: &RenderIndex) -> bool {
     fn holds(node: &Node, at: Option<Place>) -> bool {
         node.at == at || node.children().any(|child| holds(child, at))
     }
-    let outputs = scene.readers(own.file.id).iter().filter_map(|render| render.outcome.as_ref().ok());
-    let mut effects = scene.logs.iter().flat_map(|log| &log.effects);
+    let outputs = index.readers(own.file.id).iter().filter_map(|render| render.outcome.as_ref().ok());
+    let mut effects = index.logs.iter().flat_map(|log| &log.effects);
     let mut stages = outputs.flat_map(|output| &output.objects).flat_map(Object::stages);
     effects.any(|effect| effect.entry == entry && effect.matched > 0)
         && !stages.any(|stage| stage.layer == own.file.id && holds(&stage.root, item.at))

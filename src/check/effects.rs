@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Scene;
+use super::RenderIndex;
 use crate::kustomize::{Effect, EffectKind, NearMiss};
 use crate::render::Output;
 use crate::trace::{Code, Place, Problem};
@@ -12,12 +12,12 @@ use crate::yaml::Node;
 /// The fields of a kustomization that change what a selector tests, but only after its patches have run.
 const LATER_STEPS: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "labels", "commonLabels"];
 
-pub(super) fn dead(scene: &Scene) -> Vec<Problem> {
+pub(super) fn dead(index: &RenderIndex) -> Vec<Problem> {
     let mut uses: IndexMap<_, Vec<&Effect>> = IndexMap::new();
     let (mut renames_later, mut in_components) = (FxHashSet::default(), FxHashSet::default());
-    for log in &scene.logs {
+    for log in &index.logs {
         let file = log.kustomization.file;
-        if scene.is_ours(file) && !scene.is_component_with_unseen_users(file.dir()) {
+        if index.is_ours(file) && !index.is_component_with_unseen_users(file.dir()) {
             let renames = LATER_STEPS.iter().any(|key| log.kustomization.root.get(key).is_some());
             renames_later.extend(
                 log.kustomization

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::{Library, Version};
+use super::{ReadFiles, Version};
 use crate::files::{File, normalize};
 use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, Style, load, load_embedded, walk, walk_leaves};
@@ -47,9 +47,9 @@ impl Kustomization {
     }
 
     /// The documents of an inline patch, or of a patch's file.
-    pub fn patch_documents(&self, entry: &Node, library: &Library) -> Vec<Node> {
+    pub fn patch_documents(&self, entry: &Node, read_files: &ReadFiles) -> Vec<Node> {
         let text = patch_text(entry);
-        let documents = match library.get(&self.path_of(text.text())) {
+        let documents = match read_files.get(&self.path_of(text.text())) {
             Some(file) => load(file, Dialect::Resources),
             None => load_embedded(text, Dialect::Resources),
         };
@@ -57,9 +57,9 @@ impl Kustomization {
     }
 
     /// A quick test that spares parsing most patches.
-    pub fn patch_mentions(&self, entry: &Node, word: &str, library: &Library) -> bool {
+    pub fn patch_mentions(&self, entry: &Node, word: &str, read_files: &ReadFiles) -> bool {
         let text = patch_text(entry).text();
-        let bytes = library.get(&self.path_of(text)).map_or(text.as_bytes(), |file| &file.bytes);
+        let bytes = read_files.get(&self.path_of(text)).map_or(text.as_bytes(), |file| &file.bytes);
         memmem::find(bytes, word.as_bytes()).is_some()
     }
 
@@ -71,12 +71,12 @@ impl Kustomization {
         self.file.id.dir()
     }
 
-    pub fn findings(&self, library: &Library, version: Option<Version>) -> Vec<Problem> {
+    pub fn findings(&self, read_files: &ReadFiles, version: Option<Version>) -> Vec<Problem> {
         let mut found = Vec::new();
         self.duplicate_keys(&mut found);
         self.joined_entries(&mut found);
         found.extend(self.deprecated_fields(version));
-        let resources = self.listed("resources").iter().filter_map(|entry| library.get(&self.path_of(entry.text())));
+        let resources = self.listed("resources").iter().filter_map(|entry| read_files.get(&self.path_of(entry.text())));
         found.extend(resources.flat_map(dropped_lists));
         found
     }

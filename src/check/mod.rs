@@ -5,9 +5,9 @@
 
 mod directives;
 mod effects;
+mod index;
 mod kustomization;
 mod references;
-mod scene;
 #[cfg(test)]
 mod tests;
 mod unincluded;
@@ -15,12 +15,12 @@ mod versions;
 
 use std::path::{Path, PathBuf};
 
+use index::{ReadFiles, RenderIndex};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use scene::{Library, Scene};
-use versions::Comparison;
 pub use versions::Version;
+use versions::VersionCheck;
 
 use crate::explain::variables;
 use crate::files::Files;
@@ -57,14 +57,14 @@ pub struct Finding {
 
 /// Every finding once, however many renders share it: errors first, then by place.
 pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -> Vec<Finding> {
-    let scene = Scene::new(renders, repository);
+    let index = RenderIndex::new(renders, repository);
     let of_renders = renders.par_iter().flat_map_iter(|render| {
-        of_render(render, &scene, options).into_iter().map(|problem| (problem, Some(&render.target)))
+        of_render(render, &index, options).into_iter().map(|problem| (problem, Some(&render.target)))
     });
     let mut all: Vec<(Problem, Option<&Target>)> = of_renders.collect();
-    drop_vars_used_elsewhere(&mut all, &scene);
-    for problem in of_files(&scene, repository, options) {
-        let readers = problem.place.map(|place| scene.readers(place.file)).unwrap_or_default();
+    drop_vars_used_elsewhere(&mut all, &index);
+    for problem in of_files(&index, repository, options) {
+        let readers = problem.place.map(|place| index.readers(place.file)).unwrap_or_default();
         all.extend(readers.iter().map(|render| (problem.clone(), Some(&render.target))));
         all.push((problem, None));
     }
@@ -90,16 +90,16 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     findings
 }
 
-fn of_render(render: &Render, scene: &Scene, options: &Options) -> Vec<Problem> {
+fn of_render(render: &Render, index: &RenderIndex, options: &Options) -> Vec<Problem> {
     let output = match &render.outcome {
         Ok(output) => output,
-        Err(_) if scene.is_part(render) => return Vec::new(),
-        Err(error) if scene.builds_inside_another(render) => return vec![incomplete_base(error)],
+        Err(_) if index.is_part(render) => return Vec::new(),
+        Err(error) if index.builds_inside_another(render) => return vec![incomplete_base(error)],
         Err(error) => return vec![regraded(error.clone())],
     };
     let mut found: Vec<_> = output.findings.iter().cloned().map(regraded).collect();
     found.extend(effects::ignored_sort_options(output));
-    if scene.is_base(render) {
+    if index.is_base(render) {
         found.retain(|problem| ![Code::UnresolvedAutoVar, Code::AmbiguousAutoVar].contains(&problem.code));
     } else {
         found.extend(of_finished(output, options));
@@ -113,7 +113,8 @@ fn of_finished(output: &Output, options: &Options) -> Vec<Problem> {
     found.extend(output.objects.iter().flat_map(directives::leaked));
     found.extend(references::missed(output));
     found.extend(output.objects.iter().flat_map(|object| references::subjects_left_behind(object, output)));
-    if let Some(mut comparison) = options.kustomize_version.filter(|_| !output.facts.is_empty()).map(Comparison::new) {
+    if let Some(mut comparison) = options.kustomize_version.filter(|_| !output.facts.is_empty()).map(VersionCheck::new)
+    {
         output.objects.iter().for_each(|object| comparison.object(object));
         found.extend(comparison.found);
     }
@@ -121,20 +122,20 @@ fn of_finished(output: &Output, options: &Options) -> Vec<Problem> {
 }
 
 /// What is found once for a file, and not again for each render that reads it.
-fn of_files(scene: &Scene, repository: &Repository, options: &Options) -> Vec<Problem> {
-    let own = scene.kustomizations.par_iter().filter(|own| scene.is_ours(own.file.id)).flat_map_iter(|own| {
-        let mut found = own.findings(&scene.library, options.kustomize_version);
-        found.extend(directives::ignored(own, scene));
-        if let Some(mut comparison) = options.kustomize_version.map(Comparison::new) {
-            comparison.kustomization(own, &scene.library);
+fn of_files(index: &RenderIndex, repository: &Repository, options: &Options) -> Vec<Problem> {
+    let own = index.kustomizations.par_iter().filter(|own| index.is_ours(own.file.id)).flat_map_iter(|own| {
+        let mut found = own.findings(&index.read_files, options.kustomize_version);
+        found.extend(directives::ignored(own, index));
+        if let Some(mut comparison) = options.kustomize_version.map(VersionCheck::new) {
+            comparison.kustomization(own, &index.read_files);
             found.extend(comparison.found);
         }
         found
     });
     let mut found: Vec<_> = own.collect();
-    found.extend(effects::dead(scene));
-    found.extend(scene.unreadable.iter().cloned());
-    found.extend(unincluded::findings(repository, &scene.kustomizations, &scene.library));
+    found.extend(effects::dead(index));
+    found.extend(index.unreadable.iter().cloned());
+    found.extend(unincluded::findings(repository, &index.kustomizations, &index.read_files));
     found
 }
 
@@ -159,7 +160,7 @@ fn incomplete_base(error: &Problem) -> Problem {
 }
 
 /// A base's var is unused only if no target that includes the base uses it.
-fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, scene: &Scene) {
+fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, index: &RenderIndex) {
     let is_unused = |problem: &Problem| problem.code == Code::UnusedVar;
     let reports: FxHashSet<_> = all
         .iter()
@@ -168,8 +169,8 @@ fn drop_vars_used_elsewhere(all: &mut Vec<(Problem, Option<&Target>)>, scene: &S
         .collect();
     all.retain(|(problem, _)| {
         problem.place.filter(|_| is_unused(problem)).is_none_or(|place| {
-            let mut finished = scene.readers(place.file).iter().filter(|render| !scene.is_base(render));
-            !scene.has_unseen_users(place.file.dir())
+            let mut finished = index.readers(place.file).iter().filter(|render| !index.is_base(render));
+            !index.has_unseen_users(place.file.dir())
                 && finished.all(|render| reports.contains(&(Some(place), Some(&render.target))))
         })
     });

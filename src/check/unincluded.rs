@@ -6,25 +6,29 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kustomization::Kustomization;
-use super::{Library, Repository};
+use super::{ReadFiles, Repository};
 use crate::files::{Entry, File, resolve_from};
 use crate::trace::{Code, Place, Problem, display_path};
 use crate::yaml::{Dialect, Node, load, walk_leaves};
 
 /// `kustomizations` are all of the repository's, since one that does not build reads less than it names.
-pub(super) fn findings(repository: &Repository, kustomizations: &[Kustomization], library: &Library) -> Vec<Problem> {
+pub(super) fn findings(
+    repository: &Repository,
+    kustomizations: &[Kustomization],
+    read_files: &ReadFiles,
+) -> Vec<Problem> {
     let owners: FxHashMap<&Path, &Kustomization> = kustomizations.iter().map(|own| (own.dir(), own)).collect();
     let mut named: FxHashSet<PathBuf> = FxHashSet::default();
     for own in kustomizations {
         walk_leaves(&own.root, |_, leaf| {
             let entry = leaf.text().rsplit('=').next().filter(|entry| is_yaml(Path::new(entry)));
-            if let Some(path) = entry.filter(|entry| library.get(&own.path_of(entry)).is_none()) {
+            if let Some(path) = entry.filter(|entry| read_files.get(&own.path_of(entry)).is_none()) {
                 named.extend(resolve_from(repository.files, own.dir(), Path::new(path)).map(|found| found.path));
             }
         });
     }
     let used_dirs: FxHashSet<_> =
-        library.paths().chain(named.iter().map(PathBuf::as_path)).filter_map(Path::parent).collect();
+        read_files.paths().chain(named.iter().map(PathBuf::as_path)).filter_map(Path::parent).collect();
 
     let finding = |path: &PathBuf| {
         // A folder from which nothing at all is included holds something else, such as samples or tests.
@@ -44,7 +48,7 @@ pub(super) fn findings(repository: &Repository, kustomizations: &[Kustomization]
         )
     };
     let is_unread = |path: &&PathBuf| {
-        is_yaml(path) && path.starts_with(repository.scope) && library.get(path).is_none() && !named.contains(*path)
+        is_yaml(path) && path.starts_with(repository.scope) && read_files.get(path).is_none() && !named.contains(*path)
     };
     repository.paths.par_iter().filter(is_unread).filter_map(finding).collect()
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Library;
+use super::ReadFiles;
 use super::kustomization::Kustomization;
 use crate::objects::Object;
 use crate::trace::{Action, Code, Place, Problem};
@@ -47,12 +47,12 @@ const NEW_FIELDS: [(&str, Version); 7] = [
 const LAST_KNOWN_TO_DROP_LISTS: Version = Version(5, 4, 3);
 
 /// The findings for one release.
-pub(super) struct Comparison {
+pub(super) struct VersionCheck {
     version: Version,
     pub found: Vec<Problem>,
 }
 
-impl Comparison {
+impl VersionCheck {
     pub fn new(version: Version) -> Self {
         Self { version, found: Vec::new() }
     }
@@ -71,7 +71,7 @@ impl Comparison {
         }
     }
 
-    pub fn kustomization(&mut self, own: &Kustomization, library: &Library) {
+    pub fn kustomization(&mut self, own: &Kustomization, read_files: &ReadFiles) {
         for (key, since) in NEW_FIELDS {
             if let Some(entry) = own.root.entry(key) {
                 self.lacks(since, &format!("`{key}`"), entry.key.at);
@@ -84,7 +84,7 @@ impl Comparison {
             if let Some(option) = patch.get("options").and_then(|options| options.entry("allowNameChange")) {
                 self.lacks(Version(4, 1, 0), "`allowNameChange`", option.key.at);
             }
-            if own.patch_documents(patch, library).len() > 1 {
+            if own.patch_documents(patch, read_files).len() > 1 {
                 self.lacks(Version(5, 2, 0), "several documents in one `patches` entry", patch.at);
             }
         }
@@ -94,7 +94,7 @@ impl Comparison {
             self.differs(Version(5, 1, 0), then, "they run after, and see what was generated", components.key.at);
         }
         let env_files = generators().filter_map(|generator| generator.get("envs")).flat_map(Node::items);
-        for file in env_files.filter_map(|entry| library.get(&own.path_of(entry.text()))) {
+        for file in env_files.filter_map(|entry| read_files.get(&own.path_of(entry.text()))) {
             for (line, number) in String::from_utf8_lossy(&file.bytes).lines().map(str::trim).zip(1..) {
                 if !line.is_empty() && !line.starts_with('#') && !line.contains('=') {
                     let then = "reads the value of a name with no `=` from the environment";

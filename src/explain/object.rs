@@ -15,11 +15,11 @@ pub struct Biography {
 
 /// An object as one layer left it.
 #[derive(Clone, Debug)]
-pub struct Chapter {
+pub struct Snapshot {
     pub root: Node,
     /// The leaves that the layer added or changed. Empty for the birth.
     pub changed: Vec<FieldPath>,
-    /// The fields of the chapter before that are gone.
+    /// The fields of the snapshot before that are gone.
     pub removed: Vec<FieldPath>,
 }
 
@@ -32,18 +32,18 @@ impl Explainer<'_> {
     }
 
     /// The object as it was after `object.stages()[index]`.
-    pub fn chapter(&self, object: &Object, index: usize) -> Option<Chapter> {
+    pub fn snapshot(&self, object: &Object, index: usize) -> Option<Snapshot> {
         let stage = object.stages().get(index)?;
         let root = if self.reveal { stage.root.clone() } else { secrets::mask(&stage.root) };
-        let mut chapter = Chapter { root, changed: Vec::new(), removed: Vec::new() };
+        let mut snapshot = Snapshot { root, changed: Vec::new(), removed: Vec::new() };
         if let Some(before) = index.checked_sub(1) {
-            chapter.compare(Some(&object.stages()[before].root), &stage.root, &mut FieldPath::default());
+            snapshot.compare(Some(&object.stages()[before].root), &stage.root, &mut FieldPath::default());
         }
-        Some(chapter)
+        Some(snapshot)
     }
 }
 
-impl Chapter {
+impl Snapshot {
     fn compare(&mut self, old: Option<&Node>, new: &Node, path: &mut FieldPath) {
         if old.is_some_and(|old| old.shares(new)) {
             return;

@@ -28,7 +28,7 @@ impl Waker {
     }
 }
 
-struct Job<T> {
+struct Queued<T> {
     work: Box<dyn FnOnce(&Cancel) -> T + Send>,
     delay: Duration,
     cancel: Cancel,
@@ -36,21 +36,21 @@ struct Job<T> {
 }
 
 pub struct Background<T> {
-    jobs: Sender<Job<T>>,
+    jobs: Sender<Queued<T>>,
     /// The newest job until its result is taken, and until when it is worth waiting for.
     awaited: Option<(Cancel, Receiver<T>, Instant)>,
 }
 
 impl<T: Send + 'static> Background<T> {
     pub fn new(waker: &Waker) -> Self {
-        let (jobs, queue) = unbounded::<Job<T>>();
+        let (jobs, queue) = unbounded::<Queued<T>>();
         let waker = waker.clone();
         std::thread::spawn(move || {
             while let Ok(mut job) = queue.recv() {
                 while let Ok(newer) = queue.recv_timeout(job.delay) {
                     job = newer;
                 }
-                let Job { work, cancel, reply, .. } = job;
+                let Queued { work, cancel, reply, .. } = job;
                 // The reply is dropped after a panic too, so that nobody waits for it.
                 if !cancel.is_cancelled() {
                     let _ = catch_unwind(AssertUnwindSafe(move || reply.send(work(&cancel))));
@@ -78,7 +78,7 @@ impl<T: Send + 'static> Background<T> {
     fn send(&mut self, work: Box<dyn FnOnce(&Cancel) -> T + Send>, delay: Duration, grace: Duration) {
         self.stop();
         let (cancel, (reply, result)) = (Cancel::default(), unbounded());
-        let _ = self.jobs.send(Job { work, delay, cancel: cancel.clone(), reply });
+        let _ = self.jobs.send(Queued { work, delay, cancel: cancel.clone(), reply });
         self.awaited = Some((cancel, result, Instant::now() + grace));
     }
 

@@ -13,8 +13,8 @@ mod popup;
 mod preferences;
 mod row;
 mod run;
-mod scene;
 mod search;
+mod selected;
 mod terminal;
 #[cfg(test)]
 mod tests;

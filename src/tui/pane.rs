@@ -4,8 +4,8 @@ use ratatui::text::Span;
 
 use super::keys::{Action, Keymap};
 use super::row::Row;
-use super::scene::Scene;
 use super::search::Query;
+use super::selected::Selected;
 use super::theme::Theme;
 use crate::objects::Id;
 use crate::render::Target;
@@ -56,7 +56,7 @@ pub struct Context<'a> {
     pub keys: &'a Keymap,
     pub workspace: &'a Workspace,
     pub selection: &'a Selection,
-    pub scene: &'a Scene,
+    pub selected: &'a Selected,
     /// Whether secret values may show.
     pub reveal: bool,
 }

@@ -1,6 +1,6 @@
 //! What each action does.
 
-use super::{App, Effect, Spot, movement};
+use super::{App, ClickTarget, Effect, movement};
 use crate::trace::{Need, Place, count};
 use crate::tui::keys::Action;
 use crate::tui::pane::{Pane, PaneId, Request};
@@ -10,7 +10,10 @@ use crate::tui::row::fit;
 impl App {
     pub(super) fn perform(&mut self, action: Action) -> Option<Effect> {
         let focused = self.focused();
-        let page = self.page(|spot| if let Spot::Row(id, row) = spot { (id == focused).then_some(row) } else { None });
+        let page =
+            self.page(
+                |clicked| if let ClickTarget::Row(id, row) = clicked { (id == focused).then_some(row) } else { None },
+            );
         if movement::moves(self.panes.get(focused), action, page) {
             return None;
         }
@@ -76,14 +79,14 @@ impl App {
     }
 
     /// How many rows the last frame showed of one list.
-    pub(super) fn page(&self, row_of: impl Fn(Spot) -> Option<usize>) -> usize {
-        let mut rows = self.spots.iter().filter_map(|(_, spot)| row_of(*spot));
+    pub(super) fn page(&self, row_of: impl Fn(ClickTarget) -> Option<usize>) -> usize {
+        let mut rows = self.click_targets.iter().filter_map(|(_, clicked)| row_of(*clicked));
         rows.next().map_or(0, |first| rows.next_back().unwrap_or(first) - first + 1)
     }
 
     /// Gives a pane the focus only if it is not on the screen.
     fn bring_up(&mut self, id: PaneId) {
-        if !self.spots.iter().any(|(_, spot)| matches!(spot, Spot::Pane(shown) if *shown == id)) {
+        if !self.click_targets.iter().any(|(_, clicked)| matches!(clicked, ClickTarget::Pane(shown) if *shown == id)) {
             self.focus(id);
         }
     }
@@ -175,7 +178,7 @@ impl App {
     }
 
     fn ask_consent(&mut self) {
-        let needs = self.model.scene.state.needs();
+        let needs = self.model.selected.state.needs();
         match needs.into_iter().find_map(|need| if let Need::Consent(line) = need { Some(line) } else { None }) {
             Some(line) => self.popup = Some(Popup::Consent(Consent::new(line))),
             None => self.say("this target asks to run nothing"),

@@ -3,7 +3,7 @@
 use crossterm::event::{Event as Input, KeyCode, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::{App, Effect, Spot, movement};
+use super::{App, ClickTarget, Effect, movement};
 use crate::tui::keys::{Action, Key};
 use crate::tui::pane::{Cursor, PaneId};
 use crate::tui::popup::{Pick, Popup, type_into};
@@ -32,7 +32,7 @@ impl App {
 
     fn press(&mut self, key: Key) -> Option<Effect> {
         let action = self.model.preferences.keys.action(key, self.focused());
-        let page = self.page(|spot| if let Spot::PopupRow(row) = spot { Some(row) } else { None });
+        let page = self.page(|clicked| if let ClickTarget::PopupRow(row) = clicked { Some(row) } else { None });
         let Some(popup) = &mut self.popup else { return self.perform(action?) };
         if key.code == KeyCode::Esc || key.is_ctrl('c') {
             self.close_popup();
@@ -140,8 +140,10 @@ impl App {
 
     fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
         let position = Position::new(mouse.column, mouse.row);
-        let mut spots = self.spots.iter().rev().filter(|(area, _)| area.contains(position)).map(|(_, spot)| *spot);
-        let (top, spot) = (spots.clone().next(), spots.find(|spot| !matches!(spot, Spot::Key(_))));
+        let mut click_targets =
+            self.click_targets.iter().rev().filter(|(area, _)| area.contains(position)).map(|(_, clicked)| *clicked);
+        let (top, clicked) =
+            (click_targets.clone().next(), click_targets.find(|clicked| !matches!(clicked, ClickTarget::Key(_))));
         let motion = match mouse.kind {
             MouseEventKind::Down(MouseButton::Left) => return self.click(top),
             MouseEventKind::ScrollUp => Action::Up,
@@ -151,9 +153,9 @@ impl App {
             _ => return None,
         };
         // Where each row loads something else, the wheel goes a row at a time.
-        let (list, by_row) = match (&mut self.popup, spot?) {
+        let (list, by_row) = match (&mut self.popup, clicked?) {
             (Some(popup), _) => (popup.list()?, false),
-            (None, Spot::Pane(id) | Spot::Row(id, _)) => {
+            (None, ClickTarget::Pane(id) | ClickTarget::Row(id, _)) => {
                 (self.panes.get(id), !matches!(id, PaneId::Yaml | PaneId::Diff))
             }
             _ => return None,
@@ -167,21 +169,22 @@ impl App {
     }
 
     /// A click selects, and a click on what is selected opens it.
-    fn click(&mut self, spot: Option<Spot>) -> Option<Effect> {
+    fn click(&mut self, clicked: Option<ClickTarget>) -> Option<Effect> {
         self.message = None;
-        match (&mut self.popup, spot) {
-            (Some(popup), Some(Spot::PopupRow(row))) => {
+        match (&mut self.popup, clicked) {
+            (Some(popup), Some(ClickTarget::PopupRow(row))) => {
                 let list = popup.list().filter(|list| row < list.row_count() && list.selectable(row))?;
                 list.cursor().row = row;
                 if let Popup::Picker(picker) = popup {
                     picker.is_accepted = true;
                 }
             }
-            (Some(_), Some(Spot::Popup)) | (None, None | Some(Spot::Popup | Spot::PopupRow(_))) => {}
+            (Some(_), Some(ClickTarget::Popup))
+            | (None, None | Some(ClickTarget::Popup | ClickTarget::PopupRow(_))) => {}
             (Some(_), _) => self.close_popup(),
-            (None, Some(Spot::Key(action))) => return self.perform(action),
-            (None, Some(Spot::Pane(id))) => self.focus(id),
-            (None, Some(Spot::Row(id, row))) => {
+            (None, Some(ClickTarget::Key(action))) => return self.perform(action),
+            (None, Some(ClickTarget::Pane(id))) => self.focus(id),
+            (None, Some(ClickTarget::Row(id, row))) => {
                 let had_focus = self.focused() == id;
                 self.focus(id);
                 let pane = self.panes.get(id);

@@ -14,8 +14,8 @@ use super::keys::Action;
 use super::pane::{Context, Pane, PaneId, Selection};
 use super::panes::Panes;
 use super::popup::Popup;
-use super::scene::Scene;
 use super::search::Query;
+use super::selected::Selected;
 use crate::sources::Progress;
 use crate::trace::{Place, Problem};
 use crate::workspace::{Event, Workspace};
@@ -46,7 +46,7 @@ pub enum Effect {
 
 /// What a click at some place of the last frame means.
 #[derive(Clone, Copy)]
-pub enum Spot {
+pub enum ClickTarget {
     Pane(PaneId),
     Row(PaneId, usize),
     Key(Action),
@@ -67,7 +67,7 @@ pub struct Model {
     pub workspace: Workspace,
     pub preferences: Preferences,
     pub selection: Selection,
-    pub scene: Scene,
+    pub selected: Selected,
 }
 
 pub struct App {
@@ -83,7 +83,7 @@ pub struct App {
     pub(super) message: Option<Message>,
     pub(super) download: Option<String>,
     /// Later ones lie on top.
-    pub(super) spots: Vec<(Rect, Spot)>,
+    pub(super) click_targets: Vec<(Rect, ClickTarget)>,
     /// The shape of the last frame.
     pub(super) drawn: Option<Shape>,
     pub(super) broken: usize,
@@ -94,9 +94,9 @@ pub struct App {
 
 impl Model {
     pub fn context(&self) -> Context<'_> {
-        let Self { workspace, preferences, selection, scene } = self;
+        let Self { workspace, preferences, selection, selected } = self;
         let theme = &preferences.themes[preferences.theme];
-        Context { theme, keys: &preferences.keys, workspace, selection, scene, reveal: preferences.reveal }
+        Context { theme, keys: &preferences.keys, workspace, selection, selected, reveal: preferences.reveal }
     }
 }
 
@@ -105,7 +105,7 @@ impl App {
         let start = Selection { target: workspace.selected(), ..opening.selection };
         let mut app = Self {
             panes: Panes::new(workspace.graph(), opening.dir, &waker),
-            model: Model { workspace, preferences, selection: Selection::default(), scene: Scene::new(&waker) },
+            model: Model { workspace, preferences, selection: Selection::default(), selected: Selected::new(&waker) },
             recent: PaneId::ALL,
             zoomed: false,
             wrap: false,
@@ -113,7 +113,7 @@ impl App {
             search: None,
             message: opening.greeting.map(Message::Note),
             download: None,
-            spots: Vec::new(),
+            click_targets: Vec::new(),
             drawn: None,
             broken: 0,
             back: Vec::new(),
@@ -138,15 +138,15 @@ impl App {
             model.workspace.select(target.clone());
         }
         model.selection.target = panes.overlays.target().cloned();
-        model.scene.follow(&model.workspace, model.selection.target.as_ref(), model.preferences.reveal);
+        model.selected.follow(&model.workspace, model.selection.target.as_ref(), model.preferences.reveal);
 
         panes.objects.refresh(model.context());
-        (model.scene.object, model.scene.removal) =
+        (model.selected.object, model.selected.removal) =
             (panes.objects.current().cloned(), panes.objects.removal().cloned());
         model.selection.object = panes.objects.current().map(|object| object.id().clone());
 
         panes.yaml.refresh(model.context());
-        (model.selection.field, model.scene.stage) = (panes.yaml.field(), panes.yaml.stage());
+        (model.selection.field, model.selected.stage) = (panes.yaml.field(), panes.yaml.stage());
 
         for id in [PaneId::Why, PaneId::Variables, PaneId::Problems, PaneId::Diff] {
             panes.get(id).refresh(model.context());
@@ -161,11 +161,11 @@ impl App {
     }
 
     fn take_news(&mut self) {
-        let renders = self.model.scene.renders;
+        let renders = self.model.selected.renders;
         for event in self.model.workspace.events() {
             match event {
-                Event::Graph | Event::Rendered(_) => self.model.scene.renders += 1,
-                Event::Compared | Event::Saved => self.model.scene.comparisons += 1,
+                Event::Graph | Event::Rendered(_) => self.model.selected.renders += 1,
+                Event::Compared | Event::Saved => self.model.selected.comparisons += 1,
                 Event::Status => {}
                 Event::Notice(problem) => self.fail(&problem),
                 Event::Fetch(Progress::Started { source }) => self.download = Some(source),
@@ -178,18 +178,18 @@ impl App {
                 }
             }
         }
-        if renders != self.model.scene.renders {
+        if renders != self.model.selected.renders {
             self.broken = self.model.workspace.broken().iter().filter(|(_, problem)| problem.need.is_none()).count();
         }
     }
 
     /// Whether the first round of renders goes on, with nothing in it that the user is waiting for.
     pub fn is_catching_up(&self) -> bool {
-        let (status, scene) = (self.model.workspace.status(), &self.model.scene);
+        let (status, selected) = (self.model.workspace.status(), &self.model.selected);
         status.last_round.is_none()
             && status.total > status.done + 8
-            && scene.state.latest.is_some()
-            && !scene.state.pending
+            && selected.state.latest.is_some()
+            && !selected.state.pending
             && !self.is_busy()
     }
 
@@ -216,7 +216,7 @@ impl App {
     pub fn is_busy(&self) -> bool {
         let picking = matches!(&self.popup, Some(Popup::Picker(picker)) if picker.is_busy());
         let Panes { yaml, why, problems, .. } = &self.panes;
-        picking || self.model.scene.is_busy() || yaml.is_busy() || why.is_busy() || problems.is_busy()
+        picking || self.model.selected.is_busy() || yaml.is_busy() || why.is_busy() || problems.is_busy()
     }
 
     pub fn back_from_editor(&mut self, outcome: Result<(), Problem>) {

@@ -7,7 +7,7 @@ use ratatui::text::Span;
 
 use super::paint::{after, paint_spans, paint_spans_right};
 use crate::trace::{Need, count};
-use crate::tui::app::{App, Message, Spot};
+use crate::tui::app::{App, ClickTarget, Message};
 use crate::tui::keys::Action;
 use crate::tui::pane::Context;
 use crate::tui::popup::Popup;
@@ -37,12 +37,12 @@ impl App {
 
         let mut right = Vec::new();
         right.extend(cx.reveal.then(|| part("secrets shown".into(), theme.warning.reversed())));
-        right.extend(cx.scene.state.is_stale().then(|| part("stale".into(), theme.error.reversed())));
+        right.extend(cx.selected.state.is_stale().then(|| part("stale".into(), theme.error.reversed())));
         right.extend((self.broken > 0).then(|| part(format!("✗ {} broken", self.broken), theme.error)));
         let problems = self.panes.problems.total().filter(|total| *total > self.broken);
         right.extend(problems.map(|total| part(format!("! {}", count(total, "problem")), theme.warning)));
         let right = paint_spans_right(buffer, area, &right);
-        self.spots.push((right, Spot::Key(Action::ShowProblems)));
+        self.click_targets.push((right, ClickTarget::Key(Action::ShowProblems)));
 
         let (state, news) = match &status.watching {
             _ if status.fetching => (part("↓ fetching".into(), theme.accent), self.download.clone()),
@@ -107,13 +107,13 @@ impl App {
 
     fn draw_offers(&mut self, buffer: &mut Buffer, area: Rect) {
         let (focused, cx) = (self.focused(), self.model.context());
-        let needs = cx.scene.state.needs().into_iter();
+        let needs = cx.selected.state.needs().into_iter();
         let mut offers: Vec<_> =
             needs.map(|need| if matches!(need, Need::Consent(_)) { Action::Allow } else { Action::Fetch }).collect();
         if self.search.as_ref().is_some_and(|(searched, _)| *searched == focused) {
             offers.extend([Action::NextMatch, Action::PreviousMatch]);
         }
-        let is_secret = cx.scene.object.as_ref().is_some_and(|object| object.kind() == "Secret");
+        let is_secret = cx.selected.object.as_ref().is_some_and(|object| object.kind() == "Secret");
         offers.extend((cx.reveal || is_secret).then_some(Action::Reveal));
         let pane = self.panes.get(focused);
         let own = pane.offers(cx);
@@ -128,14 +128,14 @@ impl App {
         let mut free = area;
         for action in [Action::Quit, Action::Help] {
             let covered = paint_spans_right(buffer, free, &spans_of(action));
-            self.spots.push((covered, Spot::Key(action)));
+            self.click_targets.push((covered, ClickTarget::Key(action)));
             free.width -= covered.width;
         }
         for (index, action) in offers.iter().enumerate() {
             let (spans, is_new) = (spans_of(*action), !offers[..index].contains(action));
             if is_new && !cx.keys.keys(*action).is_empty() && spans_width(&spans) <= free.width.into() {
                 let covered = paint_spans(buffer, free, &spans);
-                self.spots.push((covered, Spot::Key(*action)));
+                self.click_targets.push((covered, ClickTarget::Key(*action)));
                 free = after(free, covered);
             }
         }

@@ -16,7 +16,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use ratatui::widgets::{Block, BorderType, Widget};
 
-use super::app::{App, Spot};
+use super::app::{App, ClickTarget};
 use super::pane::{Context, Pane, PaneId};
 use super::row::{spans_width, width};
 
@@ -25,7 +25,7 @@ impl App {
     pub fn draw(&mut self, frame: &mut Frame) {
         let (area, buffer) = (frame.area(), frame.buffer_mut());
         buffer.set_style(area, self.model.context().theme.text);
-        self.spots.clear();
+        self.click_targets.clear();
         self.drawn = Some(self.shape());
         let (header, rest) = split_rows(area, u16::from(area.height >= 8));
         let (body, footer) = split_rows(rest, rest.height.saturating_sub(1));
@@ -52,7 +52,7 @@ impl App {
     fn draw_slot(&mut self, buffer: &mut Buffer, slot: &Slot, has_tab_bar: bool) {
         let (id, focused) = (slot.shown, slot.shown == self.focused());
         let inside = border(buffer, slot.area, focused, self.model.context());
-        self.spots.push((slot.area, Spot::Pane(id)));
+        self.click_targets.push((slot.area, ClickTarget::Pane(id)));
         let edge = top_edge(slot.area);
         let name = match slot.tabs {
             _ if inside == slot.area => Rect::default(),
@@ -76,7 +76,7 @@ impl App {
             }
             draw_position(buffer, slot.area, pane, &rows, cx);
         }
-        self.spots.extend(rows.into_iter().map(|(area, row)| (area, Spot::Row(id, row))));
+        self.click_targets.extend(rows.into_iter().map(|(area, row)| (area, ClickTarget::Row(id, row))));
     }
 
     /// Each name with its key, and for some how much is behind it. Returns the part of `area` that they cover.
@@ -84,7 +84,7 @@ impl App {
         let cx = self.model.context();
         let theme = cx.theme;
         let count_of = |id| match id {
-            PaneId::Variables => (cx.scene.variables.as_ref().map_or(0, |all| all.list.len()), theme.muted),
+            PaneId::Variables => (cx.selected.variables.as_ref().map_or(0, |all| all.list.len()), theme.muted),
             PaneId::Problems => (self.panes.problems.row_count(), theme.warning),
             PaneId::Diff if tabs.len() > 1 && cx.workspace.baseline().is_in_time() => {
                 (self.panes.overlays.reached(), theme.changed)
@@ -115,7 +115,7 @@ impl App {
         let mut rest = area;
         for (id, spans) in tabs.iter().zip(labels) {
             let covered = paint_spans(buffer, rest, &label(&spans, cx));
-            self.spots.push((covered, Spot::Key(id.action())));
+            self.click_targets.push((covered, ClickTarget::Key(id.action())));
             rest = after(rest, covered);
         }
         Rect { width: area.width - rest.width, ..area }

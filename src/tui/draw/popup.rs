@@ -10,7 +10,7 @@ use super::layout::split_rows;
 use super::list::{self, Look};
 use super::paint::{lay_out_all, paint_spans};
 use super::{border, draw_position, top_edge};
-use crate::tui::app::{App, Spot};
+use crate::tui::app::{App, ClickTarget};
 use crate::tui::pane::{Context, Pane};
 use crate::tui::popup::Popup;
 use crate::tui::row::fit_end;
@@ -58,8 +58,8 @@ impl App {
         let query = typed.as_ref().and_then(|typed| Query::new(typed.split_whitespace().next_back()?));
         let rows = list::draw(buffer, inside, list, Look { focused: true, wrap: false, query: query.as_ref() }, cx);
         draw_position(buffer, area, list, &rows, cx);
-        self.spots.push((area, Spot::Popup));
-        self.spots.extend(rows.into_iter().map(|(area, row)| (area, Spot::PopupRow(row))));
+        self.click_targets.push((area, ClickTarget::Popup));
+        self.click_targets.extend(rows.into_iter().map(|(area, row)| (area, ClickTarget::PopupRow(row))));
         caret
     }
 }

@@ -114,10 +114,10 @@ impl Pane for ObjectsPane {
         if self.cursor.row != self.seen {
             (self.chosen, self.wanted, self.is_chosen_missing) = (self.current().cloned(), None, false);
         }
-        if !same(self.render.as_ref(), cx.scene.state.good.as_ref()) {
-            self.take(cx.scene.state.good.clone());
+        if !same(self.render.as_ref(), cx.selected.state.good.as_ref()) {
+            self.take(cx.selected.state.good.clone());
         }
-        if let Some(wanted) = self.wanted.take_if(|_| cx.scene.state.latest.is_some()) {
+        if let Some(wanted) = self.wanted.take_if(|_| cx.selected.state.latest.is_some()) {
             let found = self.position(|object| *object.id() == wanted);
             let found = found.or_else(|| self.position(|object| object.all_ids().any(|id| *id == wanted)));
             self.cursor.row = found.unwrap_or(self.cursor.row);
@@ -125,8 +125,8 @@ impl Pane for ObjectsPane {
         }
         self.seen = self.cursor.row;
 
-        if !same(self.comparison.as_ref(), cx.scene.comparison.as_ref()) {
-            self.comparison = cx.scene.comparison.clone();
+        if !same(self.comparison.as_ref(), cx.selected.comparison.as_ref()) {
+            self.comparison = cx.selected.comparison.clone();
             self.changes.clear();
             if let Some(Verdict::Compared(diff)) = self.comparison.as_ref().map(|comparison| &comparison.verdict) {
                 for object in diff.objects.iter().filter(|object| object.change != Change::Removed) {
@@ -185,7 +185,7 @@ impl Pane for ObjectsPane {
     }
 
     fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
-        let state = &cx.scene.state;
+        let state = &cx.selected.state;
         match state.error() {
             Some(_) if state.is_stale() => vec![Row::of("✗ stale: the last good render", cx.theme.error)],
             Some(_) if pieces::is_part(cx) => pieces::note("only a part: select a target that uses it", cx),
@@ -223,7 +223,7 @@ impl Pane for ObjectsPane {
     }
 
     fn place(&self, cx: Context) -> Option<Place> {
-        cx.scene.state.error().and_then(|problem| problem.place).or_else(|| self.current()?.place())
+        cx.selected.state.error().and_then(|problem| problem.place).or_else(|| self.current()?.place())
     }
 
     fn value(&self, _: Context) -> Option<String> {

@@ -182,7 +182,7 @@ impl Pane for OverlaysPane {
             self.graph = graph.clone();
             self.reshape(|tree| tree.set_graph(graph));
         }
-        let revision = (cx.scene.renders, cx.scene.comparisons);
+        let revision = (cx.selected.renders, cx.selected.comparisons);
         if std::mem::replace(&mut self.revision, revision) != revision {
             self.read_marks(cx);
         }
@@ -324,7 +324,7 @@ impl Pane for OverlaysPane {
         if let Some(Mark::Overridden(Some(place))) = self.marks.get(self.target.as_ref()?) {
             return Some(*place);
         }
-        let (state, target) = (&cx.scene.state, self.target.as_ref()?);
+        let (state, target) = (&cx.selected.state, self.target.as_ref()?);
         state.error().and_then(|problem| problem.place).or_else(|| {
             let files = state.latest.as_ref()?.reads.files();
             let is_own = |path: &std::path::Path| {

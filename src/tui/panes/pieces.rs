@@ -37,7 +37,7 @@ pub fn excerpt(place: Place, lines: Option<&Lines>, width: usize, theme: &Theme)
 
 /// The lines around a place of the selected target's last good render.
 pub fn source(place: Option<Place>, width: usize, cx: Context) -> Vec<Row> {
-    let lines = cx.scene.sources.as_ref().map(|sources| &sources.good);
+    let lines = cx.selected.sources.as_ref().map(|sources| &sources.good);
     place.map(|place| excerpt(place, lines, width, cx.theme)).unwrap_or_default()
 }
 
@@ -87,7 +87,7 @@ pub fn particulars(problem: &Problem, lines: Option<&Lines>, width: usize, cx: C
 
 /// Why the selected target's latest render failed, in full.
 pub fn failure(problem: &Problem, width: usize, cx: Context) -> Vec<Row> {
-    let lines = cx.scene.sources.as_ref().map(|sources| &sources.latest);
+    let lines = cx.selected.sources.as_ref().map(|sources| &sources.latest);
     let mut rows = Vec::new();
     if let Some(target) = cx.selection.target.as_ref().filter(|_| is_part(cx)) {
         let graph = cx.workspace.graph();

@@ -19,7 +19,7 @@ use crate::tui::row::{Row, fit_end, place_text, width as text_width};
 use crate::tui::search::Query;
 
 /// What `overlens check` finds. It takes all targets together, since a patch that one overlay needs is not dead.
-struct Survey {
+struct Checked {
     findings: Vec<Finding>,
     /// For the first target of each finding.
     lines: FxHashMap<Target, Lines>,
@@ -29,11 +29,11 @@ struct Survey {
 pub struct ProblemsPane {
     cursor: Cursor,
     everywhere: bool,
-    survey: Option<Survey>,
-    surveying: Background<Survey>,
-    /// The renders that were last surveyed, and whether with secrets revealed.
-    surveyed: Option<(u64, bool)>,
-    /// The selected target's error, which shows without waiting for a survey.
+    checked: Option<Checked>,
+    checking: Background<Checked>,
+    /// The renders that were last checked, and whether with secrets revealed.
+    checked_for: Option<(u64, bool)>,
+    /// The selected target's error, which shows without waiting for a check.
     error: Option<Problem>,
     /// The positions of the findings that are listed, and what they were picked for.
     listed: Vec<usize>,
@@ -43,35 +43,35 @@ pub struct ProblemsPane {
 
 impl ProblemsPane {
     pub fn new(waker: &Waker) -> Self {
-        let (cursor, everywhere, survey, surveyed, error, listed, listed_for) = Default::default();
-        let (surveying, waker) = (Background::new(waker), waker.clone());
-        Self { cursor, everywhere, survey, surveying, surveyed, error, listed, listed_for, waker }
+        let (cursor, everywhere, checked, checked_for, error, listed, listed_for) = Default::default();
+        let (checking, waker) = (Background::new(waker), waker.clone());
+        Self { cursor, everywhere, checked, checking, checked_for, error, listed, listed_for, waker }
     }
 
     pub fn is_busy(&self) -> bool {
-        self.surveying.is_busy()
+        self.checking.is_busy()
     }
 
     /// In the whole repository, once that is known.
     pub fn total(&self) -> Option<usize> {
-        self.survey.as_ref().map(|survey| survey.findings.len())
+        self.checked.as_ref().map(|checked| checked.findings.len())
     }
 
     fn problem(&self, index: usize) -> Option<(&Problem, &[Target])> {
         if let Some(error) = &self.error {
             return Some((error, &[]));
         }
-        let finding = &self.survey.as_ref()?.findings[*self.listed.get(index)?];
+        let finding = &self.checked.as_ref()?.findings[*self.listed.get(index)?];
         Some((&finding.problem, if self.everywhere { &finding.targets } else { &[] }))
     }
 
-    fn start_survey(&mut self, cx: Context) {
+    fn start_check(&mut self, cx: Context) {
         let (graph, session, reveal) = (cx.workspace.graph(), cx.workspace.session().clone(), cx.reveal);
         let targets = graph.outlines().iter().filter(|outline| !outline.is_part);
         let renders: Vec<_> = targets.filter_map(|outline| cx.workspace.state(&outline.target).latest).collect();
         // Only the list of all targets shows lines that are not the selected target's.
         let (waker, needs_lines) = (self.waker.clone(), self.everywhere);
-        self.surveying.start_after_lull(move |_| {
+        self.checking.start_after_lull(move |_| {
             let renders: Vec<&Render> = renders.iter().map(Arc::as_ref).collect();
             let ignore = session.settings(&Disk).unwrap_or_default().check.ignore;
             let repository = Repository { files: &Disk, paths: graph.files(), scope: "".as_ref() };
@@ -84,7 +84,7 @@ impl ProblemsPane {
                 .filter(is_first)
                 .map(|r| (r.target.clone(), Lines::of(r, reveal, &waker)))
                 .collect();
-            Survey { findings, lines, reveals: reveal }
+            Checked { findings, lines, reveals: reveal }
         });
     }
 }
@@ -95,19 +95,19 @@ impl Pane for ProblemsPane {
     }
 
     fn refresh(&mut self, cx: Context) {
-        let now = Some((cx.scene.renders, cx.reveal));
-        if self.surveyed != now {
-            self.surveying.stop();
-            if let Some(survey) = self.survey.as_mut().filter(|survey| survey.reveals && !cx.reveal) {
-                survey.lines.clear();
+        let now = Some((cx.selected.renders, cx.reveal));
+        if self.checked_for != now {
+            self.checking.stop();
+            if let Some(checked) = self.checked.as_mut().filter(|checked| checked.reveals && !cx.reveal) {
+                checked.lines.clear();
             }
             if cx.workspace.status().is_idle() {
-                self.surveyed = now;
-                self.start_survey(cx);
+                self.checked_for = now;
+                self.start_check(cx);
             }
         }
-        if let Some(survey) = self.surveying.take() {
-            (self.survey, self.listed_for) = (Some(survey), None);
+        if let Some(checked) = self.checking.take() {
+            (self.checked, self.listed_for) = (Some(checked), None);
         }
         let (target, subject) = (cx.selection.target.as_ref(), Some((cx.selection.target.clone(), self.everywhere)));
         if self.listed_for != subject {
@@ -115,13 +115,13 @@ impl Pane for ProblemsPane {
                 let is_inside = |target: &Target| finding.problem.place.is_some_and(|at| at.file.dir() == target.path);
                 self.everywhere || target.is_some_and(|target| finding.targets.contains(target) || is_inside(target))
             };
-            let findings = self.survey.iter().flat_map(|survey| &survey.findings).enumerate();
+            let findings = self.checked.iter().flat_map(|checked| &checked.findings).enumerate();
             self.listed = findings.filter(|(_, finding)| concerns(finding)).map(|(index, _)| index).collect();
             if std::mem::replace(&mut self.listed_for, subject).is_some() && !self.everywhere {
                 self.cursor = Cursor::default();
             }
         }
-        self.error = cx.scene.state.error().filter(|_| !self.everywhere).cloned();
+        self.error = cx.selected.state.error().filter(|_| !self.everywhere).cloned();
         self.cursor.row = self.cursor.row.min(self.row_count().saturating_sub(1));
     }
 
@@ -164,9 +164,9 @@ impl Pane for ProblemsPane {
 
     fn detail(&self, width: usize, cx: Context) -> Vec<Row> {
         let Some((problem, targets)) = self.problem(self.cursor.row) else { return Vec::new() };
-        let lines = match self.survey.as_ref().zip(targets.first()) {
-            Some((survey, target)) => survey.lines.get(target),
-            None => cx.scene.sources.as_ref().map(|sources| &sources.latest),
+        let lines = match self.checked.as_ref().zip(targets.first()) {
+            Some((checked, target)) => checked.lines.get(target),
+            None => cx.selected.sources.as_ref().map(|sources| &sources.latest),
         };
         let mut rows = pieces::particulars(problem, lines, width, cx);
         if let [first, rest @ ..] = targets {
@@ -189,7 +189,7 @@ impl Pane for ProblemsPane {
         match action {
             Action::AllTargets => {
                 (self.everywhere, self.cursor) = (!self.everywhere, Cursor::default());
-                self.surveyed.take_if(|_| self.everywhere);
+                self.checked_for.take_if(|_| self.everywhere);
             }
             Action::Left => return Some(Request::Focus(PaneId::Yaml)),
             Action::Open => {

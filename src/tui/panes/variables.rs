@@ -42,7 +42,7 @@ pub struct VariablesPane {
 }
 
 fn expansion(cx: Context) -> Option<Expansion> {
-    cx.scene.variables.as_ref()?.in_field(cx.scene.object.as_ref()?, &cx.selection.field)
+    cx.selected.variables.as_ref()?.in_field(cx.selected.object.as_ref()?, &cx.selection.field)
 }
 
 fn value_of(variable: &Variable) -> String {
@@ -61,7 +61,7 @@ fn with_status(row: Row, variable: &Variable, theme: &Theme) -> Row {
 
 /// A row for each reference in the selected field whose variable passes `test`.
 fn parts(cx: Context, test: impl Fn(&Variable) -> bool) -> Vec<Row> {
-    let Some((variables, expansion)) = cx.scene.variables.as_ref().zip(expansion(cx)) else { return Vec::new() };
+    let Some((variables, expansion)) = cx.selected.variables.as_ref().zip(expansion(cx)) else { return Vec::new() };
     let parts = expansion.parts.iter().map(|part| (part, &variables.list[part.variable]));
     let rows = parts.filter(|(_, variable)| test(variable)).map(|(part, variable)| {
         let row = Row::of(format!("  {}", part.written), cx.theme.variable).with(" = ", cx.theme.muted);
@@ -141,9 +141,9 @@ impl Pane for VariablesPane {
 
     fn refresh(&mut self, cx: Context) {
         let is_first = self.variables.is_none();
-        if !same(self.variables.as_ref(), cx.scene.variables.as_ref()) {
+        if !same(self.variables.as_ref(), cx.selected.variables.as_ref()) {
             let was = self.current().map(|(variable, line)| (variable.kind, variable.name.clone(), line));
-            self.variables = cx.scene.variables.clone();
+            self.variables = cx.selected.variables.clone();
             self.longest_name = self.list().iter().map(|variable| text_width(&variable.name)).max().unwrap_or(0);
             let keep = was.and_then(|(kind, name, line)| {
                 Some((self.list().iter().position(|other| other.kind == kind && other.name == name)?, line))
@@ -246,7 +246,7 @@ impl Pane for VariablesPane {
             }
             (Action::Open, Line::Source | Line::Hidden(_)) => {
                 let link = Link::from(source_of(variable, line)?.clone());
-                return match Explainer::new(cx.scene.output()?, cx.reveal).owner(&link) {
+                return match Explainer::new(cx.selected.output()?, cx.reveal).owner(&link) {
                     Some(owner) => go(owner.id().clone(), link.field().clone(), PaneId::Why),
                     None => Some(Request::Say(format!("{} is not among this target's objects", link.object()))),
                 };

@@ -91,7 +91,7 @@ impl Repository {
         let (graph, selected) = (cx.workspace.graph(), cx.selection.target.as_ref());
         let others = graph.outlines().iter().map(|outline| &outline.target).filter(|target| Some(*target) != selected);
         let targets = selected.into_iter().chain(others).map(|t| (t.clone(), cx.workspace.state(t).good)).collect();
-        Self { targets, selected: cx.scene.object.clone(), reveal: cx.reveal }
+        Self { targets, selected: cx.selected.object.clone(), reveal: cx.reveal }
     }
 }
 

@@ -117,10 +117,10 @@ impl Pane for Picker {
             Source::Choice { choice, matching: rows, .. } if is_new => *rows = matching(choice, &typed),
             Source::Choice { .. } => {}
             Source::Finder { only, hits, names, contents, renders } => {
-                if is_new || (*renders != cx.scene.renders && cx.workspace.status().is_idle()) {
+                if is_new || (*renders != cx.selected.renders && cx.workspace.status().is_idle()) {
                     let search = Search { repository: Repository::of(cx).into(), text: typed, only: *only };
                     let same_search = search.clone();
-                    *renders = cx.scene.renders;
+                    *renders = cx.selected.renders;
                     names.start(move |cancel| search.names(cancel));
                     contents.start(move |cancel| same_search.contents(cancel));
                 }

@@ -7,13 +7,13 @@ use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::board::Board;
 use super::git_baseline::GitBaseline;
-use super::lanes::{Lanes, Task, Work};
 use super::saves::History;
-use super::schedule::{Agenda, Done};
+use super::schedule::{Done, Queue};
+use super::shared::SharedState;
 use super::slot::Slot;
-use super::{Baseline, Comparison, Event, Machinery, Options, RenderFn, Round, Status, Verdict};
+use super::workers::{Task, Work, Workers};
+use super::{Baseline, Comparison, Event, Hooks, Options, RenderFn, Round, Status, Verdict};
 use crate::files::{Cached, Disk};
 use crate::render::{Render, Session, Target, Via};
 use crate::sources::{Policy, Progress};
@@ -46,7 +46,7 @@ pub(super) struct Coordinator {
     pub files: Arc<Cached<Disk>>,
     pub render: Arc<RenderFn>,
     pub start: Target,
-    pub board: Arc<Mutex<Board>>,
+    pub shared: Arc<Mutex<SharedState>>,
     pub messages: Sender<Message>,
     inbox: Receiver<Message>,
     pub cues: Sender<Cue>,
@@ -63,8 +63,8 @@ pub(super) struct Coordinator {
     pub git: Option<Arc<GitBaseline>>,
     pub history: History,
 
-    pub lanes: Lanes,
-    pub agenda: Agenda,
+    pub workers: Workers,
+    pub queue: Queue,
     pub status: Status,
     pub round_began: Option<Instant>,
     /// While a fetch is under way, the policy to go back to.
@@ -80,7 +80,7 @@ pub(super) struct Coordinator {
 }
 
 impl Coordinator {
-    pub fn new(session: Arc<Session>, options: Options, machinery: Machinery, wake: Box<dyn Fn() + Send>) -> Self {
+    pub fn new(session: Arc<Session>, options: Options, hooks: Hooks, wake: Box<dyn Fn() + Send>) -> Self {
         let ((messages, inbox), cues) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
         let (asked, reports, downloads) = (cues.0.clone(), messages.clone(), messages.clone());
         let files = Arc::new(Cached::reporting(Disk, move |path| drop(asked.send(Cue::Asked(path.to_owned())))));
@@ -88,18 +88,18 @@ impl Coordinator {
         let graph = Arc::new(Graph::empty(&session.root));
         let selected = (!is_only_a_folder(&*files, &options.start)).then(|| options.start.clone());
         Self {
-            board: Arc::new(Mutex::new(Board::new(graph.clone(), selected.clone()))),
+            shared: Arc::new(Mutex::new(SharedState::new(graph.clone(), selected.clone()))),
             cues: cues.0.clone(),
             watcher: Some(watch::Setup {
                 files: files.clone(),
                 cues,
                 report: Box::new(move |report| drop(reports.send(Message::Watcher(report)))),
-                connect: (!options.poll).then_some(machinery.connect),
-                patience: machinery.patience,
+                connect: (!options.poll).then_some(hooks.connect),
+                patience: hooks.patience,
                 immutable: session.sources.trees_dir(),
             }),
-            lanes: Lanes::new(files.clone()),
-            render: machinery.render,
+            workers: Workers::new(files.clone()),
+            render: hooks.render,
             start: options.start,
             discovery: None,
             slots: FxHashMap::default(),
@@ -107,7 +107,7 @@ impl Coordinator {
             baseline: Baseline::LastSave,
             git: None,
             history: History::default(),
-            agenda: Agenda::default(),
+            queue: Queue::default(),
             status: Status::default(),
             round_began: None,
             policy_to_restore: None,
@@ -125,15 +125,15 @@ impl Coordinator {
     }
 
     pub fn run(mut self) {
-        self.agenda.discover = true;
+        self.queue.discover = true;
         self.match_slots_to_graph();
         loop {
             if std::mem::take(&mut self.graph_is_due) {
                 self.rebuild_graph();
             }
-            let room_at = self.lanes.next_room();
+            let room_at = self.workers.next_room();
             self.start_due_work();
-            let room_at = room_at.or(self.lanes.next_room()).filter(|_| !self.agenda.is_empty());
+            let room_at = room_at.or(self.workers.next_room()).filter(|_| !self.queue.is_empty());
             let announce_at = self.publish();
             self.trash.clear();
             let first = match room_at.into_iter().chain(announce_at).min() {
@@ -143,7 +143,7 @@ impl Coordinator {
             let waiting: Vec<_> = first.into_iter().chain(self.inbox.try_iter()).collect();
             for message in waiting {
                 if matches!(message, Message::Close) {
-                    self.lanes.cancel(|_, _| true);
+                    self.workers.cancel(|_, _| true);
                     let _never_started = self.cues.send(Cue::Stop);
                     return;
                 }
@@ -162,13 +162,13 @@ impl Coordinator {
             Message::Close => {}
             Message::Watcher(Report::Watching(watching)) => self.status.watching = watching,
             Message::Watcher(Report::Changed(changes, _applied_once_dropped)) => self.apply(&changes),
-            Message::Download(progress) => self.board.lock().post(Event::Fetch(progress)),
+            Message::Download(progress) => self.shared.lock().post(Event::Fetch(progress)),
             Message::EarlyGraph(graph) => self.set_graph(graph),
-            Message::Finished(task, done) => match (self.lanes.finish(&task), done) {
+            Message::Finished(task, done) => match (self.workers.finish(&task), done) {
                 (Some(_), Done::Discovered(discovery)) => self.take_discovery(*discovery),
                 (Some(_), Done::Rendered(render)) => self.take_render(render),
                 (Some(work), Done::Compared(comparison)) => self.take_comparison(&work, comparison),
-                (Some(_), Done::Failed(problem)) => self.board.lock().post(Event::Notice(problem)),
+                (Some(_), Done::Failed(problem)) => self.shared.lock().post(Event::Notice(problem)),
                 (None, unwanted) => self.trash.push(Box::new(unwanted)),
             },
         }
@@ -201,12 +201,12 @@ impl Coordinator {
     fn set_graph(&mut self, graph: Graph) {
         let is_first = self.watcher.is_some();
         let earlier = std::mem::replace(&mut self.graph, Arc::new(graph));
-        self.board.lock().graph = self.graph.clone();
+        self.shared.lock().graph = self.graph.clone();
         // Also where only its list of files differs: a new file may be one that nothing includes.
-        self.board.lock().post(Event::Graph);
+        self.shared.lock().post(Event::Graph);
         if is_first || earlier != self.graph {
             self.quiet_until = None;
-            self.agenda.across |= self.baseline == Baseline::Base;
+            self.queue.across |= self.baseline == Baseline::Base;
             self.match_slots_to_graph();
         }
         if let Some(setup) = self.watcher.take() {
@@ -224,10 +224,10 @@ impl Coordinator {
         self.trash.push(Box::new(slot.take(render.clone(), tool)));
         self.status.done += 1;
 
-        let mut board = self.board.lock();
-        board.states.insert(target.clone(), slot.state.clone());
-        board.post(Event::Rendered(target.clone()));
-        drop(board);
+        let mut shared = self.shared.lock();
+        shared.states.insert(target.clone(), slot.state.clone());
+        shared.post(Event::Rendered(target.clone()));
+        drop(shared);
         if self.is_selected(target) {
             self.quiet_until = None;
         }
@@ -243,18 +243,18 @@ impl Coordinator {
             Verdict::Broken(_) => !is_part,
             Verdict::Compared(_) => true,
         };
-        let mut board = self.board.lock();
+        let mut shared = self.shared.lock();
         if is_shown {
-            self.trash.push(Box::new(board.comparison.replace(comparison.clone())));
+            self.trash.push(Box::new(shared.comparison.replace(comparison.clone())));
             self.quiet_until = None;
         }
         let replaced = match work {
             Work::Across => None,
-            _ if is_reached => board.reach.insert(target.clone(), comparison.clone()),
-            _ => board.reach.remove(target),
+            _ if is_reached => shared.reach.insert(target.clone(), comparison.clone()),
+            _ => shared.reach.remove(target),
         };
         if is_shown || is_reached || replaced.is_some() {
-            board.post(Event::Compared);
+            shared.post(Event::Compared);
         }
         self.trash.push(Box::new(replaced));
     }
@@ -265,29 +265,29 @@ impl Coordinator {
 
     /// Posts the status and wakes the owner. Returns when to do so, if it is too soon.
     fn publish(&mut self) -> Option<Instant> {
-        let rendering = self.lanes.work().filter(|work| matches!(work, Work::Render(_))).count();
-        let left = self.agenda.renders.len() + rendering;
+        let rendering = self.workers.work().filter(|work| matches!(work, Work::Render(_))).count();
+        let left = self.queue.renders.len() + rendering;
         self.status.total = self.status.done + left;
-        let is_discovering = self.agenda.discover || self.lanes.work().any(|work| *work == Work::Discover);
+        let is_discovering = self.queue.discover || self.workers.work().any(|work| *work == Work::Discover);
         // A first discovery or a fetch is not over while more targets may turn up.
         if left == 0 && (!is_discovering || (self.status.discovered && !self.status.fetching)) {
             self.end_round();
         }
-        let is_working = !self.agenda.is_empty() || self.lanes.work().next().is_some();
+        let is_working = !self.queue.is_empty() || self.workers.work().next().is_some();
 
-        let mut board = self.board.lock();
+        let mut shared = self.shared.lock();
         self.status.busy = is_working || !self.inbox.is_empty();
-        if board.status != self.status {
-            board.status = self.status.clone();
-            board.post(Event::Status);
+        if shared.status != self.status {
+            shared.status = self.status.clone();
+            shared.post(Event::Status);
         }
         let too_soon = self.quiet_until.filter(|until| self.status.busy && *until > Instant::now());
-        if !board.has_unannounced_events() {
+        if !shared.has_unannounced_events() {
             return None;
         }
         if too_soon.is_none() {
-            board.mark_announced();
-            drop(board);
+            shared.mark_announced();
+            drop(shared);
             self.quiet_until = Some(Instant::now() + PROGRESS_INTERVAL);
             (self.wake)();
         }

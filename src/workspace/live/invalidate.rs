@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use super::coordinator::Coordinator;
 use super::git_baseline::GitBaseline;
-use super::lanes::Work;
 use super::slot::{Slot, knows_its_reads};
+use super::workers::Work;
 use super::{Baseline, Event, TargetState};
 use crate::files::{Answers, Changes, Listing, PathSearch, ReadError};
 use crate::render::Target;
@@ -22,9 +22,9 @@ impl Coordinator {
     pub fn apply(&mut self, changes: &Changes) {
         self.files.apply(changes);
         self.history.note(&changes.before);
-        let misled = self.lanes.cancel_misled(&changes.before);
+        let misled = self.workers.cancel_misled(&changes.before);
         let mut is_save = misled.iter().any(|work| matches!(work, Work::Render(_)));
-        self.agenda.extend(misled);
+        self.queue.extend(misled);
 
         // The selected target is on its way before the others are even looked at.
         let selected = self.dependents(self.selected.iter().map(|target| (target, &self.slots[target])), changes);
@@ -43,11 +43,11 @@ impl Coordinator {
         if is_save && !edited.is_empty() {
             self.record_save(edited);
         }
-        let is_discovering = self.lanes.work().any(|work| *work == Work::Discover);
+        let is_discovering = self.workers.work().any(|work| *work == Work::Discover);
         let concerns = |path: &Path| changes.after.covers(path);
-        self.agenda.discover |=
+        self.queue.discover |=
             is_discovering || self.discovery.as_ref().is_some_and(|last| last.reads.any_path(concerns));
-        self.agenda.across |= !self.baseline.is_in_time();
+        self.queue.across |= !self.baseline.is_in_time();
         if self.git.as_ref().is_some_and(|git| !git.pointers.still_hold(&*self.files)) {
             self.set_baseline(self.baseline.clone());
         }
@@ -75,45 +75,45 @@ impl Coordinator {
         if matches!(self.baseline, Baseline::Save(_)) {
             self.baseline = Baseline::LastSave;
         }
-        let mut board = self.board.lock();
-        if matches!(board.baseline, Baseline::Save(_)) {
-            board.baseline = Baseline::LastSave;
+        let mut shared = self.shared.lock();
+        if matches!(shared.baseline, Baseline::Save(_)) {
+            shared.baseline = Baseline::LastSave;
         }
-        board.saves = self.history.saves();
-        board.post(Event::Saved);
-        drop(board);
+        shared.saves = self.history.saves();
+        shared.post(Event::Saved);
+        drop(shared);
         if !matches!(self.baseline, Baseline::Opened | Baseline::Git(_)) {
             self.forget_reach();
         }
-        self.agenda.reaches.extend(self.selected.clone());
+        self.queue.reaches.extend(self.selected.clone());
     }
 
     fn forget_reach(&mut self) {
-        self.lanes.cancel(|work, _| matches!(work, Work::Reach(_)));
-        self.agenda.reaches.clear();
-        let mut board = self.board.lock();
-        self.trash.push(Box::new(std::mem::take(&mut board.reach)));
-        board.post(Event::Compared);
+        self.workers.cancel(|work, _| matches!(work, Work::Reach(_)));
+        self.queue.reaches.clear();
+        let mut shared = self.shared.lock();
+        self.trash.push(Box::new(std::mem::take(&mut shared.reach)));
+        shared.post(Event::Compared);
     }
 
     /// Small targets go first: they are the bases of the large ones, and their marks come at once.
     fn want_renders(&mut self, mut targets: Vec<Target>) {
         targets.sort_by_cached_key(|target| Reverse(self.slots.get(target).map_or(0, Slot::size)));
-        let mut board = self.board.lock();
+        let mut shared = self.shared.lock();
         for target in targets {
             let slot = self.slots.entry(target.clone()).or_default();
             // One that is pending already has been cancelled if it was given an old answer.
             if !std::mem::replace(&mut slot.state.pending, true) {
-                board.states.insert(target.clone(), slot.state.clone());
-                self.agenda.renders.insert(target);
+                shared.states.insert(target.clone(), slot.state.clone());
+                self.queue.renders.insert(target);
                 self.round_began.get_or_insert_with(Instant::now);
             }
         }
     }
 
     pub fn want_comparisons(&mut self, target: &Target) {
-        self.agenda.across |= self.is_selected(target) && !self.baseline.is_in_time();
-        self.agenda.reaches.insert(target.clone());
+        self.queue.across |= self.is_selected(target) && !self.baseline.is_in_time();
+        self.queue.reaches.insert(target.clone());
     }
 
     /// Keeps a slot for each whole target of the graph, and for the selected one.
@@ -129,23 +129,27 @@ impl Coordinator {
     }
 
     fn drop_slot(&mut self, target: &Target) {
-        self.lanes.cancel(|work, _| matches!(work, Work::Render(own) | Work::Reach(own) if own == target));
-        self.agenda.renders.swap_remove(target);
+        self.workers.cancel(|work, _| matches!(work, Work::Render(own) | Work::Reach(own) if own == target));
+        self.queue.renders.swap_remove(target);
         if self.graph.get(target).is_none() && self.slots.get(target).is_some_and(|slot| slot.state.good.is_some()) {
             self.deleted.insert(target.clone());
-            self.agenda.reaches.insert(target.clone());
+            self.queue.reaches.insert(target.clone());
         }
-        let mut board = self.board.lock();
-        self.trash.push(Box::new((self.slots.remove(target), board.states.remove(target), board.reach.remove(target))));
-        board.post(Event::Graph);
+        let mut shared = self.shared.lock();
+        self.trash.push(Box::new((
+            self.slots.remove(target),
+            shared.states.remove(target),
+            shared.reach.remove(target),
+        )));
+        shared.post(Event::Graph);
     }
 
     pub fn select(&mut self, target: Target) {
         if self.is_selected(&target) {
             return;
         }
-        let overtaken = self.lanes.cancel(|work, is_urgent| is_urgent && *work != Work::Discover);
-        self.agenda.extend(overtaken);
+        let overtaken = self.workers.cancel(|work, is_urgent| is_urgent && *work != Work::Discover);
+        self.queue.extend(overtaken);
         let last = self.selected.replace(target.clone());
         if let Some(last) = last.filter(|last| self.graph.get(last).is_none_or(|outline| outline.is_part)) {
             self.drop_slot(&last);
@@ -153,7 +157,7 @@ impl Coordinator {
         if !self.slots.contains_key(&target) {
             self.want_renders(vec![target.clone()]);
         }
-        self.trash.push(Box::new(self.board.lock().comparison.take()));
+        self.trash.push(Box::new(self.shared.lock().comparison.take()));
         self.want_comparisons(&target);
     }
 
@@ -163,19 +167,19 @@ impl Coordinator {
             _ => None,
         };
         self.baseline = baseline;
-        self.lanes.cancel(|work, _| *work == Work::Across);
-        self.agenda.across = !self.baseline.is_in_time();
+        self.workers.cancel(|work, _| *work == Work::Across);
+        self.queue.across = !self.baseline.is_in_time();
         self.forget_reach();
         if self.against_past().is_some() {
-            self.agenda.reaches.extend(self.slots.keys().chain(&self.deleted).cloned());
+            self.queue.reaches.extend(self.slots.keys().chain(&self.deleted).cloned());
         } else if self.baseline.is_in_time() {
-            self.trash.push(Box::new(self.board.lock().comparison.take()));
+            self.trash.push(Box::new(self.shared.lock().comparison.take()));
         }
     }
 
     pub fn grant(&mut self, line: &str) {
         if let Err(problem) = self.session.consent.grant(line) {
-            self.board.lock().post(Event::Notice(problem));
+            self.shared.lock().post(Event::Notice(problem));
         }
         self.render_afresh(|state| state.needs().iter().any(|need| matches!(need, Need::Consent(own) if own == line)));
     }
@@ -198,8 +202,8 @@ impl Coordinator {
 
     /// For a change that no read shows. Renders under way may have missed it, and start again.
     fn render_afresh(&mut self, is_concerned: impl Fn(&TargetState) -> bool) {
-        let overtaken = self.lanes.cancel(|work, _| *work != Work::Discover);
-        self.agenda.extend(overtaken);
+        let overtaken = self.workers.cancel(|work, _| *work != Work::Discover);
+        self.queue.extend(overtaken);
         self.session.engine.forget_layers();
         let concerned = self.slots.iter_mut().filter(|(_, slot)| is_concerned(&slot.state));
         let concerned = concerned.map(|(target, slot)| {
@@ -208,8 +212,8 @@ impl Coordinator {
         });
         let concerned = concerned.collect();
         self.want_renders(concerned);
-        self.agenda.discover = true;
-        self.agenda.across |= !self.baseline.is_in_time();
+        self.queue.discover = true;
+        self.queue.across |= !self.baseline.is_in_time();
     }
 }
 

@@ -1,30 +1,30 @@
 //! A repository whose renders are kept current in the background.
 //!
-//! One coordinator thread owns all decisions. It hears from the handle, the watcher and the lanes that do the work,
-//! and posts what it knows on a board, from which the handle answers without waiting.
+//! One coordinator thread owns all decisions. It hears from the handle, the watcher and the workers that do the work,
+//! and posts what it knows to a shared state, from which the handle answers without waiting.
 
-mod board;
 mod comparison;
 mod coordinator;
 mod git_baseline;
 mod invalidate;
-mod lanes;
 mod saves;
 mod schedule;
+mod shared;
 mod slot;
 #[cfg(test)]
 mod tests;
+mod workers;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use board::Board;
-pub use board::{Event, Round, Status};
 pub use comparison::{Baseline, Comparison, Verdict};
 use coordinator::{Coordinator, Message};
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 pub use saves::Save;
+use shared::SharedState;
+pub use shared::{Event, Round, Status};
 pub use slot::TargetState;
 
 use super::{Graph, watch};
@@ -41,13 +41,13 @@ pub struct Options {
 type RenderFn = dyn Fn(&Session, &dyn Files, &Target, &Cancel) -> Render + Send + Sync;
 
 /// The parts that tests replace, to make renders slow and file events fail.
-struct Machinery {
+struct Hooks {
     render: Arc<RenderFn>,
     connect: watch::Connect,
     patience: Duration,
 }
 
-impl Default for Machinery {
+impl Default for Hooks {
     fn default() -> Self {
         Self { render: Arc::new(Session::render), connect: watch::connect, patience: watch::PATIENCE }
     }
@@ -56,26 +56,26 @@ impl Default for Machinery {
 /// Every method returns at once. Dropping it cancels all work.
 pub struct Workspace {
     session: Arc<Session>,
-    board: Arc<Mutex<Board>>,
+    shared: Arc<Mutex<SharedState>>,
     messages: Sender<Message>,
 }
 
 impl Workspace {
     /// `wake` is called, on another thread, when [`Self::events`] has something new.
     pub fn open(session: Arc<Session>, options: Options, wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self::open_with(session, options, Machinery::default(), Box::new(wake))
+        Self::open_with(session, options, Hooks::default(), Box::new(wake))
     }
 
-    fn open_with(session: Arc<Session>, options: Options, machinery: Machinery, wake: Box<dyn Fn() + Send>) -> Self {
-        let coordinator = Coordinator::new(session.clone(), options, machinery, wake);
-        let workspace = Self { session, board: coordinator.board.clone(), messages: coordinator.messages.clone() };
+    fn open_with(session: Arc<Session>, options: Options, hooks: Hooks, wake: Box<dyn Fn() + Send>) -> Self {
+        let coordinator = Coordinator::new(session.clone(), options, hooks, wake);
+        let workspace = Self { session, shared: coordinator.shared.clone(), messages: coordinator.messages.clone() };
         std::thread::spawn(move || coordinator.run());
         workspace
     }
 
     /// What has happened since the last call.
     pub fn events(&self) -> Vec<Event> {
-        self.board.lock().take_events()
+        self.shared.lock().take_events()
     }
 
     pub fn session(&self) -> &Arc<Session> {
@@ -83,33 +83,33 @@ impl Workspace {
     }
 
     pub fn graph(&self) -> Arc<Graph> {
-        self.board.lock().graph.clone()
+        self.shared.lock().graph.clone()
     }
 
     pub fn status(&self) -> Status {
-        self.board.lock().status.clone()
+        self.shared.lock().status.clone()
     }
 
     pub fn selected(&self) -> Option<Target> {
-        self.board.lock().selected.clone()
+        self.shared.lock().selected.clone()
     }
 
     /// The selected target is rendered and compared before any other.
     pub fn select(&self, target: Target) {
-        let mut board = self.board.lock();
-        board.selected = Some(target.clone());
-        self.request(&mut board, Message::Select(target));
+        let mut shared = self.shared.lock();
+        shared.selected = Some(target.clone());
+        self.request(&mut shared, Message::Select(target));
     }
 
     pub fn state(&self, target: &Target) -> TargetState {
-        self.board.lock().states.get(target).cloned().unwrap_or_default()
+        self.shared.lock().states.get(target).cloned().unwrap_or_default()
     }
 
     /// The targets that fail to render, sorted. A part is never among them: it counts through its users.
     pub fn broken(&self) -> Vec<(Target, Problem)> {
-        let board = self.board.lock();
-        let errors = board.states.iter().filter_map(|(target, state)| Some((target, state.error()?)));
-        let whole = errors.filter(|(target, _)| !board.graph.get(target).is_some_and(|outline| outline.is_part));
+        let shared = self.shared.lock();
+        let errors = shared.states.iter().filter_map(|(target, state)| Some((target, state.error()?)));
+        let whole = errors.filter(|(target, _)| !shared.graph.get(target).is_some_and(|outline| outline.is_part));
         let mut broken: Vec<_> = whole.map(|(target, problem)| (target.clone(), problem.clone())).collect();
         broken.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         broken
@@ -117,32 +117,32 @@ impl Workspace {
 
     /// Allows the line of a [`crate::trace::Need::Consent`], and renders what waited for it.
     pub fn grant(&self, line: &str) {
-        self.request(&mut self.board.lock(), Message::Grant(line.to_owned()));
+        self.request(&mut self.shared.lock(), Message::Grant(line.to_owned()));
     }
 
     /// Downloads the sources that targets wait for; with `refresh`, moving refs too.
     pub fn fetch(&self, refresh: bool) {
-        self.request(&mut self.board.lock(), Message::Fetch { refresh });
+        self.request(&mut self.shared.lock(), Message::Fetch { refresh });
     }
 
     /// Reads everything again and renders everything again, for commands whose inputs no watcher knows.
     pub fn reload(&self) {
-        self.request(&mut self.board.lock(), Message::Reload);
+        self.request(&mut self.shared.lock(), Message::Reload);
     }
 
     /// The last saves of this run, oldest first.
     pub fn saves(&self) -> Vec<Save> {
-        self.board.lock().saves.clone()
+        self.shared.lock().saves.clone()
     }
 
     pub fn baseline(&self) -> Baseline {
-        self.board.lock().baseline.clone()
+        self.shared.lock().baseline.clone()
     }
 
     pub fn set_baseline(&self, baseline: Baseline) {
-        let mut board = self.board.lock();
-        board.baseline = baseline.clone();
-        self.request(&mut board, Message::Baseline(baseline));
+        let mut shared = self.shared.lock();
+        shared.baseline = baseline.clone();
+        self.request(&mut shared, Message::Baseline(baseline));
     }
 
     /// Moves the baseline to an earlier save or a later one, stopping at both ends.
@@ -159,21 +159,21 @@ impl Workspace {
 
     /// The selected target against the baseline. The last one stays until the next is ready.
     pub fn comparison(&self) -> Option<Arc<Comparison>> {
-        let board = self.board.lock();
-        let selected = board.selected.as_ref()?;
-        let own = board.comparison.as_ref().filter(|comparison| comparison.target == *selected);
-        own.or_else(|| board.reach.get(selected).filter(|_| board.baseline.is_in_time())).cloned()
+        let shared = self.shared.lock();
+        let selected = shared.selected.as_ref()?;
+        let own = shared.comparison.as_ref().filter(|comparison| comparison.target == *selected);
+        own.or_else(|| shared.reach.get(selected).filter(|_| shared.baseline.is_in_time())).cloned()
     }
 
     /// What became of each target whose inputs changed since the baseline, sorted. Against another target, it is
     /// what the last save did.
     pub fn reached(&self) -> Vec<Arc<Comparison>> {
-        self.board.lock().reach.values().cloned().collect()
+        self.shared.lock().reach.values().cloned().collect()
     }
 
-    /// Sent under the board's lock, so that the status is never idle while a request waits.
-    fn request(&self, board: &mut Board, message: Message) {
-        board.status.busy = self.messages.send(message).is_ok();
+    /// Sent under the lock, so that the status is never idle while a request waits.
+    fn request(&self, shared: &mut SharedState, message: Message) {
+        shared.status.busy = self.messages.send(message).is_ok();
     }
 }
 

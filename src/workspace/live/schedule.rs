@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 
 use super::comparison::{Against, Comparer, Subject};
 use super::coordinator::{Coordinator, Message};
-use super::lanes::{Task, Work};
 use super::slot::Slot;
+use super::workers::{Task, Work};
 use super::{Baseline, Comparison, Event};
 use crate::render::{Render, Target};
 use crate::trace::Problem;
@@ -16,14 +16,14 @@ use crate::workspace::survey::{guarded, render_guarded};
 
 /// The work that is due and has not started. Of each list, the last goes first.
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct Queue {
     pub discover: bool,
     pub renders: IndexSet<Target>,
     pub reaches: IndexSet<Target>,
     pub across: bool,
 }
 
-impl Agenda {
+impl Queue {
     pub fn is_empty(&self) -> bool {
         !self.discover && !self.across && self.renders.is_empty() && self.reaches.is_empty()
     }
@@ -47,7 +47,7 @@ pub(super) enum Done {
     Failed(Problem),
 }
 
-type Job = Box<dyn FnOnce(&Task) -> Done + Send>;
+type TaskFn = Box<dyn FnOnce(&Task) -> Done + Send>;
 
 impl Coordinator {
     pub fn start_due_work(&mut self) {
@@ -55,14 +55,14 @@ impl Coordinator {
             self.start(Work::Discover, true);
         }
         // The tree comes first, unless finding it is slow. What discovery parses, the first render need not.
-        if self.watcher.is_some() && !self.lanes.has_room() {
+        if self.watcher.is_some() && !self.workers.has_room() {
             return;
         }
         self.start_selected();
-        while self.lanes.has_room() {
+        while self.workers.has_room() {
             let discover = self.take_due_discovery().then_some(Work::Discover);
-            let reach = || self.agenda.reaches.pop().map(Work::Reach);
-            let Some(work) = discover.or_else(reach).or_else(|| self.agenda.renders.pop().map(Work::Render)) else {
+            let reach = || self.queue.reaches.pop().map(Work::Reach);
+            let Some(work) = discover.or_else(reach).or_else(|| self.queue.renders.pop().map(Work::Render)) else {
                 break;
             };
             self.start(work, false);
@@ -70,46 +70,46 @@ impl Coordinator {
     }
 
     pub fn start_selected(&mut self) {
-        let is_across_due = std::mem::take(&mut self.agenda.across);
+        let is_across_due = std::mem::take(&mut self.queue.across);
         let Some(selected) = self.selected.clone() else { return };
-        if self.agenda.renders.swap_remove(&selected) {
+        if self.queue.renders.swap_remove(&selected) {
             self.start(Work::Render(selected.clone()), true);
         }
         if is_across_due {
             self.start(Work::Across, true);
         }
-        if self.agenda.reaches.swap_remove(&selected) {
+        if self.queue.reaches.swap_remove(&selected) {
             self.start(Work::Reach(selected), self.baseline.is_in_time());
         }
     }
 
     /// A discovery cannot be cut short, so the next waits for it.
     fn take_due_discovery(&mut self) -> bool {
-        !self.lanes.work().any(|work| *work == Work::Discover) && std::mem::take(&mut self.agenda.discover)
+        !self.workers.work().any(|work| *work == Work::Discover) && std::mem::take(&mut self.queue.discover)
     }
 
     fn start(&mut self, work: Work, is_urgent: bool) {
-        let job = match &work {
-            Work::Discover => Some(self.discovery_job()),
-            Work::Render(target) => Some(self.render_job(target.clone())),
-            Work::Reach(target) => self.against_past().and_then(|against| self.comparison_job(target, against)),
+        let task_fn = match &work {
+            Work::Discover => Some(self.discovery_task()),
+            Work::Render(target) => Some(self.render_task(target.clone())),
+            Work::Reach(target) => self.against_past().and_then(|against| self.comparison_task(target, against)),
             Work::Across => {
-                self.selected.as_ref().and_then(|target| self.comparison_job(target, self.against_others(target)?))
+                self.selected.as_ref().and_then(|target| self.comparison_task(target, self.against_others(target)?))
             }
         };
-        let Some(job) = job else { return };
-        self.lanes.cancel(|running, _| *running == work);
+        let Some(task_fn) = task_fn else { return };
+        self.workers.cancel(|running, _| *running == work);
         let messages = self.messages.clone();
         let run = move |task: Arc<Task>| {
-            let done = guarded(|| job(&task)).unwrap_or_else(Done::Failed);
+            let done = guarded(|| task_fn(&task)).unwrap_or_else(Done::Failed);
             let _closed = messages.send(Message::Finished(task, done));
         };
-        if let Err(problem) = self.lanes.start(work, is_urgent, run) {
-            self.board.lock().post(Event::Notice(problem));
+        if let Err(problem) = self.workers.start(work, is_urgent, run) {
+            self.shared.lock().post(Event::Notice(problem));
         }
     }
 
-    fn discovery_job(&self) -> Job {
+    fn discovery_task(&self) -> TaskFn {
         let (session, files, start) = (self.session.clone(), self.files.clone(), self.start.clone());
         let (earlier, messages) = (self.discovery.clone(), self.messages.clone());
         Box::new(move |_| {
@@ -118,7 +118,7 @@ impl Coordinator {
         })
     }
 
-    fn render_job(&self, target: Target) -> Job {
+    fn render_task(&self, target: Target) -> TaskFn {
         let (session, render) = (self.session.clone(), self.render.clone());
         Box::new(move |task| {
             Done::Rendered(Arc::new(render_guarded(&target, || render(&session, task, &target, &task.cancel))))
@@ -126,7 +126,7 @@ impl Coordinator {
     }
 
     /// `None` while a render is on its way: its arrival asks again.
-    fn comparison_job(&self, target: &Target, against: Against) -> Option<Job> {
+    fn comparison_task(&self, target: &Target, against: Against) -> Option<TaskFn> {
         let current = match self.slots.get(target) {
             Some(slot) => Some(slot.state.latest.clone().filter(|_| !slot.state.pending)?),
             None => self.deleted.contains(target).then_some(None)?,

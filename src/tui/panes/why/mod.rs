@@ -78,7 +78,7 @@ impl WhyPane {
     }
 
     fn ask_what_is_missing(&mut self, cx: Context) -> Option<Request> {
-        let (output, object) = (cx.scene.output()?, cx.scene.object.as_ref()?);
+        let (output, object) = (cx.selected.output()?, cx.selected.object.as_ref()?);
         let fields = Explainer::new(output, cx.reveal).removed_fields(object, &FieldPath::default());
         let fields = fields.iter().map(|history| (history.field.to_string(), "removed field".to_owned()));
         let objects = output.removed.iter().map(|gone| (gone.object.id().to_string(), "dropped object".to_owned()));
@@ -95,7 +95,7 @@ impl Pane for WhyPane {
     }
 
     fn refresh(&mut self, cx: Context) {
-        let Some((render, object)) = cx.scene.state.good.clone().zip(cx.scene.object.clone()) else {
+        let Some((render, object)) = cx.selected.state.good.clone().zip(cx.selected.object.clone()) else {
             (self.page, self.question) = Default::default();
             return self.answering.stop();
         };
@@ -114,7 +114,7 @@ impl Pane for WhyPane {
             None if self.about_object || cx.selection.field.0.is_empty() => Topic::Object,
             None => Topic::Field(cx.selection.field.clone()),
         };
-        let (removal, stage, trail) = (cx.scene.removal.clone(), cx.scene.stage, self.trail.clone());
+        let (removal, stage, trail) = (cx.selected.removal.clone(), cx.selected.stage, self.trail.clone());
         let earlier = self.question.as_ref().filter(|old| Arc::ptr_eq(&old.render, &render));
         let referrers = earlier.map(|old| old.referrers.clone()).unwrap_or_default();
         let question = Question { render, referrers, object, removal, stage, topic, trail, reveal: cx.reveal };

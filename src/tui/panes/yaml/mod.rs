@@ -133,7 +133,7 @@ impl YamlPane {
     }
 
     fn step_layer(&mut self, forward: bool, cx: Context) -> Option<()> {
-        let last = cx.scene.object.as_ref()?.stages().len() - 1;
+        let last = cx.selected.object.as_ref()?.stages().len() - 1;
         self.stage = match self.stage {
             None => Some(if forward { 0 } else { last }),
             Some(stage) if forward => (stage < last).then_some(stage + 1),
@@ -150,7 +150,7 @@ fn unfilled(cx: Context) -> FxHashSet<PathKey> {
         Status::Unknown => variable.kind != Kind::Runtime,
         Status::Resolved | Status::Unused => false,
     };
-    let variables = cx.scene.variables.iter().flat_map(|variables| &variables.list).filter(is_unfilled);
+    let variables = cx.selected.variables.iter().flat_map(|variables| &variables.list).filter(is_unfilled);
     let uses = variables.flat_map(|variable| {
         variable.uses.iter().filter(|usage| variable.status != Status::Uncovered || usage.left_literal.is_some())
     });
@@ -168,7 +168,7 @@ impl Pane for YamlPane {
         {
             self.anchor = (self.field(), line - field.lines.start);
         }
-        let (old, new) = (self.subject.as_ref().map(|subject| &subject.object), cx.scene.object.as_ref());
+        let (old, new) = (self.subject.as_ref().map(|subject| &subject.object), cx.selected.object.as_ref());
         // A save that renames an object leaves it where it was written.
         let is_other = old.zip(new).is_some_and(|(old, new)| !are_kin(old, new) && old.place() != new.place());
         if is_other {
@@ -185,7 +185,8 @@ impl Pane for YamlPane {
         }
         let Some(object) = new.cloned() else { return self.printing.stop() };
 
-        let subject = Subject { object, stage: self.stage, comparison: cx.scene.comparison.clone(), reveal: cx.reveal };
+        let subject =
+            Subject { object, stage: self.stage, comparison: cx.selected.comparison.clone(), reveal: cx.reveal };
         if self.subject.as_ref() != Some(&subject) || (self.sheet.is_none() && !self.is_busy()) {
             self.subject = Some(subject.clone());
             self.printing.start(move |cancel| Sheet::new(subject, cancel));
@@ -239,7 +240,7 @@ impl Pane for YamlPane {
 
     fn title(&self, cx: Context) -> Vec<Span<'static>> {
         Vec::from_iter(
-            cx.scene.object.as_ref().map(|object| Span::styled(object.id().label().to_string(), cx.theme.strong)),
+            cx.selected.object.as_ref().map(|object| Span::styled(object.id().label().to_string(), cx.theme.strong)),
         )
     }
 
@@ -282,7 +283,7 @@ impl Pane for YamlPane {
     }
 
     fn place(&self, cx: Context) -> Option<Place> {
-        cx.scene.state.error().and_then(|problem| problem.place).or_else(|| {
+        cx.selected.state.error().and_then(|problem| problem.place).or_else(|| {
             let node = &self.current()?.node;
             node.at.or_else(|| node.last_step().cause?.entry)
         })

@@ -58,15 +58,15 @@ pub fn key_of(path: &FieldPath) -> PathKey {
 impl Sheet {
     pub fn new(subject: Subject, cancel: &Cancel) -> Self {
         let Subject { object, stage, reveal, .. } = &subject;
-        let chapter = stage.and_then(|stage| Explainer::new(&Output::default(), *reveal).chapter(object, stage));
-        let (root, changes, removed) = match chapter {
-            Some(chapter) => {
+        let snapshot = stage.and_then(|stage| Explainer::new(&Output::default(), *reveal).snapshot(object, stage));
+        let (root, changes, removed) = match snapshot {
+            Some(snapshot) => {
                 let before = stage.and_then(|stage| object.stages().get(stage.checked_sub(1)?));
                 let change = |path: FieldPath| {
                     let is_old = before.is_some_and(|before| path.find(&before.root).is_some());
                     (path, if is_old { Change::Changed } else { Change::Added })
                 };
-                (chapter.root, chapter.changed.into_iter().map(change).collect(), chapter.removed)
+                (snapshot.root, snapshot.changed.into_iter().map(change).collect(), snapshot.removed)
             }
             None if *reveal => (object.root().clone(), subject.changes(), Vec::new()),
             None => (secrets::mask(object.root()), subject.changes(), Vec::new()),

@@ -36,10 +36,10 @@ pub fn line(sheet: &Sheet, lines: Range<usize>, width: usize, theme: &Theme) -> 
 }
 
 pub fn heading(sheet: Option<&Sheet>, width: usize, cx: Context) -> Vec<Row> {
-    let (theme, scene) = (cx.theme, cx.scene);
+    let (theme, selected) = (cx.theme, cx.selected);
     let mut rows = Vec::new();
-    match scene.state.error() {
-        Some(problem) if scene.object.is_none() => return pieces::failure(problem, width, cx),
+    match selected.state.error() {
+        Some(problem) if selected.object.is_none() => return pieces::failure(problem, width, cx),
         Some(problem) => {
             let place = problem.place.map(|place| place_text(place, width.saturating_sub(8))).unwrap_or_default();
             rows.push(Row::of("✗ stale ", theme.error).with(place, theme.place));
@@ -48,7 +48,7 @@ pub fn heading(sheet: Option<&Sheet>, width: usize, cx: Context) -> Vec<Row> {
         None => {}
     }
     let Some(sheet) = sheet else { return rows };
-    if let Some(removal) = &scene.removal {
+    if let Some(removal) = &selected.removal {
         let place = removal.at.or(removal.cause.entry).map(|place| place_text(place, width.saturating_sub(19)));
         rows.push(Row::of("not in the output  ", theme.warning).with(place.unwrap_or_default(), theme.place));
     }

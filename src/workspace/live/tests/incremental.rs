@@ -121,7 +121,7 @@ fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
     for seed in 0..6 {
         let (scratch, mut rng) = (Scratch::new(""), Rng::with_seed(seed));
         (0..FOLDERS.len()).for_each(|index| fill(&scratch, &mut rng, index));
-        let live = scratch.open_with(".", false, Machinery { patience: Duration::ZERO, ..Machinery::default() });
+        let live = scratch.open_with(".", false, Hooks { patience: Duration::ZERO, ..Hooks::default() });
         for step in 0..30 {
             (0..rng.usize(1..4)).for_each(|_| disturb(&scratch, &mut rng));
             live.select(scratch.target(rng.choice(FOLDERS).unwrap()));

@@ -82,16 +82,16 @@ impl Scratch {
     }
 
     fn open(&self, start: &str) -> Live<'_> {
-        let live = self.open_with(start, false, Machinery::default());
+        let live = self.open_with(start, false, Hooks::default());
         live.settle();
         live
     }
 
-    fn open_with(&self, start: &str, poll: bool, machinery: Machinery) -> Live<'_> {
+    fn open_with(&self, start: &str, poll: bool, hooks: Hooks) -> Live<'_> {
         let (wake, woken) = crossbeam_channel::unbounded();
         let (session, options) = (Arc::new(Session::new(&self.root)), Options { start: self.target(start), poll });
         let workspace =
-            Workspace::open_with(session, options, machinery, Box::new(move || wake.send(()).unwrap_or_default()));
+            Workspace::open_with(session, options, hooks, Box::new(move || wake.send(()).unwrap_or_default()));
         Live { scratch: self, workspace, woken }
     }
 }
@@ -174,11 +174,11 @@ impl Live<'_> {
     }
 }
 
-/// Machinery whose renders first call `before` with the target's folder name.
-fn intercepting(before: impl Fn(&str, &dyn Files, &Cancel) + Send + Sync + 'static) -> Machinery {
+/// Hooks whose renders first call `before` with the target's folder name.
+fn intercepting(before: impl Fn(&str, &dyn Files, &Cancel) + Send + Sync + 'static) -> Hooks {
     let render = move |session: &Session, files: &dyn Files, target: &Target, cancel: &Cancel| {
         before(&target.spelled_from(&session.root), files, cancel);
         session.render(files, target, cancel)
     };
-    Machinery { render: Arc::new(render), ..Machinery::default() }
+    Hooks { render: Arc::new(render), ..Hooks::default() }
 }

@@ -28,12 +28,12 @@ fn renders_that_hang_hold_up_no_other() {
     let hanging = (0..8).map(|index| format!("#: a-hang{index}/kustomization.yaml\nresources: [../other]\n"));
     let scratch = Scratch::new(&(hanging.collect::<String>() + SHOP));
     let (_held_until_the_end, hold) = crossbeam_channel::bounded::<()>(0);
-    let machinery = intercepting(move |name, _, _| {
+    let hooks = intercepting(move |name, _, _| {
         if name.contains("hang") {
             hold.recv().ok();
         }
     });
-    let live = scratch.open_with("a-hang0", false, machinery);
+    let live = scratch.open_with("a-hang0", false, hooks);
     live.until_shows("prod", "replicas: 5");
     live.select(scratch.target("dev"));
     scratch.set_replicas(2);
@@ -46,13 +46,13 @@ fn renders_that_hang_hold_up_no_other() {
 fn a_newer_edit_cancels_the_render_that_read_the_older_one() {
     let (scratch, (start, started)) = (Scratch::new(SHOP), crossbeam_channel::unbounded());
     let (file, (_held_until_the_end, hold)) = (scratch.root.join("base/web.yaml"), crossbeam_channel::bounded::<()>(0));
-    let machinery = intercepting(move |name, files, cancel| {
+    let hooks = intercepting(move |name, files, cancel| {
         if name == "dev" && *files.read(&file).unwrap().bytes == deployment(2).as_bytes() {
             start.send(cancel.clone()).ok();
             hold.recv().ok();
         }
     });
-    let live = scratch.open_with("dev", false, machinery);
+    let live = scratch.open_with("dev", false, hooks);
     live.settle();
     scratch.set_replicas(2);
     let cancel = started.recv_timeout(GIVE_UP).unwrap();
@@ -65,11 +65,11 @@ fn a_newer_edit_cancels_the_render_that_read_the_older_one() {
 fn a_panic_is_that_targets_problem_until_the_next_save() {
     static PANICS: AtomicBool = AtomicBool::new(true);
     let scratch = Scratch::new(SHOP);
-    let machinery = intercepting(|name, _, _| {
+    let hooks = intercepting(|name, _, _| {
         assert!(crate::workspace::is_render_thread());
         assert!(name != "dev" || !PANICS.load(Ordering::Relaxed), "on purpose");
     });
-    let live = scratch.open_with("dev", false, machinery);
+    let live = scratch.open_with("dev", false, hooks);
     live.settle();
     let broken: Vec<_> =
         live.broken().iter().map(|(target, problem)| (live.name(target), problem.code.name())).collect();
@@ -98,7 +98,7 @@ fn consent_renders_what_waited_for_it() {
         let render = session.render(files, target, cancel);
         Render { outcome: session.consent.check_line("make").and(render.outcome), ..render }
     };
-    let live = scratch.open_with("dev", false, Machinery { render: Arc::new(render), ..Machinery::default() });
+    let live = scratch.open_with("dev", false, Hooks { render: Arc::new(render), ..Hooks::default() });
     live.settle();
     assert_eq!(live.state_of("dev").needs(), [&Need::Consent("make".into())]);
     live.grant("make");
@@ -124,7 +124,7 @@ fn targets_that_a_render_reveals_are_rendered_and_leave_with_it() {
         }
         Render { target: target.clone(), ..render }
     };
-    let live = scratch.open_with(".", false, Machinery { render: Arc::new(render), ..Machinery::default() });
+    let live = scratch.open_with(".", false, Hooks { render: Arc::new(render), ..Hooks::default() });
     live.settle();
     assert_eq!(live.targets(), ["base", "dev", "dev:app", "other", "prod"]);
     assert!(live.state(&Target { via: Via::Member("app".into()), ..scratch.target("dev") }).good.is_some());

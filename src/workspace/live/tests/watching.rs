@@ -24,7 +24,7 @@ fn a_broken_save_keeps_the_last_good_render_until_a_good_one() {
 #[test]
 fn a_file_that_is_missing_or_empty_in_mid_save_is_not_shown() {
     let scratch = Scratch::new(SHOP);
-    let live = scratch.open_with("dev", false, Machinery { patience: GIVE_UP, ..Machinery::default() });
+    let live = scratch.open_with("dev", false, Hooks { patience: GIVE_UP, ..Hooks::default() });
     live.settle();
     let (file, aside) = (scratch.root.join("base/web.yaml"), scratch.root.join("base/web.yaml~"));
     // Rendering afresh takes far longer than the watcher's quiet spell, as a slow editor does.
@@ -49,7 +49,7 @@ fn a_file_is_not_shown_while_it_is_half_written() {
     use std::io::Write;
 
     let scratch = Scratch::new(SHOP);
-    let live = scratch.open_with("dev", false, Machinery { patience: GIVE_UP, ..Machinery::default() });
+    let live = scratch.open_with("dev", false, Hooks { patience: GIVE_UP, ..Hooks::default() });
     live.settle();
     let mut file = fs::File::create(scratch.root.join("base/web.yaml")).unwrap();
     for byte in deployment(2).bytes() {
@@ -120,7 +120,7 @@ fn a_checkout_of_thousands_of_files_is_followed() {
 fn a_deleted_root_is_awaited() {
     for poll in [false, true] {
         let scratch = Scratch::new(SHOP);
-        let live = scratch.open_with("dev", poll, Machinery::default());
+        let live = scratch.open_with("dev", poll, Hooks::default());
         live.settle();
         fs::remove_dir_all(scratch.root.parent().unwrap()).unwrap();
         live.until(|| live.targets().is_empty() && live.state_of("dev").is_stale());
@@ -150,7 +150,7 @@ fn after_an_overflow_everything_is_read_again() {
         Ok(Box::new(NullWatcher))
     };
     let scratch = Scratch::new(SHOP);
-    let live = scratch.open_with("dev", false, Machinery { connect: deaf, ..Machinery::default() });
+    let live = scratch.open_with("dev", false, Hooks { connect: deaf, ..Hooks::default() });
     live.settle();
     scratch.set_replicas(2);
     scratch.write("new/kustomization.yaml", "resources: [../dev]");
@@ -191,7 +191,7 @@ fn without_events_it_polls_and_says_why() {
     ];
     for (connect, why) in failures {
         let scratch = Scratch::new(SHOP);
-        let live = scratch.open_with("dev", false, Machinery { connect, ..Machinery::default() });
+        let live = scratch.open_with("dev", false, Hooks { connect, ..Hooks::default() });
         live.settle();
         assert!(matches!(live.status().watching, Watching::Polling(reason) if reason.contains(why)));
         live.save_replicas(2);

@@ -9,7 +9,7 @@ use crate::objects::{Object, RemovedObject};
 use crate::render::{Output, Render, Target};
 use crate::workspace::{Comparison, TargetState, Workspace};
 
-pub struct Scene {
+pub struct Selected {
     pub state: TargetState,
     /// The selected target against the baseline.
     pub comparison: Option<Arc<Comparison>>,
@@ -18,26 +18,26 @@ pub struct Scene {
     pub removal: Option<RemovedObject>,
     /// The stage of the object that is shown, while stepping through its layers.
     pub stage: Option<usize>,
-    pub sources: Option<Sources>,
+    pub sources: Option<SourceLines>,
     pub variables: Option<Arc<Variables>>,
     /// Goes up whenever a render or the graph changes, so that what is derived from them knows to look again.
     pub renders: u64,
     /// Likewise for comparisons.
     pub comparisons: u64,
     subject: (Option<Target>, bool),
-    reading: Background<Sources>,
+    reading: Background<SourceLines>,
     scanning: Background<Variables>,
     waker: Waker,
 }
 
 /// Source lines as they were read.
-pub struct Sources {
+pub struct SourceLines {
     pub good: Lines,
     /// Those of the latest render, which differ from the good one's while it is broken.
     pub latest: Lines,
 }
 
-impl Scene {
+impl Selected {
     pub fn new(waker: &Waker) -> Self {
         Self {
             state: TargetState::default(),
@@ -78,7 +78,7 @@ impl Scene {
             && (is_other || !same(Some(&latest), self.state.latest.as_ref()))
         {
             let (good, scanned, waker) = (state.good.clone(), state.clone(), self.waker.clone());
-            self.reading.start(move |_| Sources::of(&latest, good.as_ref(), reveal, &waker));
+            self.reading.start(move |_| SourceLines::of(&latest, good.as_ref(), reveal, &waker));
             let scan = move |_: &_| scanned.output().map(|output| Variables::of(output, reveal)).unwrap_or_default();
             if self.variables.is_some() { self.scanning.start_after_lull(scan) } else { self.scanning.start(scan) }
         }
@@ -88,7 +88,7 @@ impl Scene {
     }
 }
 
-impl Sources {
+impl SourceLines {
     fn of(latest: &Arc<Render>, good: Option<&Arc<Render>>, reveal: bool, waker: &Waker) -> Self {
         let good = good.filter(|good| !Arc::ptr_eq(good, latest)).map(|good| Lines::of(good, reveal, waker));
         let latest = Lines::of(latest, reveal, waker);

@@ -54,7 +54,7 @@ pub struct Round {
     pub took: Duration,
 }
 
-pub(super) struct Board {
+pub(super) struct SharedState {
     pub graph: Arc<Graph>,
     pub status: Status,
     pub selected: Option<Target>,
@@ -68,7 +68,7 @@ pub(super) struct Board {
     is_announced: bool,
 }
 
-impl Board {
+impl SharedState {
     pub fn new(graph: Arc<Graph>, selected: Option<Target>) -> Self {
         Self {
             graph,

@@ -15,9 +15,9 @@ use crate::trace::{FileId, Problem};
 
 /// Every file that any of the renders read, as it was then.
 #[derive(Default)]
-pub(super) struct Library<'a>(FxHashMap<&'a Path, (&'a File, Vec<&'a Render>)>);
+pub(super) struct ReadFiles<'a>(FxHashMap<&'a Path, (&'a File, Vec<&'a Render>)>);
 
-impl<'a> Library<'a> {
+impl<'a> ReadFiles<'a> {
     pub fn get(&self, path: &Path) -> Option<&'a File> {
         self.0.get(path).map(|(file, _)| *file)
     }
@@ -27,8 +27,8 @@ impl<'a> Library<'a> {
     }
 }
 
-pub(super) struct Scene<'a> {
-    pub library: Library<'a>,
+pub(super) struct RenderIndex<'a> {
+    pub read_files: ReadFiles<'a>,
     /// All of the repository's, and any other that a render read.
     pub kustomizations: Vec<Kustomization>,
     /// The errors of those that do not parse and that no render read, such as an unused component.
@@ -48,10 +48,10 @@ pub(super) struct Scene<'a> {
     partly_seen_components: FxHashSet<PathBuf>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> RenderIndex<'a> {
     pub fn new(renders: &[&'a Render], repository: &Repository<'a>) -> Self {
-        let library = read_by(renders);
-        let (kustomizations, unreadable) = kustomizations(&library, repository);
+        let read_files = read_by(renders);
+        let (kustomizations, unreadable) = kustomizations(&read_files, repository);
         let outputs = || renders.iter().filter_map(|render| render.outcome.as_ref().ok());
         let mut seen = FxHashSet::default();
         let mut logs: Vec<_> = outputs().flat_map(|output| &output.facts).flat_map(|facts| facts.logs()).collect();
@@ -71,7 +71,7 @@ impl<'a> Scene<'a> {
             partly_seen: reached(unseen(), &all_keys, &by_dir),
             partly_seen_components: reached(unseen(), &["components"], &by_dir),
             listed: repository.paths,
-            library,
+            read_files,
             kustomizations,
             unreadable,
             logs,
@@ -80,7 +80,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn readers(&self, file: FileId) -> &[&'a Render] {
-        self.library.0.get(file.path()).map_or(&[], |(_, readers)| readers)
+        self.read_files.0.get(file.path()).map_or(&[], |(_, readers)| readers)
     }
 
     /// Whether the user can edit a file: it is not in a fetched tree.
@@ -118,7 +118,7 @@ fn wrapped(renders: &[&Render]) -> Vec<PathBuf> {
     dirs
 }
 
-fn read_by<'a>(renders: &[&'a Render]) -> Library<'a> {
+fn read_by<'a>(renders: &[&'a Render]) -> ReadFiles<'a> {
     let mut by_id: FxHashMap<FileId, (&File, Vec<&Render>)> = FxHashMap::default();
     for render in renders {
         for file in render.reads.files() {
@@ -128,15 +128,15 @@ fn read_by<'a>(renders: &[&'a Render]) -> Library<'a> {
             }
         }
     }
-    Library(by_id.into_iter().map(|(id, read)| (id.path(), read)).collect())
+    ReadFiles(by_id.into_iter().map(|(id, read)| (id.path(), read)).collect())
 }
 
-fn kustomizations(library: &Library, repository: &Repository) -> (Vec<Kustomization>, Vec<Problem>) {
-    let all = library.paths().chain(repository.paths.iter().map(PathBuf::as_path));
+fn kustomizations(read_files: &ReadFiles, repository: &Repository) -> (Vec<Kustomization>, Vec<Problem>) {
+    let all = read_files.paths().chain(repository.paths.iter().map(PathBuf::as_path));
     let mut paths: Vec<_> = all.filter(|path| is_kustomization_file(path)).collect();
     paths.sort_unstable();
     paths.dedup();
-    let read = |path: &Path| match library.get(path) {
+    let read = |path: &Path| match read_files.get(path) {
         // The render that read it reports its error.
         Some(file) => Kustomization::read(file).ok().map(Ok),
         None => read_following(repository.files, path).ok().map(|file| Kustomization::read(&file)),

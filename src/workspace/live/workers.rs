@@ -1,4 +1,4 @@
-//! The threads that do the work. Each task has a lane to itself, so that none can wait behind another.
+//! The threads that do the work. Each task has a worker to itself, so that none can wait behind another.
 
 use std::hash::BuildHasher;
 use std::path::Path;
@@ -73,7 +73,7 @@ impl Files for Task {
     }
 }
 
-struct Lane {
+struct Worker {
     pool: ThreadPool,
     is_urgent: bool,
 }
@@ -81,7 +81,7 @@ struct Lane {
 struct Running {
     work: Work,
     task: Arc<Task>,
-    lane: Lane,
+    worker: Worker,
     slow_at: Instant,
 }
 
@@ -91,14 +91,14 @@ impl Running {
     }
 }
 
-pub(super) struct Lanes {
+pub(super) struct Workers {
     files: Arc<Cached<Disk>>,
     cores: usize,
-    idle: Vec<Lane>,
+    idle: Vec<Worker>,
     running: Vec<Running>,
 }
 
-impl Lanes {
+impl Workers {
     pub fn new(files: Arc<Cached<Disk>>) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self { files, cores, idle: Vec::new(), running: Vec::new() }
@@ -106,18 +106,18 @@ impl Lanes {
 
     /// An urgent task may use every core. Any other has one thread, which yields to the rest.
     pub fn start(&mut self, work: Work, is_urgent: bool, run: impl FnOnce(Arc<Task>) + Send + 'static) -> Result<()> {
-        let lane = match self.idle.iter().rposition(|lane| lane.is_urgent == is_urgent) {
+        let worker = match self.idle.iter().rposition(|worker| worker.is_urgent == is_urgent) {
             Some(index) => self.idle.remove(index),
-            None => self.new_lane(is_urgent)?,
+            None => self.new_worker(is_urgent)?,
         };
         let task = Arc::new(Task { files: self.files.clone(), asked: Mutex::default(), cancel: Cancel::default() });
         let shared = task.clone();
-        lane.pool.spawn(move || run(shared));
-        self.running.push(Running { work, task, lane, slow_at: Instant::now() + SLOW });
+        worker.pool.spawn(move || run(shared));
+        self.running.push(Running { work, task, worker, slow_at: Instant::now() + SLOW });
         Ok(())
     }
 
-    fn new_lane(&self, is_urgent: bool) -> Result<Lane> {
+    fn new_worker(&self, is_urgent: bool) -> Result<Worker> {
         let builder = ThreadPoolBuilder::new().thread_name(|_| RENDER_THREAD.into()).stack_size(STACK_BYTES);
         let builder = if is_urgent {
             builder.num_threads(self.cores)
@@ -126,16 +126,16 @@ impl Lanes {
         };
         let pool =
             builder.build().map_err(|error| Problem::error(Code::Limit, format!("cannot start a thread: {error}")))?;
-        Ok(Lane { pool, is_urgent })
+        Ok(Worker { pool, is_urgent })
     }
 
-    /// Frees the task's lane, and returns its work if that is still wanted.
+    /// Frees the task's worker, and returns its work if that is still wanted.
     pub fn finish(&mut self, task: &Arc<Task>) -> Option<Work> {
         let done = self.running.swap_remove(self.running.iter().position(|running| Arc::ptr_eq(&running.task, task))?);
-        let (is_wanted, is_urgent) = (done.is_wanted(), done.lane.is_urgent);
-        let spare = self.idle.iter().filter(|lane| lane.is_urgent == is_urgent).count();
+        let (is_wanted, is_urgent) = (done.is_wanted(), done.worker.is_urgent);
+        let spare = self.idle.iter().filter(|worker| worker.is_urgent == is_urgent).count();
         if spare < if is_urgent { 2 } else { self.cores } {
-            self.idle.push(done.lane);
+            self.idle.push(done.worker);
         }
         is_wanted.then_some(done.work)
     }
@@ -144,7 +144,7 @@ impl Lanes {
         let now = Instant::now();
         let mut quick = self.running.iter().filter(|running| running.slow_at > now);
         quick.clone().count() < self.cores
-            && !quick.any(|running| running.lane.is_urgent && running.is_wanted())
+            && !quick.any(|running| running.worker.is_urgent && running.is_wanted())
             && self.running.len() < self.cores + MAX_SLOW_TASKS
     }
 
@@ -161,7 +161,7 @@ impl Lanes {
 
     /// Cancels the tasks that `test` accepts, given their work and whether they are urgent, and returns their work.
     pub fn cancel(&self, test: impl Fn(&Work, bool) -> bool) -> Vec<Work> {
-        self.cancel_where(|running| test(&running.work, running.lane.is_urgent))
+        self.cancel_where(|running| test(&running.work, running.worker.is_urgent))
     }
 
     /// Cancels the renders and comparisons that have been given one of these answers.
