@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Error, ROOT, ROOT_NAME, Rendered};
 use crate::files::{Memory, normalize};
 use crate::render::{Session, Target};
-use crate::trace::{Cancel, Severity, name_tree};
+use crate::trace::{Cancel, Problem, Severity, name_tree};
 
 /// A repository held in memory.
 ///
@@ -54,11 +54,21 @@ impl Tree {
     /// ```
     pub fn render(&self, target: &str) -> Result<Rendered, Error> {
         let target = Target::parse(target, Path::new(ROOT), &self.files).map_err(Error::of)?;
-        let output = self.session.render(&self.files, &target, &Cancel::default()).outcome.map_err(Error::of)?;
+        let output = self.session.render(&self.files, &target, &Cancel::default()).outcome;
+        let output = output.map_err(|problem| self.error(problem))?;
         match output.findings.iter().find(|finding| finding.severity == Severity::Error) {
-            Some(finding) => Err(Error::of(finding.clone())),
+            Some(finding) => Err(self.error(finding.clone())),
             None => Ok(Rendered::new(output)),
         }
+    }
+
+    /// Errors get logged, so they quote no secret.
+    fn error(&self, mut problem: Problem) -> Error {
+        let details = &mut *problem;
+        for text in details.hints.iter_mut().chain([&mut details.message]) {
+            *text = self.session.redactor.redact(text).into_owned();
+        }
+        Error::of(problem)
     }
 }
 

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use rayon::prelude::*;
 
 use super::flags::RenderFlags;
+use super::output::stderr;
 use super::report::{Exit, Failure, Outcome, output_of, write_problem};
 use super::threads::GrowingPool;
 use crate::objects::{Id, Object};
@@ -45,7 +46,7 @@ pub fn run(args: Args) -> Outcome {
     let render = session.render(&files, &target, &Cancel::default());
     let output = output_of(&render, args.flags.reveal)?;
 
-    let mut stderr = anstream::stderr();
+    let mut stderr = stderr();
     for setting in &output.settings_used {
         writeln!(stderr, "note: {setting} changes this output; --no-settings ignores it")?;
     }

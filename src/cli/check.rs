@@ -1,13 +1,13 @@
 //! `overlens check`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
-use anstream::AutoStream;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::flags::{Format, RenderFlags};
+use super::output::{stderr, stdout};
 use super::report::{BOLD, DIM, Exit, Outcome, escaped, write_problem_with};
 use crate::check::{self, Finding, Options, Repository, Version};
 use crate::explain::Excerpts;
@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Outcome {
 
     // Broken settings are an error of every render, and are reported as such.
     let ignore = [args.ignore, session.settings(&files).unwrap_or_default().check.ignore].concat();
-    let mut stderr = anstream::stderr();
+    let mut stderr = stderr();
     for code in &ignore {
         if let Err(nearest) = Code::parse(code) {
             let hint = nearest.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
@@ -57,13 +57,12 @@ pub fn run(args: Args) -> Outcome {
     let options = Options { ignore, kustomize_version: args.kustomize_version };
     let findings = check::across(&Vec::from_iter(&renders), &repository, &options);
 
-    let colors = AutoStream::choice(&io::stdout());
-    let mut out: Box<dyn Write> = Box::new(BufWriter::new(io::stdout().lock()));
+    let mut out = stdout();
     let written = match args.format {
         Format::Json => {
             writeln!(out, "{:#}", Value::from_iter(findings.iter().map(to_json))).and_then(|()| out.flush())
         }
-        Format::Text => write_text(AutoStream::new(out, colors), &findings, &renders, &files, args.flags.reveal),
+        Format::Text => write_text(out, &findings, &renders, &files, args.flags.reveal),
     };
     // The exit code must tell of an error even when the reader has stopped listening.
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;

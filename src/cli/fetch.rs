@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::flags::RenderFlags;
+use super::output::{stderr, write_status};
 use super::report::{Exit, Outcome, clipped, write_problem};
 use crate::files::{Cached, Disk};
 use crate::render::Render;
@@ -41,7 +42,7 @@ pub fn run(args: Args) -> Outcome {
     let releases: Vec<_> = outputs.flat_map(|(target, output)| flux::releases(target, output)).collect();
     renders.extend(render_all(&session, &files, &releases));
 
-    let mut stderr = anstream::stderr();
+    let mut stderr = stderr();
     let (mut failed, mut broken) = (FxHashSet::default(), 0);
     for Render { outcome, reads, .. } in &renders {
         let problems = outcome.as_ref().map_or_else(std::slice::from_ref, |output| &output.findings);
@@ -100,7 +101,7 @@ pub fn show_progress(sources: &Sources) -> Arc<Mutex<Downloads>> {
             text += &clipped(&format!("fetching {status}"), STATUS_WIDTH);
         }
         // Progress that cannot be shown is no reason to stop.
-        let _ = std::io::stderr().write_all(text.as_bytes());
+        let _ = write_status(&text);
     });
     downloads
 }

@@ -191,6 +191,7 @@ impl RenderFlags {
             flags: self.resolved(&here)?,
             consent: Consent::new(&root, self.allow_exec),
             sources: Sources::new(policy),
+            redactor: super::output::redactor(self.reveal),
             stdin: target.is_stdin().then(read_stdin).transpose()?,
             ..Session::new(root)
         };

@@ -7,6 +7,7 @@ mod diff;
 mod explore;
 mod fetch;
 mod flags;
+mod output;
 mod report;
 mod threads;
 mod tree;
@@ -90,13 +91,27 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "overlens", &mut script);
-    std::io::stdout().write_all(&script)?;
+    let mut out = output::stdout();
+    out.write_all(&script)?;
+    out.flush()?;
     Ok(Exit::Fine)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_build_writes_to_the_terminal_without_masking() {
+        let raw = regex::Regex::new(r"(io|anstream)::std(out|err)\(\)(\.is_terminal)?|println!").unwrap();
+        for entry in ignore::Walk::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/cli")).map(Result::unwrap) {
+            let is_exempt =
+                ["cli/mod.rs", "cli/output.rs", "cli/build.rs"].iter().any(|own| entry.path().ends_with(own));
+            let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
+            let writes = raw.find_iter(&text).any(|found| !found.as_str().ends_with("is_terminal"));
+            assert!(is_exempt || !writes, "{} must print through cli::output", entry.path().display());
+        }
+    }
 
     #[test]
     fn no_two_flags_clash() {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 
+use super::output::stderr;
 use crate::explain::{Excerpt, Excerpts};
 use crate::files::Reads;
 use crate::render::{Output, Render};
@@ -51,7 +52,7 @@ pub fn output_of(render: &Render, reveal: bool) -> Result<&Output, Failure> {
 /// Like [`output_of`], for a command that goes on without the values that only a cluster has, and so names them.
 pub fn output_with_unknowns(render: &Render, reveal: bool) -> Result<&Output, Failure> {
     let output = output_of(render, reveal)?;
-    write_notes(&mut anstream::stderr(), unknown_values(output))?;
+    write_notes(&mut stderr(), unknown_values(output))?;
     Ok(output)
 }
 
@@ -68,7 +69,7 @@ pub fn write_notes(out: &mut impl Write, notes: impl IntoIterator<Item: Display>
 }
 
 pub fn finish(outcome: Outcome) -> ExitCode {
-    let mut stderr = anstream::stderr();
+    let mut stderr = stderr();
     // With stderr closed too, the exit code is all that is left to give.
     let (exit, _printed) = match outcome {
         Ok(exit) => (exit, Ok(())),

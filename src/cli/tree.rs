@@ -1,11 +1,12 @@
 //! `overlens tree`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anstyle::Style;
 use serde_json::{Value, json};
 
 use super::flags::{Format, RenderFlags};
+use super::output::{stderr, stdout};
 use super::report::{Exit, Outcome};
 use crate::files::{Cached, Disk};
 use crate::render::{Edge, Outline, Relation};
@@ -34,11 +35,11 @@ pub fn run(args: Args) -> Outcome {
     let (session, scope) = args.flags.open(&args.dir)?;
     let graph = map(&session, &Cached::new(Disk), &scope);
     if graph.outlines().is_empty() {
-        let mut stderr = anstream::stderr();
+        let mut stderr = stderr();
         writeln!(stderr, "note: there are no targets in {}", escape_controls(&scope.to_string()))?;
         writeln!(stderr, "  hint: overlens looks for kustomizations, Flux clusters, jsonnet files and manifests")?;
     }
-    let mut out = BufWriter::new(anstream::stdout().lock());
+    let mut out = stdout();
     match args.format {
         Format::Text => {
             let direction = if args.built_from { Direction::BuiltFrom } else { Direction::UsedBy };

@@ -1,12 +1,13 @@
 //! `overlens vars`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 use serde_json::{Value as Json, json};
 
 use super::flags::{Format, RenderFlags};
+use super::output::{stderr, stdout};
 use super::report::{
     BOLD, DIM, Exit, Failure, Outcome, PLACE, clipped, escaped, output_with_unknowns, write_problem_with,
 };
@@ -62,21 +63,23 @@ pub fn run(args: Args) -> Outcome {
         let sections = emit_sections(&session, &Disk, &target, output, form)?;
         let excerpts = Excerpts::new(&render, reveal);
         for warning in &sections.warnings {
-            write_problem_with(&mut anstream::stderr(), warning, &excerpts)?;
+            write_problem_with(&mut stderr(), warning, &excerpts)?;
         }
-        io::stdout().write_all(sections.text.as_bytes())?;
+        let mut out = stdout();
+        out.write_all(sections.text.as_bytes())?;
+        out.flush()?;
         return Ok(Exit::Fine);
     }
 
     let (variables, explainer) = (Variables::of(output, reveal).list, Explainer::new(output, reveal));
     let history = |source: &Source| explainer.follow(&source.clone().into()).steps;
-    let mut out = BufWriter::new(anstream::stdout().lock());
+    let mut out = stdout();
     if args.format == Format::Json {
         let elements: Vec<_> = variables.iter().map(|variable| element(variable, &history)).collect();
         serde_json::to_writer_pretty(&mut out, &elements).map_err(io::Error::from)?;
         writeln!(out)?;
     } else if variables.is_empty() {
-        writeln!(anstream::stderr(), "{} has no variables", escaped(&target))?;
+        writeln!(stderr(), "{} has no variables", escaped(&target))?;
     } else {
         for (index, variable) in variables.iter().enumerate() {
             out.write_all(if index > 0 { b"\n" } else { b"" })?;

@@ -81,7 +81,7 @@ impl Excerpts {
         if let Some(text) = self.texts.lock().get(&id) {
             return Some(text.clone());
         }
-        let text = decode(&self.files.get(&id)?.bytes);
+        let text = self.files.get(&id)?.lossy_text().into_owned();
         let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
         let line_starts = std::iter::once(0).chain(ends).collect();
         let cuts =
@@ -97,17 +97,6 @@ impl Excerpts {
             secrets.add_listings(&self.files);
             secrets
         })
-    }
-}
-
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     }
 }
 

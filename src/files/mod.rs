@@ -8,6 +8,7 @@ mod paths;
 mod reader;
 mod revision;
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -67,6 +68,18 @@ pub struct File {
 impl File {
     pub fn new(id: FileId, bytes: impl Into<Vec<u8>>) -> Self {
         Self { id, bytes: Arc::new(bytes.into()) }
+    }
+
+    /// Its text as an editor would show it, for quoting and searching.
+    pub fn lossy_text(&self) -> Cow<'_, str> {
+        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).into()
+        };
+        match self.bytes.as_slice() {
+            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+            [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+        }
     }
 }
 

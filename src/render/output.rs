@@ -6,7 +6,8 @@ use super::{Outline, Target};
 use crate::files::Reads;
 use crate::kustomize::{Build, Facts};
 use crate::objects::{Object, RemovedObject};
-use crate::trace::{Problem, Result};
+use crate::secrets::Redactor;
+use crate::trace::{Code, Problem, Result};
 use crate::vars::Variable;
 
 #[derive(Debug)]
@@ -35,6 +36,21 @@ pub struct Output {
     pub settings_used: Vec<String>,
     /// The exact bytes for `build` to print, where an outside engine made them.
     pub verbatim: Option<Arc<[u8]>>,
+}
+
+impl Render {
+    pub(super) fn tell_secrets(&self, redactor: &Redactor) {
+        let files = self.reads.files();
+        redactor.note_files(&files);
+        match &self.outcome {
+            Ok(output) => {
+                redactor.learn_objects(output.objects.iter().chain(output.removed.iter().map(|gone| &gone.object)));
+            }
+            // These name a source or a command, and quote no file.
+            Err(problem) if problem.need.is_some() || problem.code == Code::Cancelled => {}
+            Err(problem) => redactor.learn_failure(problem, &files),
+        }
+    }
 }
 
 impl From<Build> for Output {

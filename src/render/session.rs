@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Outline, Output, Render, Renderer, Target, Via};
 use crate::exec::Consent;
 use crate::files::{File, Files, Reader};
 use crate::kustomize::{self, Engine, Host, LoadRestrictor};
 use crate::renderers::RENDERERS;
+use crate::secrets::Redactor;
 use crate::settings::{self, Settings, TargetSettings};
 use crate::sources::Sources;
 use crate::trace::{Cancel, Code, Problem, Result};
@@ -46,6 +48,8 @@ pub struct Session {
     pub flags: Flags,
     pub consent: Consent,
     pub sources: Sources,
+    /// Hears of the secrets that renders meet.
+    pub redactor: Arc<Redactor>,
     pub engine: Engine,
     pub flux: crate::renderers::flux::Memo,
     /// What standard input held, if it is a target.
@@ -71,6 +75,7 @@ impl Session {
             flags: Flags::default(),
             consent: Consent::none(),
             sources: Sources::default(),
+            redactor: Arc::default(),
             engine: Engine::default(),
             flux: crate::renderers::flux::Memo::default(),
             stdin: None,
@@ -82,7 +87,9 @@ impl Session {
         let outcome = self
             .settings(&reader)
             .and_then(|settings| Job { session: self, target, files: &reader, settings: &settings, cancel }.render());
-        Render { target: target.clone(), outcome, reads: reader.finish() }
+        let render = Render { target: target.clone(), outcome, reads: reader.finish() };
+        render.tell_secrets(&self.redactor);
+        render
     }
 
     /// The targets that one renderer sees among `paths`. Broken settings count as none: each render reports them.

@@ -21,6 +21,7 @@ pub struct SecretFiles {
     named: FxHashMap<PathBuf, Role>,
     /// Those of them that were read under another name, through a link or a mount, or not at all.
     elsewhere: Vec<PathBuf>,
+    read: FxHashSet<&'static Path>,
     values: FxHashMap<FileId, FxHashSet<Place>>,
     /// The lines of those values, also decoded. A program can write them anywhere, and pass them on.
     texts: FxHashSet<String>,
@@ -46,8 +47,8 @@ impl SecretFiles {
                 }
             }
         }
-        let read: FxHashSet<_> = files.keys().map(|id| id.path()).collect();
-        self.elsewhere = self.named.keys().filter(|path| !read.contains(path.as_path())).cloned().collect();
+        self.read.extend(files.keys().map(|id| id.path()));
+        self.elsewhere = self.named.keys().filter(|path| !self.read.contains(path.as_path())).cloned().collect();
     }
 
     /// Where the secrets are in the lines of a file.
@@ -108,6 +109,11 @@ impl SecretFiles {
                 let decoded = decoded(version.text());
                 let lines = version.text().lines().chain(decoded.iter().flat_map(|text| text.lines())).map(str::trim);
                 self.texts.extend(lines.filter(|line| line.len() >= SHORTEST_PART).map(String::from));
+            }
+        }
+        for source in node.versions().filter(|_| zone == Zone::Secret).flat_map(|version| version.last_step().sources) {
+            if source.field.0.first() != Some(&Segment::Key("metadata".into())) && source.node.is_leaf() {
+                self.add_values(&source.node, zone);
             }
         }
         for entry in node.entries() {

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use regex::Regex;
 
-use super::{LAST_APPLIED, MASK, OPEN_IN_SECRET};
+use super::{LAST_APPLIED, MASK, OPEN_IN_SECRET, is_legal_key};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a fixed pattern")
@@ -45,7 +45,8 @@ impl Cuts {
         let mut cuts = Self::default();
         if matches!(role, Role::Env | Role::Value) {
             for (index, line) in lines.iter().enumerate() {
-                cuts.add(index, if role == Role::Env { after_name(line).unwrap_or(0) } else { 0 });
+                let value_at = after_name(line).filter(|end| role == Role::Env && is_legal_key(line[..end - 1].trim()));
+                cuts.add(index, value_at.unwrap_or(0));
             }
             return cuts;
         }
@@ -91,6 +92,11 @@ impl Cuts {
             Some((open, secret)) if !secret.trim().is_empty() => format!("{open}{MASK}"),
             _ => line.to_owned(),
         }
+    }
+
+    /// The hidden end of each line that has one, with the line's index.
+    pub(super) fn hidden<'a>(&self, lines: &[&'a str]) -> Vec<(usize, &'a str)> {
+        self.0.iter().filter_map(|(index, cut)| Some((*index, lines.get(*index)?.get(*cut..)?))).collect()
     }
 
     fn add(&mut self, index: usize, byte: usize) {

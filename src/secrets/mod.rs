@@ -2,15 +2,19 @@
 //!
 //! A value is secret if it stands in a Secret's data, or was made from one that does; so is the password in a URL.
 //! A masked tree is only for showing: it keeps its places and histories, so compare and explain the real tree, and
-//! mask what comes out.
+//! mask what comes out. [`Tracker`] follows secrets through steps that keep no history, and [`Redactor`] masks them by
+//! their text wherever else they turn up.
 
 mod files;
 mod lines;
+mod redactor;
 mod tracker;
+mod words;
 
 use base64::Engine;
 pub use files::SecretFiles;
 pub use lines::Cuts;
+pub use redactor::Redactor;
 use rustc_hash::FxHashSet;
 pub use tracker::Tracker;
 
@@ -142,6 +146,11 @@ fn is_made_from_secret(node: &Node) -> bool {
         next = pending.pop();
     }
     false
+}
+
+/// Whether the API server accepts `key` in the data of a Secret or ConfigMap.
+pub fn is_legal_key(key: &str) -> bool {
+    key.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
 }
 
 /// The text that `text` spells in base64, if it does.

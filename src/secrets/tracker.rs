@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{SHORTEST_PART, decoded, is_made_from_secret, is_secret_field, is_secret_source};
+use super::{Redactor, SHORTEST_PART, decoded, is_made_from_secret, is_secret_field, is_secret_source};
 use crate::files::File;
 use crate::objects::Object;
 use crate::yaml::{Dialect, FieldPath, Node, Source, load, walk_leaves};
@@ -63,6 +63,11 @@ impl Tracker {
             self.0.push((text.to_owned(), source.clone()));
             self.0.push((STANDARD.encode(text), source.clone()));
         }
+    }
+
+    /// Passes the secrets on to what masks messages, names and keys: a step that fails may quote any of them.
+    pub fn tell(&self, redactor: &Redactor) {
+        self.0.iter().for_each(|(text, _)| redactor.learn_value(text));
     }
 
     /// The sources of the secrets that `text` holds, as they are or in base64.

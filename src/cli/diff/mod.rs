@@ -7,12 +7,13 @@ mod report;
 mod revision;
 mod text;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
 use clap::ValueEnum;
 use report::{Compared, Report, Status};
 
 use super::flags::RenderFlags;
+use super::output::{stderr, stdout};
 use super::report::{Exit, Failure, Outcome, output_with_unknowns, write_notes, write_problem};
 use crate::diff::view::{Options, View};
 use crate::diff::{Sides, compare};
@@ -115,7 +116,7 @@ fn print(args: &Args, report: &Report) -> io::Result<()> {
     let options = Options { view, reveal: args.flags.reveal, stacked: args.format == Format::Markdown };
     let terminal = || io::stdout().is_terminal().then(crossterm::terminal::size)?.ok().map(|(columns, _)| columns);
     let width = args.width.or_else(terminal).filter(|columns| *columns > 0).map_or(DEFAULT_WIDTH, usize::from);
-    let mut out = BufWriter::with_capacity(1 << 16, anstream::stdout().lock());
+    let mut out = stdout();
     match args.format {
         Format::Text => text::write(&mut out, report, options, width)?,
         Format::Markdown => markdown::write(&mut out, report, options, width)?,
@@ -125,7 +126,7 @@ fn print(args: &Args, report: &Report) -> io::Result<()> {
 }
 
 fn print_problems(report: &Report, reveal: bool) -> io::Result<()> {
-    let mut stderr = anstream::stderr().lock();
+    let mut stderr = stderr();
     let mut printed = Vec::new();
     for compared in report.targets.iter().filter(|compared| compared.status == Status::Broken) {
         // A broken base breaks every overlay above it in the same way.

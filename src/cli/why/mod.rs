@@ -3,11 +3,8 @@
 mod json;
 mod text;
 
-use std::io::{BufWriter, Write};
-
-use anstream::AutoStream;
-
 use super::flags::{Format, RenderFlags};
+use super::output::stdout;
 use super::report::{Exit, Failure, Outcome, escaped, output_with_unknowns};
 use crate::explain::{Excerpts, Explainer, Found, History};
 use crate::files::Disk;
@@ -57,13 +54,11 @@ pub fn run(args: Args) -> Outcome {
         Some(name) => subject(explainer, explainer.find(name)?, &field.unwrap_or_default())?,
     };
 
-    let colors = AutoStream::choice(&std::io::stdout());
-    let buffer: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, std::io::stdout().lock()));
     match args.format {
-        Format::Json => json::write(buffer, explainer, &subject)?,
+        Format::Json => json::write(stdout(), explainer, &subject)?,
         Format::Text => {
             let excerpts = Excerpts::new(&render, args.flags.reveal);
-            text::write(AutoStream::new(buffer, colors), explainer, &excerpts, &subject)?;
+            text::write(stdout(), explainer, &excerpts, &subject)?;
         }
     }
     Ok(Exit::Fine)

@@ -76,6 +76,7 @@ impl Scope<'_> {
     /// Looks for something whose absence is normal.
     pub fn look(&self, key: &Key) -> Vec<Object> {
         let found = self.index.get(key).to_vec();
+        self.job.session.redactor.learn_objects(&found);
         self.notes.lock().asked.push((key.clone(), found.clone()));
         found
     }

@@ -125,6 +125,7 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
             Tool::Jsonnet => native::jsonnet(&turn),
             Tool::Transform(transform) => native::transform(&turn, transform),
         };
+        secrets.borrow().tell(&job.session.redactor);
         let mut next = next.through(step.at)?;
         secrets.borrow().follow(&mut next.output.objects);
         stream = Some(take_notes(&mut notes, next));

@@ -168,7 +168,10 @@ impl App {
                     .or_else(|| (row < pane.row_count()).then(|| pane.row(row, 1000, cx).text().trim().to_owned()))
             }
         };
-        let text = text.filter(|text| !text.is_empty());
+        let mut text = text.filter(|text| !text.is_empty());
+        if let Some(redactor) = self.model.redactor() {
+            text = text.map(|text| redactor.redact(&text).into_owned());
+        }
         self.say(match text.as_deref().map(|text| (text, text.lines().count())) {
             None => "nothing to copy here".into(),
             Some((text, 1)) => format!("copied {}", fit(text.trim_end(), 100)),

@@ -5,6 +5,7 @@ mod input;
 mod movement;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
@@ -16,6 +17,7 @@ use super::panes::Panes;
 use super::popup::Popup;
 use super::search::Query;
 use super::selected::Selected;
+use crate::secrets::Redactor;
 use crate::sources::Progress;
 use crate::trace::{Place, Problem};
 use crate::workspace::{Event, Workspace};
@@ -93,6 +95,11 @@ pub struct App {
 }
 
 impl Model {
+    /// What text must pass before it is shown or copied, unless secrets are revealed.
+    pub fn redactor(&self) -> Option<&Arc<Redactor>> {
+        Some(&self.workspace.session().redactor).filter(|_| !self.preferences.reveal)
+    }
+
     pub fn context(&self) -> Context<'_> {
         let Self { workspace, preferences, selection, selected } = self;
         let theme = &preferences.themes[preferences.theme];

@@ -24,6 +24,7 @@ impl App {
     /// It changes only what belongs to the frame: how far each list has scrolled, and what a click would hit.
     pub fn draw(&mut self, frame: &mut Frame) {
         let (area, buffer) = (frame.area(), frame.buffer_mut());
+        paint::REDACTOR.set(self.model.redactor().cloned());
         buffer.set_style(area, self.model.context().theme.text);
         self.click_targets.clear();
         self.drawn = Some(self.shape());

@@ -1,6 +1,10 @@
-//! Turning rows into cells. All text reaches the screen through here, and is escaped on the way.
+//! Turning rows into cells. All text reaches the screen through here, and is escaped and searched for secrets
+//! on the way.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -10,12 +14,22 @@ use smol_str::SmolStr;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+use crate::secrets::Redactor;
 use crate::trace::escape_controls;
 use crate::tui::row::{Row, spans_width};
 use crate::tui::search::Query;
 
 /// A wrapped row is cut here, so that a line of a megabyte costs no more than a screenful.
 const MOST_WRAPPED_LINES: usize = 100;
+
+thread_local! {
+    /// That of the frame being drawn, unless secrets are revealed. Here, no pane or popup can forget to use it.
+    pub static REDACTOR: RefCell<Option<Arc<Redactor>>> = const { RefCell::new(None) };
+}
+
+fn redacted(text: &str) -> Cow<'_, str> {
+    REDACTOR.with_borrow(|redactor| redactor.as_ref().map_or(text.into(), |redactor| redactor.redact(text)))
+}
 
 #[derive(Clone)]
 struct Glyph {
@@ -42,7 +56,9 @@ pub struct Flow<'a> {
 fn glyphs(spans: &[Span], most: usize, marks: &[Range<usize>], mark: Style) -> Vec<Glyph> {
     let (mut all, mut start) = (Vec::new(), 0);
     for span in spans {
-        for (offset, grapheme) in span.content.grapheme_indices(true) {
+        // Of a very long line, only what can show is searched.
+        let end = span.content.floor_char_boundary(most.saturating_mul(16).saturating_add(256));
+        for (offset, grapheme) in redacted(&span.content[..end]).grapheme_indices(true) {
             if all.len() > most {
                 return all;
             }

@@ -106,3 +106,14 @@ fn a_reference_that_nothing_fills_in_is_marked() {
     explorer.save("base/web.yaml", "$(CURRENCY)", "$(MONEY)", "$(MONEY)");
     explorer.expect(&["$(MONEY) ? unfilled"]);
 }
+
+#[test]
+fn a_secret_that_a_message_quotes_is_neither_shown_nor_copied() {
+    let mut explorer =
+        Explorer::of_manifests("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  pw: *swordfish\n");
+    explorer.press("6");
+    explorer.expect(&["the alias *•••••• has"]);
+    assert!(matches!(explorer.press("y"), Some(Effect::Copy(text)) if text.contains("*••••••")));
+    explorer.press("S");
+    explorer.expect(&["the alias *swordfish has"]);
+}
