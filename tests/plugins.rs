@@ -41,6 +41,18 @@ data:
   values: {{ toJson .Values | quote }}
 ";
 
+#[test]
+fn a_programs_output_keeps_its_name_whatever_it_holds() {
+    let repo = with_function("generators", "exec: {path: ./make.sh}");
+    let place_of_error = |output: &str| {
+        repo.write_program("make.sh", &format!("#!/bin/sh\necho '{output}'\n"));
+        let message = repo.run(&format!("build {EXEC}")).refusal();
+        let (_, name) = message.split_once("<output of ").unwrap();
+        name.split_once('>').unwrap().0.to_owned()
+    };
+    assert_eq!(place_of_error("a: [1"), place_of_error("b: [2"));
+}
+
 /// A kustomization that lists one function under `role`.
 fn with_function(role: &str, spec: &str) -> Repo {
     let settings = "apiVersion: e.io/v1\nkind: Step\nmetadata:\n  name: step\n  annotations:\n    config.kubernetes.io/function: |";

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::{Editor, Error, Object};
 use crate::explain::{Explainer, Found};
+use crate::objects::Transform;
 use crate::render::Output;
-use crate::renderers::kapp::Transform;
 use crate::trace::{Action, Cause, Code, FileId, Place, Problem};
 use crate::yaml::{Node, Pen, emit_all};
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{Error, ROOT, ROOT_NAME, Rendered};
 use crate::files::{Memory, normalize};
 use crate::render::{Session, Target};
+use crate::renderers::RENDERERS;
 use crate::trace::{Cancel, Problem, Severity, name_tree};
 
 /// A repository held in memory.
@@ -23,7 +24,7 @@ impl Tree {
     /// A tree with no files.
     pub fn new() -> Self {
         name_tree(Path::new(ROOT), ROOT_NAME);
-        Self { files: Memory::default(), session: Arc::new(Session::new(ROOT)) }
+        Self { files: Memory::default(), session: Arc::new(Session::new(ROOT, RENDERERS)) }
     }
 
     /// Adds or replaces a file. Its path starts at the top of the tree, above which `..` cannot lead.

@@ -4,6 +4,7 @@ use super::*;
 use crate::files::Memory;
 use crate::kustomize::FILE_NAMES;
 use crate::render::Session;
+use crate::renderers::RENDERERS;
 use crate::trace::Cancel;
 
 const MAP: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: web\ndata:\n  a: b\n";
@@ -19,7 +20,7 @@ fn check_with(fixture: &str, options: &Options) -> Vec<String> {
     let is_target = |path: &&PathBuf| {
         path.ends_with(FILE_NAMES[0]) && !files.read(path).unwrap().bytes.starts_with(b"kind: Component")
     };
-    let session = Session::new(root);
+    let session = Session::new(root, RENDERERS);
     let render = |path: &PathBuf| session.render(&files, &Target::at(path.parent().unwrap()), &Cancel::default());
     let renders: Vec<_> = paths.iter().filter(is_target).map(render).collect();
     let repository = Repository { files: &files, paths: &paths, scope: root };

@@ -7,7 +7,7 @@ use super::ReadFiles;
 use super::kustomization::Kustomization;
 use crate::objects::Object;
 use crate::trace::{Action, Code, Place, Problem};
-use crate::yaml::{Dialect, FieldPath, Node, Segment, Step, load_embedded, walk_leaves};
+use crate::yaml::{Dialect, FieldPath, Node, PastWrite, Segment, load_embedded, walk_leaves};
 
 /// A release of kustomize.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,7 +157,7 @@ fn has_index(field: &FieldPath) -> bool {
 }
 
 /// Whether a replacement set a field of a document that a string holds, and not the string or a delimited part of it.
-fn is_edited_inside(before: &Node, step: &Step) -> bool {
+fn is_edited_inside(before: &Node, step: &PastWrite) -> bool {
     let parsed = |node: &Node| load_embedded(node, Dialect::Standard).ok()?.pop().filter(|root| !root.is_leaf());
     let (Some(source), Some(old), Some(new)) = (step.sources.first(), parsed(before), parsed(step.after)) else {
         return false;

@@ -90,7 +90,7 @@ fn outside_users(graph: &Graph, scope: &Path, rendered: &[Render]) -> Vec<Target
     let mut seen: FxHashSet<_> = rendered.iter().map(|render| &render.target).collect();
     let mut users = Vec::new();
     while let Some(target) = pending.pop() {
-        for user in graph.users(target).filter(|user| user.tool == "kustomize" && seen.insert(&user.target)) {
+        for user in graph.users(target).filter(|user| user.is_kustomization() && seen.insert(&user.target)) {
             pending.push(&user.target);
             users.extend((!user.is_part).then(|| user.target.clone()));
         }

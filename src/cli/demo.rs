@@ -1,7 +1,6 @@
 //! `overlens demo`.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use include_dir::{Dir, include_dir};
 
@@ -9,6 +8,7 @@ use super::explore::ExplorerFlags;
 use super::report::{Exit, Outcome};
 use crate::exec::TempTree;
 use crate::files::ReadError;
+use crate::files::git_command;
 use crate::objects::{Gvk, Id};
 use crate::trace::Result;
 use crate::tui::{Opening, Selection};
@@ -54,7 +54,7 @@ fn unpack(dir: &Dir, copy: &TempTree) -> Result<()> {
 /// Gives the copy a HEAD to compare with. Without git all else still works, and that baseline says what is missing.
 fn commit(root: &Path) {
     let run = |arguments: &[&str]| {
-        let mut git = Command::new("git");
+        let mut git = git_command(root);
         // The user's hooks, signing and GIT_DIR are for their own repositories.
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GIT_")) {
             git.env_remove(name);
@@ -68,7 +68,7 @@ fn commit(root: &Path) {
             "-c",
             "init.defaultBranch=main",
         ]);
-        git.args(arguments).current_dir(root).stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+        git.args(arguments).output().is_ok_and(|output| output.status.success())
     };
     let _committed =
         run(&["init"]) && run(&["add", "--all", "--force"]) && run(&["commit", "--message", "Open the shop"]);

@@ -11,7 +11,6 @@ use super::output::{stderr, write_status};
 use super::report::{Exit, Outcome, clipped, write_problem};
 use crate::files::{Cached, Disk};
 use crate::render::Render;
-use crate::renderers::flux;
 use crate::sources::{Policy, Progress, Sources};
 use crate::trace::{Need, Problem, count};
 use crate::workspace::{render_all, survey};
@@ -38,9 +37,9 @@ pub fn run(args: Args) -> Outcome {
     let files = Cached::new(Disk);
     let mut renders = survey(&session, &files, &scope).renders;
     // Their charts are downloaded before helm is needed, so helm does not run unless it is allowed.
-    let outputs = renders.iter().filter_map(|render| Some((&render.target, render.outcome.as_ref().ok()?)));
-    let releases: Vec<_> = outputs.flat_map(|(target, output)| flux::releases(target, output)).collect();
-    renders.extend(render_all(&session, &files, &releases));
+    let outputs = renders.iter().filter_map(|render| render.outcome.as_ref().ok());
+    let unlisted: Vec<_> = outputs.flat_map(|output| output.unlisted.iter().cloned()).collect();
+    renders.extend(render_all(&session, &files, &unlisted));
 
     let mut stderr = stderr();
     let (mut failed, mut broken) = (FxHashSet::default(), 0);

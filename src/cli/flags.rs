@@ -10,6 +10,7 @@ use crate::exec::Consent;
 use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, resolve};
 use crate::kustomize::{HelmOptions, LoadRestrictor, Options};
 use crate::render::{Flags, JsonnetFlags, Session, Target, repository_root};
+use crate::renderers::RENDERERS;
 use crate::sources::{Policy, Sources};
 use crate::trace::{FileId, Result};
 
@@ -187,14 +188,12 @@ impl RenderFlags {
             (_, true) => Policy::Fetch,
             _ => Policy::Offline,
         };
-        let session = Session {
-            flags: self.resolved(&here)?,
-            consent: Consent::new(&root, self.allow_exec),
-            sources: Sources::new(policy),
-            redactor: super::output::redactor(self.reveal),
-            stdin: target.is_stdin().then(read_stdin).transpose()?,
-            ..Session::new(root)
-        };
+        let mut session = Session::new(&root, RENDERERS);
+        session.flags = self.resolved(&here)?;
+        session.consent = Consent::new(&root, self.allow_exec);
+        session.sources = Sources::new(policy);
+        session.redactor = super::output::redactor(self.reveal);
+        session.stdin = target.is_stdin().then(read_stdin).transpose()?;
         if policy != Policy::Offline {
             super::fetch::show_progress(&session.sources);
         }

@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Outcome {
 fn write_row(out: &mut impl Write, graph: &Graph, row: &Row) -> io::Result<()> {
     let Some(outline) = row.target().and_then(|target| graph.get(target)) else { return Ok(()) };
     let remarks = [
-        if outline.tool == "kustomize" { "" } else { outline.tool },
+        if outline.is_kustomization() { "" } else { outline.tool },
         &outline.note,
         if row.is_part && row.parent.is_none() && !row.is_repeat && outline.note.is_empty() { "unused" } else { "" },
         if row.is_cycle { "cycle" } else { "" },

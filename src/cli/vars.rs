@@ -12,7 +12,7 @@ use super::report::{
     BOLD, DIM, Exit, Failure, Outcome, PLACE, clipped, escaped, output_with_unknowns, write_problem_with,
 };
 use crate::explain::variables::{Form, Variables, emit_sections};
-use crate::explain::{Excerpts, Explainer, Step};
+use crate::explain::{Excerpts, Explainer, WhyStep};
 use crate::files::Disk;
 use crate::trace::{Cancel, Place};
 use crate::vars::{Status, Use, Variable};
@@ -90,7 +90,7 @@ pub fn run(args: Args) -> Outcome {
     Ok(Exit::Fine)
 }
 
-type History<'a> = dyn Fn(&Source) -> Vec<Step> + 'a;
+type History<'a> = dyn Fn(&Source) -> Vec<WhyStep> + 'a;
 
 fn write_variable(out: &mut impl Write, variable: &Variable, history: &History) -> io::Result<()> {
     let style = match variable.status {
@@ -135,7 +135,7 @@ fn write_variable(out: &mut impl Write, variable: &Variable, history: &History) 
 
 fn element(variable: &Variable, history: &History) -> Json {
     let source = |source: &Source| {
-        let step = |step: &Step| {
+        let step = |step: &WhyStep| {
             let [before, after] = [&step.before, &step.after].map(|value| value.as_ref().map(to_json));
             placed(json!({"action": step.word(), "before": before, "after": after}), step.place)
         };

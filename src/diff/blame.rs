@@ -3,7 +3,7 @@
 use super::pairing::unhashed;
 use super::{FieldChange, Origin};
 use crate::trace::{Action, Place};
-use crate::yaml::{FieldPath, Node, Step};
+use crate::yaml::{FieldPath, Node, PastWrite};
 
 /// A generator wraps encoded text at this width.
 const BASE64_COLUMNS: usize = 70;
@@ -46,7 +46,7 @@ pub(super) fn same_write(a: &Node, b: &Node) -> bool {
 }
 
 /// Whether both steps are one instruction that builds on the value before it.
-fn passes_on(was: &Step, is: &Step) -> bool {
+fn passes_on(was: &PastWrite, is: &PastWrite) -> bool {
     let same_layer = was.cause.map(|cause| cause.layer) == is.cause.map(|cause| cause.layer);
     let runs_once = !matches!(is.action(), Action::Prefix | Action::Suffix | Action::Image);
     only_rewrites(is.action()) && (runs_once || same_layer)

@@ -4,6 +4,7 @@ use super::view::{self, Body, Line, Options, View};
 use super::*;
 use crate::files::Memory;
 use crate::render::{Session, Target};
+use crate::renderers::RENDERERS;
 use crate::trace::Cancel;
 
 const SHOP: &str = r#"#: base/kustomization.yaml
@@ -79,7 +80,7 @@ patches:
 
 fn output(fixture: &str, target: &str) -> Output {
     let target = Target::at(format!("/repo/{target}"));
-    Session::new("/repo").render(&Memory::fixture(fixture), &target, &Cancel::default()).outcome.unwrap()
+    Session::new("/repo", RENDERERS).render(&Memory::fixture(fixture), &target, &Cancel::default()).outcome.unwrap()
 }
 
 fn edit(target: &str, old: &str, new: &str) -> Diff {

@@ -77,11 +77,6 @@ impl Command {
         self
     }
 
-    pub fn without_env(mut self, name: impl AsRef<OsStr>) -> Self {
-        self.unlisted_env.push((name.as_ref().into(), None));
-        self
-    }
-
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = bytes.into();
         self
@@ -123,6 +118,16 @@ impl Command {
         let plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,".contains(c);
         let shown = self.presentable(&word);
         if !word.is_empty() && word.chars().all(plain) { shown } else { format!("'{}'", shown.replace('\'', r"'\''")) }
+    }
+}
+
+/// Its variables are of our own choosing, so they are left out of the line.
+impl From<&std::process::Command> for Command {
+    fn from(plain: &std::process::Command) -> Self {
+        let mut command = Self::new(plain.get_program()).args(plain.get_args());
+        command.dir = plain.get_current_dir().map(Into::into);
+        command.unlisted_env = plain.get_envs().map(|(name, value)| (name.into(), value.map(Into::into))).collect();
+        command
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::files::{Entry, Files, ReadError, resolve, resolve_from};
+use crate::files::{Entry, Files, ReadError, Resolved, resolve, walk};
 use crate::trace::{Code, Problem, Result, display_path};
 
 const MAX_BYTES: usize = 512 << 20;
@@ -43,40 +43,31 @@ impl TempTree {
     pub fn copy(&self, files: &dyn Files, dir: &Path, name: impl AsRef<Path>, within: &Path) -> Result<PathBuf> {
         let top = self.inside(name.as_ref())?;
         let mut pending = vec![(resolve(files, dir).map_err(|error| error.problem(dir))?.path, top.clone())];
-        let (mut bytes, mut entries) = (0, 0);
+        let mut bytes = 0;
+        let mut entries = 0;
         while let Some((from, to)) = pending.pop() {
-            let listing = files.list(&from).map_err(|error| error.problem(&from))?;
             fs::create_dir_all(&to).map_err(cannot_write)?;
-            for (name, entry) in listing.iter().filter(|(name, _)| name != ".git") {
-                let (mut path, mut entry) = (from.join(name), entry.clone());
-                if let Entry::Link(_) = entry {
-                    let Ok(target) = resolve_from(files, &from, Path::new(name)) else { continue };
-                    if !target.path.starts_with(within) {
-                        let (link, within) = (display_path(&path), display_path(within));
-                        return Err(Problem::error(
-                            Code::OutsideRoot,
-                            format!("the link {link} leads out of {within}"),
-                        ));
+            walk(files, &from, &mut |path, entry| {
+                let copy = to.join(path.strip_prefix(&from).unwrap_or(path));
+                let Some(found) = followed(files, path, entry, within)? else { return Ok(false) };
+                match found.entry {
+                    Entry::Dir if found.path != path => pending.push((found.path, copy)),
+                    Entry::Dir => fs::create_dir(copy).map_err(cannot_write)?,
+                    Entry::File => {
+                        let file = files.read(&found.path).map_err(|error| error.problem(&found.path))?;
+                        bytes += file.bytes.len();
+                        fs::write(copy, &*file.bytes).map_err(cannot_write)?;
                     }
-                    if from.starts_with(&target.path) {
-                        return Err(ReadError::LinkLoop.problem(&path));
-                    }
-                    (path, entry) = (target.path, target.entry);
-                }
-                if entry == Entry::Dir {
-                    pending.push((path, to.join(name)));
-                } else if entry == Entry::File {
-                    let file = files.read(&path).map_err(|error| error.problem(&path))?;
-                    bytes += file.bytes.len();
-                    fs::write(to.join(name), &*file.bytes).map_err(cannot_write)?;
+                    _ => {}
                 }
                 entries += 1;
                 if bytes > MAX_BYTES || entries > MAX_ENTRIES {
-                    let (dir, megabytes) = (display_path(dir), MAX_BYTES >> 20);
-                    let message = format!("{dir} holds over {megabytes} MB or {MAX_ENTRIES} files");
+                    let message =
+                        format!("{} holds over {} MB or {MAX_ENTRIES} files", display_path(dir), MAX_BYTES >> 20);
                     return Err(Problem::error(Code::Limit, message).hint("name a smaller folder"));
                 }
-            }
+                Ok(true)
+            })?;
         }
         Ok(top)
     }
@@ -87,6 +78,22 @@ impl TempTree {
         }
         Err(Problem::error(Code::OutsideRoot, format!("the path {} leads out of its folder", name.display())))
     }
+}
+
+/// What `path` is or links to, which must lie under `within`. `None` for a link that leads nowhere.
+fn followed(files: &dyn Files, path: &Path, entry: &Entry, within: &Path) -> Result<Option<Resolved>> {
+    if !matches!(entry, Entry::Link(_)) {
+        return Ok(Some(Resolved { path: path.to_owned(), entry: entry.clone() }));
+    }
+    let Ok(target) = resolve(files, path) else { return Ok(None) };
+    if !target.path.starts_with(within) {
+        let message = format!("the link {} leads out of {}", display_path(path), display_path(within));
+        return Err(Problem::error(Code::OutsideRoot, message));
+    }
+    if path.starts_with(&target.path) {
+        return Err(ReadError::LinkLoop.problem(path));
+    }
+    Ok(Some(target))
 }
 
 fn cannot_write(error: std::io::Error) -> Problem {

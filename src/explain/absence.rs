@@ -1,6 +1,6 @@
 //! Why is it not there?
 
-use super::{Explainer, History, Step};
+use super::{Explainer, History, WhyStep};
 use crate::objects::{Object, RemovedObject};
 use crate::trace::{Code, Problem, nearest};
 use crate::yaml::{FieldPath, Node, Removal, Segment, item_segments, walk};
@@ -24,8 +24,8 @@ impl Explainer<'_> {
     }
 
     /// The step that took a whole object out of the output.
-    pub fn removal(&self, removed: &RemovedObject) -> Step {
-        Step { removed: true, ..Step::new(Some(&removed.cause), Some(removed.object.birth().layer), removed.at) }
+    pub fn removal(&self, removed: &RemovedObject) -> WhyStep {
+        WhyStep { removed: true, ..WhyStep::new(Some(&removed.cause), Some(removed.object.birth().layer), removed.at) }
     }
 }
 

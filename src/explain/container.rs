@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Step;
+use super::WhyStep;
 use super::step::overwrites;
 use crate::objects::Object;
 use crate::trace::{Action, Cause, Place};
@@ -15,11 +15,11 @@ type Writer = (Option<*const Cause>, bool);
 
 struct Tally<'a> {
     object: Option<&'a Object>,
-    steps: IndexMap<Writer, Step, rustc_hash::FxBuildHasher>,
+    steps: IndexMap<Writer, WhyStep, rustc_hash::FxBuildHasher>,
 }
 
 /// One step for each instruction that wrote or removed something below `node`, in the order in which they ran.
-pub(super) fn steps(object: Option<&Object>, node: &Node) -> Vec<Step> {
+pub(super) fn steps(object: Option<&Object>, node: &Node) -> Vec<WhyStep> {
     let mut tally = Tally { object, steps: IndexMap::default() };
     tally.visit(node);
     let causes: Vec<_> =
@@ -61,12 +61,12 @@ impl Tally<'_> {
         node.children().for_each(|child| self.visit(child));
     }
 
-    fn step(&mut self, cause: Option<&Arc<Cause>>, removed: bool, place: Option<Place>) -> &mut Step {
-        self.steps.entry((cause.map(Arc::as_ptr), removed)).or_insert_with(|| Step {
+    fn step(&mut self, cause: Option<&Arc<Cause>>, removed: bool, place: Option<Place>) -> &mut WhyStep {
+        self.steps.entry((cause.map(Arc::as_ptr), removed)).or_insert_with(|| WhyStep {
             removed,
             changed: false,
             shadowed: true,
-            ..Step::new(cause.map(AsRef::as_ref), self.object.map(|object| object.birth().layer), place)
+            ..WhyStep::new(cause.map(AsRef::as_ref), self.object.map(|object| object.birth().layer), place)
         })
     }
 }

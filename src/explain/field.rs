@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::step::shadows;
-use super::{Explainer, Link, Step, absence, container};
+use super::{Explainer, Link, WhyStep, absence, container};
 use crate::objects::Object;
 use crate::secrets;
 use crate::trace::{FileId, Result};
@@ -17,7 +17,7 @@ pub struct History {
     /// `None` where a layer removed the field: the last step says which.
     pub value: Option<Node>,
     /// Oldest first. For a map or list, one for each instruction that wrote below it.
-    pub steps: Vec<Step>,
+    pub steps: Vec<WhyStep>,
 }
 
 /// What the steps of one field have in common.
@@ -51,9 +51,9 @@ impl Explainer<'_> {
         let root = object.root();
         let show = |value: &Node| if self.reveal { value.clone() } else { secrets::mask_field(root, &field, value) };
         let teller = Teller { object: Some(object), show: &show, is_secret: secrets::is_secret_field(root, &field) };
-        let mut steps: Vec<_> = teller.steps(old).into_iter().map(|step| Step { shadowed: true, ..step }).collect();
+        let mut steps: Vec<_> = teller.steps(old).into_iter().map(|step| WhyStep { shadowed: true, ..step }).collect();
         let before = Some(show(old));
-        steps.push(Step { before, removed: true, ..Step::new(Some(&removal.cause), teller.birth(), removal.at) });
+        steps.push(WhyStep { before, removed: true, ..WhyStep::new(Some(&removal.cause), teller.birth(), removal.at) });
         History { object: object.id().label(), field, value: None, steps }
     }
 
@@ -74,12 +74,12 @@ impl Explainer<'_> {
 }
 
 impl Teller<'_> {
-    fn steps(&self, node: &Node) -> Vec<Step> {
+    fn steps(&self, node: &Node) -> Vec<WhyStep> {
         if !node.is_leaf() {
             return container::steps(self.object, node);
         }
         let writes = node.steps();
-        let steps = writes.iter().zip(shadows(&writes)).map(|(write, shadowed)| Step {
+        let steps = writes.iter().zip(shadows(&writes)).map(|(write, shadowed)| WhyStep {
             before: write.before.map(self.show),
             after: Some((self.show)(write.after)),
             changed: !write.before.is_some_and(|before| before.same_value(write.after)),
@@ -87,7 +87,7 @@ impl Teller<'_> {
             sources: (write.sources.iter().cloned())
                 .map(|source| Link { source, feeds_secret: self.is_secret })
                 .collect(),
-            ..Step::new(write.cause.map(AsRef::as_ref), self.birth(), write.after.at)
+            ..WhyStep::new(write.cause.map(AsRef::as_ref), self.birth(), write.after.at)
         });
         steps.collect()
     }

@@ -19,7 +19,7 @@ pub use field::History;
 pub use layers::LayerNames;
 pub use lookup::Found;
 pub use referrers::{Referrer, ReferrerIndex};
-pub use step::{Link, Step};
+pub use step::{Link, WhyStep};
 
 use crate::render::Output;
 

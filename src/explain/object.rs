@@ -1,6 +1,6 @@
 //! An object's own history: its birth, the layers that touched it, and its names.
 
-use super::{Explainer, Step, container};
+use super::{Explainer, WhyStep, container};
 use crate::objects::Object;
 use crate::secrets;
 use crate::yaml::{FieldPath, Node, Segment, item_segments};
@@ -8,9 +8,9 @@ use crate::yaml::{FieldPath, Node, Segment, item_segments};
 #[derive(Clone, Debug)]
 pub struct Biography {
     /// Its birth, then each patch and transformer that touched it, with how many fields each wrote.
-    pub steps: Vec<Step>,
+    pub steps: Vec<WhyStep>,
     /// Each name that it has had, in `after`, with the step that gave it.
-    pub names: Vec<Step>,
+    pub names: Vec<WhyStep>,
 }
 
 /// An object as one layer left it.

@@ -6,7 +6,7 @@ use crate::trace::{Action, Cause, FileId, Place};
 use crate::yaml::{self, FieldPath, Node, Source, inline};
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct WhyStep {
     pub action: Action,
     /// The file that defines the layer, for [`super::LayerNames`]. `None` where the object's birth is unknown.
     pub layer: Option<FileId>,
@@ -56,7 +56,7 @@ impl From<Source> for Link {
     }
 }
 
-impl Step {
+impl WhyStep {
     /// A step with no values yet. `birth` is the layer of a definition.
     pub(super) fn new(cause: Option<&Cause>, birth: Option<FileId>, place: Option<Place>) -> Self {
         let entry = cause.and_then(|cause| cause.entry);
@@ -95,13 +95,13 @@ impl Step {
 }
 
 /// For each step of a leaf, whether nothing of what it wrote reaches the final value.
-pub(super) fn shadows(steps: &[yaml::Step]) -> Vec<bool> {
+pub(super) fn shadows(steps: &[yaml::PastWrite]) -> Vec<bool> {
     let last_whole = steps.iter().rposition(overwrites).unwrap_or(0);
     (0..steps.len()).map(|index| index < last_whole || image_is_shadowed(&steps[index], &steps[index + 1..])).collect()
 }
 
 /// Whether a step's result owes nothing to the value before it.
-pub(super) fn overwrites(step: &yaml::Step) -> bool {
+pub(super) fn overwrites(step: &yaml::PastWrite) -> bool {
     match step.action() {
         Action::Alias
         | Action::MergeKey
@@ -122,7 +122,7 @@ pub(super) fn overwrites(step: &yaml::Step) -> bool {
 }
 
 /// An images entry may set the name, the tag or both, so the two are judged apart.
-fn image_is_shadowed(step: &yaml::Step, later: &[yaml::Step]) -> bool {
+fn image_is_shadowed(step: &yaml::PastWrite, later: &[yaml::PastWrite]) -> bool {
     let images = || later.iter().filter(|later| later.action() == Action::Image);
     let Some(last) = images().next_back() else { return false };
     if step.action() == Action::Image && images().any(|later| later.after.text() == step.after.text()) {

@@ -2,11 +2,14 @@
 
 mod cached;
 mod disk;
+mod git;
 mod memory;
 mod mounts;
 mod paths;
 mod reader;
+mod recent;
 mod revision;
+mod walk;
 
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -15,11 +18,14 @@ use std::sync::Arc;
 
 pub use cached::*;
 pub use disk::Disk;
+pub use git::{GitDirs, git_command, git_remotes};
 pub use memory::Memory;
 pub use mounts::*;
-pub use paths::{Resolved, normalize, resolve, resolve_from};
+pub use paths::{Resolved, glob, has_extension, normalize, resolve, resolve_from};
 pub use reader::{PathSearch, Reader, Reads, Unwatched};
+pub use recent::Recent;
 pub use revision::*;
+pub use walk::walk;
 
 use crate::trace::{Code, FileId, Problem, display_path};
 
@@ -81,6 +87,11 @@ impl File {
             [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
         }
     }
+
+    /// Whether its bytes hold `text`: the quick test before a file is parsed.
+    pub fn mentions(&self, text: &str) -> bool {
+        memchr::memmem::find(&self.bytes, text.as_bytes()).is_some()
+    }
 }
 
 impl PartialEq for File {
@@ -101,10 +112,10 @@ pub enum ReadError {
 }
 
 impl ReadError {
-    pub fn problem(&self, path: &Path) -> Problem {
-        let path = display_path(path);
+    pub fn problem(&self, asked: &Path) -> Problem {
+        let path = display_path(asked);
         match self {
-            Self::Missing => Problem::error(Code::FileMissing, format!("{path} does not exist")),
+            Self::Missing => Problem::error(Code::FileMissing, format!("{path} does not exist")).lacking(asked),
             Self::IsDir => Problem::error(Code::NotAFile, format!("{path} is a folder, and a file is needed here")),
             Self::NotDir => Problem::error(Code::NotAFolder, format!("{path} is a file, and a folder is needed here")),
             Self::Special => Problem::error(Code::NotAFile, format!("{path} is a pipe, socket or device"))

@@ -87,3 +87,12 @@ mod tests {
         assert_eq!(resolve(&Disk, &root.join("real/a/b")), Err(ReadError::Missing));
     }
 }
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+}
+
+/// A pattern of paths in which `*` stops at a slash and `**` does not.
+pub fn glob(pattern: &str) -> Result<globset::GlobMatcher, globset::Error> {
+    Ok(globset::GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())
+}

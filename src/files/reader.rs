@@ -130,6 +130,11 @@ impl<'a> Reader<'a> {
         self.record(Path::new(""), Seen::Text(file));
     }
 
+    /// Whether this reader itself has kept a text of that id.
+    pub fn has_text(&self, id: FileId) -> bool {
+        self.reads.lock().own.iter().any(|(_, seen)| matches!(seen, Seen::Text(file) if file.id == id))
+    }
+
     pub fn finish(self) -> Arc<Reads> {
         let mut reads = self.reads.into_inner();
         reads.own.shrink_to_fit();

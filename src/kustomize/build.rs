@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::layer::{Context, Inherited, Layer};
-use super::replay::{Sweep, Terms};
+use super::replay::{Pass, Terms};
 use super::state::State;
 use super::{
     Build, Facts, Kustomization, annotations, generate, include, metadata, name_refs, plugins, sort, transform, vars,
@@ -40,8 +40,8 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
     context.host.cancel.check()?;
     let mut objects = ObjectSet::from(finished.objects.clone());
     let terms = || Terms { kustomization: None, specs: specs.clone(), schema: None };
-    Sweep::Hashes.run(&root, terms(), &mut objects, |objects, _| generate::add_hashes(objects).map(|()| Vec::new()))?;
-    Sweep::References.run(&root, terms(), &mut objects, |objects, all| name_refs::follow(objects, all, specs))?;
+    Pass::Hashes.run(&root, terms(), &mut objects, |objects, _| generate::add_hashes(objects).map(|()| Vec::new()))?;
+    Pass::References.run(&root, terms(), &mut objects, |objects, all| name_refs::follow(objects, all, specs))?;
     let vars = vars::resolve(&root, &mut objects, &finished.vars, specs)?;
     objects.check_unique()?;
     let (mut objects, local) = annotations::split_off_local(objects.into_vec())?;

@@ -1,6 +1,6 @@
 //! The kustomization file: finding it, and the fields that are checked as soon as it is read.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::fields::{Fields, Rigour, Text};
 use super::metadata::BuildMetadata;
@@ -11,6 +11,11 @@ use crate::trace::{Code, FileId, Place, Problem, Result, display_path};
 use crate::yaml::Node;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// The path of the kustomization file in `dir`, whether or not it can be read.
+pub fn kustomization_in(files: &dyn Files, dir: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| dir.join(name)).find(|path| matches!(files.entry(path), Entry::File | Entry::Link(_)))
+}
 
 pub fn is_kustomization_file(path: &Path) -> bool {
     path.file_name().is_some_and(|own| FILE_NAMES.iter().any(|name| own == *name))

@@ -33,16 +33,16 @@ use std::sync::Arc;
 
 use cache::Cache;
 pub use facts::{Effect, EffectKind, Facts, Log};
-pub use kustomization::{FILE_NAMES, Kustomization, is_kustomization_file};
+pub use kustomization::{FILE_NAMES, Kustomization, is_kustomization_file, kustomization_in};
 use layer::Context;
 pub use near_miss::NearMiss;
 pub use options::{HelmOptions, Host, LoadRestrictor, Options};
 pub use specs::{FieldSpec, Specs, Table};
 
-use crate::files::{Entry, File, Reader, resolve_from};
+use crate::files::{Entry, Reader, resolve_from};
 use crate::objects::{Object, RemovedObject};
 use crate::trace::{Place, Result};
-use crate::yaml::{Dialect, Node};
+use crate::yaml::{Dialect, DocumentCache, Node};
 
 /// A finished build.
 pub struct Build {
@@ -66,6 +66,10 @@ pub struct Engine {
 }
 
 impl Engine {
+    pub fn new(documents: Arc<DocumentCache>) -> Self {
+        Self { cache: Cache::new(documents) }
+    }
+
     /// Builds the kustomization in `dir`, a resolved path.
     pub fn build(&self, files: &Reader, dir: &Path, options: &Options, host: Host) -> Result<Build> {
         build::root(&self.context(options, host), files, dir, None)
@@ -83,15 +87,10 @@ impl Engine {
         build::root(&self.context(options, host), files, dir, Some(Arc::new(top)))
     }
 
-    /// A file's documents, parsed once for as long as its content is unchanged.
-    pub fn documents(&self, file: &File, dialect: Dialect) -> Result<Arc<[Node]>> {
-        self.cache.documents(file, dialect)
-    }
-
     /// As much as can be read: a kustomization with a misspelt field keeps its place in the tree.
     pub fn includes(&self, files: &Reader, dir: &Path) -> Includes {
         let documents =
-            kustomization::find(files, dir, None).and_then(|file| self.documents(&file, Dialect::FirstDocument));
+            kustomization::find(files, dir, None).and_then(|file| self.cache.documents(&file, Dialect::FirstDocument));
         let Some(root) = documents.as_deref().ok().and_then(<[Node]>::first) else { return Includes::default() };
         let folders = |keys: &[&str]| {
             let entries = keys.iter().filter_map(|key| fields::lookup(root, key)).flat_map(Node::items);

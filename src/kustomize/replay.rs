@@ -20,14 +20,14 @@ const FEWEST_OBJECTS: usize = if cfg!(test) { 1 } else { 64 };
 
 /// A step that keeps the objects and their order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Sweep {
+pub enum Pass {
     /// Namespace, prefix, suffix, labels and annotations.
     Metadata,
     Hashes,
     References,
 }
 
-/// All but the objects that a sweep's result depends on.
+/// All but the objects that a pass's result depends on.
 pub struct Terms {
     pub kustomization: Option<Arc<Kustomization>>,
     pub specs: Specs,
@@ -55,7 +55,7 @@ fn hash(name: &str) -> u32 {
     FxBuildHasher.hash_one(name) as u32
 }
 
-impl Sweep {
+impl Pass {
     /// Whether `new` can take the place of `old` with no effect on an object that did not look for either.
     fn is_stand_in(self, old: &Object, new: &Object) -> bool {
         let (was, is) = (old.id(), new.id());
@@ -100,12 +100,12 @@ impl Sweep {
 }
 
 impl Recording {
-    fn fits(&self, sweep: Sweep, terms: &Terms, objects: &[Object]) -> bool {
+    fn fits(&self, pass: Pass, terms: &Terms, objects: &[Object]) -> bool {
         self.terms.kustomization.as_ref().map(Arc::as_ptr) == terms.kustomization.as_ref().map(Arc::as_ptr)
             && self.terms.specs == terms.specs
             && self.terms.schema == terms.schema
             && self.before.len() == objects.len()
-            && self.before.iter().zip(objects).all(|(old, new)| old.shares(new) || sweep.is_stand_in(old, new))
+            && self.before.iter().zip(objects).all(|(old, new)| old.shares(new) || pass.is_stand_in(old, new))
     }
 
     /// The positions of the objects that have changed, and of those that looked for one of them.

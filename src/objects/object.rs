@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::Id;
 use crate::trace::{Action, Cause, FileId, Place, Result};
-use crate::yaml::{FieldPath, Node, Pen, Source, Step};
+use crate::yaml::{FieldPath, Node, PastWrite, Pen, Source};
 
 /// Cheap to clone. An edit copies it, so layers that hold the same object never see each other's changes.
 #[derive(Clone, Debug)]
@@ -129,7 +129,7 @@ impl Object {
     }
 
     /// The layer that made a step of one of its fields.
-    pub fn layer_of(&self, step: &Step) -> FileId {
+    pub fn layer_of(&self, step: &PastWrite) -> FileId {
         step.cause.and_then(|cause| cause.layer).unwrap_or(self.birth().layer)
     }
 

@@ -1,28 +1,17 @@
-//! The contract between overlens and a renderer: target, job, output.
+//! The contract between overlens and a renderer: a target, the job of rendering it, and the output.
 
-pub mod fields;
-pub mod manifests;
+mod job;
+mod local_sources;
 mod outline;
 mod output;
 pub mod program_output;
+mod renderer;
 mod session;
 mod target;
 
-use std::path::PathBuf;
-
+pub use job::{Handoff, Job};
 pub use outline::{Edge, Outline, Relation};
 pub use output::{Output, Render};
-pub use session::{Flags, Job, JsonnetFlags, Session};
+pub use renderer::{Claim, Renderer};
+pub use session::{Flags, JsonnetFlags, Session};
 pub use target::{Target, Via, repository_root};
-
-use crate::trace::Result;
-
-/// One tool's way from files to objects. All reading goes through `job.files`, which is what gets watched.
-pub trait Renderer: Sync {
-    /// The targets that this tool sees among the repository's files, given as sorted absolute paths.
-    /// It runs nothing and fetches nothing, and is quick: the explorer calls it again whenever what it read changes.
-    fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline>;
-
-    /// Renders `job.target`, or returns `None` if that is not one of this tool's.
-    fn render(&self, job: &Job) -> Option<Result<Output>>;
-}

@@ -1,5 +1,7 @@
 //! A target's place in the tree.
 
+use std::path::PathBuf;
+
 use super::Target;
 use crate::trace::Place;
 
@@ -10,6 +12,10 @@ pub struct Outline {
     pub tool: &'static str,
     /// A component or a library: it has no output of its own, and is rendered and checked through its users.
     pub is_part: bool,
+    /// Whether its render may reveal more targets.
+    pub may_deploy: bool,
+    /// Whether it reads only through `Files`, so that any earlier render can be made again from the earlier files.
+    pub is_repeatable: bool,
     pub built_from: Vec<Edge>,
     /// A few words shown beside it, such as its source and what it waits for.
     pub note: String,
@@ -34,8 +40,32 @@ pub enum Relation {
     DeployedBy,
 }
 
+/// A bare folder means this tool, so the tree does not name it.
+const DEFAULT_TOOL: &str = "kustomize";
+
 impl Outline {
     pub fn new(target: Target, tool: &'static str) -> Self {
-        Self { target, tool, is_part: false, built_from: Vec::new(), note: String::new() }
+        Self {
+            target,
+            tool,
+            is_part: false,
+            may_deploy: false,
+            is_repeatable: false,
+            built_from: Vec::new(),
+            note: String::new(),
+        }
+    }
+
+    pub fn kustomization(dir: impl Into<PathBuf>) -> Self {
+        Self { is_repeatable: true, ..Self::new(Target::at(dir), DEFAULT_TOOL) }
+    }
+
+    /// For a target that only the user named, whose tool is not known.
+    pub fn undiscovered(target: Target) -> Self {
+        Self { may_deploy: true, ..Self::new(target, "") }
+    }
+
+    pub fn is_kustomization(&self) -> bool {
+        self.tool == DEFAULT_TOOL
     }
 }

@@ -32,6 +32,10 @@ pub struct Output {
     /// Targets that only rendering reveals, such as the Flux Kustomizations among the objects. One for the rendered
     /// target itself replaces the outline that discovery gave.
     pub outlines: Vec<Outline>,
+    /// Targets that it deploys and that the tree leaves out for want of a flag. `fetch` renders them too.
+    pub unlisted: Vec<Target>,
+    /// Whether it read the objects that were handed to it.
+    pub read_input: bool,
     /// The settings that changed this output, in words, for `build` to name.
     pub settings_used: Vec<String>,
     /// The exact bytes for `build` to print, where an outside engine made them.

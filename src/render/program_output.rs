@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::manifests::Documents;
 use super::{Job, Output};
 use crate::exec::{Command, TempTree};
 use crate::files::File;
+use crate::objects::Manifests;
 use crate::objects::{Id, Object, RemovedObject};
 use crate::trace::{Cause, FileId, Place, Result};
 use crate::yaml::{Node, Pen};
@@ -21,11 +21,11 @@ pub fn stdout_of(job: &Job, command: &Command) -> Result<Vec<u8>> {
 }
 
 /// Parses what `program` printed, keeping the text so that an error in it can show its line.
-pub fn read_printed(job: &Job, program: &str, stdout: &[u8]) -> Result<Documents> {
+pub fn read_printed(job: &Job, program: &str, stdout: &[u8]) -> Result<Manifests> {
     let target = job.target.spelled_from(&job.session.root);
     let file = File::new(FileId::new(format!("<output of {program} for {target}>")), stdout);
     job.files.keep_text(file.clone());
-    Documents::read(job, &file)
+    job.manifests(&file)
 }
 
 /// The `# Source:` comments of helm's output, each with its line.

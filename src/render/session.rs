@@ -1,18 +1,22 @@
 //! What renders share, and the one way to start one.
 
+use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Outline, Output, Render, Renderer, Target, Via};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::{Job, Outline, Render, Renderer, Target};
 use crate::exec::Consent;
 use crate::files::{File, Files, Reader};
-use crate::kustomize::{self, Engine, Host, LoadRestrictor};
-use crate::renderers::RENDERERS;
+use crate::kustomize::{self, Engine};
 use crate::secrets::Redactor;
-use crate::settings::{self, Settings, TargetSettings};
+use crate::settings::Settings;
 use crate::sources::Sources;
-use crate::trace::{Cancel, Code, Problem, Result};
+use crate::trace::{Cancel, Result};
+use crate::yaml::DocumentCache;
 
 /// What the command line says about rendering. It wins over the repository's settings.
 #[derive(Clone, Debug, Default)]
@@ -50,43 +54,37 @@ pub struct Session {
     pub sources: Sources,
     /// Hears of the secrets that renders meet.
     pub redactor: Arc<Redactor>,
-    pub engine: Engine,
-    pub flux: crate::renderers::flux::Memo,
+    pub renderers: &'static [&'static dyn Renderer],
+    pub documents: Arc<DocumentCache>,
+    pub kustomize: Engine,
     /// What standard input held, if it is a target.
     pub stdin: Option<File>,
-}
-
-/// One render, or one discovery, under way.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub session: &'a Session,
-    /// During discovery, the top of the repository.
-    pub target: &'a Target,
-    pub files: &'a Reader<'a>,
-    pub settings: &'a Settings,
-    pub cancel: &'a Cancel,
+    caches: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Session {
     /// A session with no flags, that runs nothing and fetches nothing.
-    pub fn new(root: impl Into<PathBuf>) -> Self {
+    pub fn new(root: impl Into<PathBuf>, renderers: &'static [&'static dyn Renderer]) -> Self {
+        let documents = Arc::<DocumentCache>::default();
         Self {
             root: root.into(),
             flags: Flags::default(),
             consent: Consent::none(),
             sources: Sources::default(),
             redactor: Arc::default(),
-            engine: Engine::default(),
-            flux: crate::renderers::flux::Memo::default(),
+            renderers,
+            kustomize: Engine::new(documents.clone()),
+            documents,
             stdin: None,
+            caches: Mutex::default(),
         }
     }
 
     pub fn render(&self, files: &dyn Files, target: &Target, cancel: &Cancel) -> Render {
         let reader = Reader::new(files);
-        let outcome = self
-            .settings(&reader)
-            .and_then(|settings| Job { session: self, target, files: &reader, settings: &settings, cancel }.render());
+        let outcome = self.settings(&reader).and_then(|settings| {
+            Job { session: self, target, files: &reader, settings: &settings, cancel, handoff: None }.render()
+        });
         let render = Render { target: target.clone(), outcome, reads: reader.finish() };
         render.tell_secrets(&self.redactor);
         render
@@ -94,58 +92,19 @@ impl Session {
 
     /// The targets that one renderer sees among `paths`. Broken settings count as none: each render reports them.
     pub fn discover(&self, renderer: &dyn Renderer, files: &Reader, paths: &[PathBuf]) -> Vec<Outline> {
-        let (settings, target) = (self.settings(files).unwrap_or_default(), Target::at(&self.root));
-        renderer.discover(
-            &Job { session: self, target: &target, files, settings: &settings, cancel: &Cancel::default() },
-            paths,
-        )
+        let settings = &self.settings(files).unwrap_or_default();
+        let target = &Target::at(&self.root);
+        renderer
+            .discover(&Job { session: self, target, files, settings, cancel: &Cancel::default(), handoff: None }, paths)
     }
 
     pub fn settings(&self, files: &dyn Files) -> Result<Settings> {
         if self.flags.no_settings { Ok(Settings::default()) } else { Settings::read(files, &self.root) }
     }
-}
 
-impl Job<'_> {
-    /// Renders `self.target`. For another target as part of this render, use `Job { target, ..*job }.render()`.
-    pub fn render(&self) -> Result<Output> {
-        self.cancel.check()?;
-        RENDERERS.iter().find_map(|renderer| renderer.render(self)).unwrap_or_else(|| Err(self.unclaimed()))
-    }
-
-    pub fn target_settings(&self) -> TargetSettings {
-        self.settings.for_target(&self.target.spelled_from(&self.session.root))
-    }
-
-    pub fn host(&self) -> Host<'_> {
-        Host { consent: &self.session.consent, sources: &self.session.sources, cancel: self.cancel }
-    }
-
-    /// The flags and this target's settings together, and the settings that made a difference.
-    pub fn kustomize_options(&self) -> (kustomize::Options, Vec<String>) {
-        let (mut options, settings) = (self.session.flags.kustomize.clone(), self.target_settings());
-        let mut used = Vec::new();
-        let mut turns_on = |already: bool, setting: Option<bool>, name: &str| {
-            let decides = !already && setting == Some(true);
-            used.extend(decides.then(|| format!("{name} in {}", settings::FILE_NAME)));
-            decides
-        };
-        options.auto_vars |= turns_on(options.auto_vars, settings.auto_vars, "autoVars");
-        options.merge_diamonds |= turns_on(options.merge_diamonds, settings.merge_diamonds, "mergeDiamonds");
-        if turns_on(options.load_restrictor != LoadRestrictor::RootOnly, settings.load_anywhere, "loadAnywhere") {
-            options.load_restrictor = LoadRestrictor::Within(self.session.root.clone());
-        }
-        (options, used)
-    }
-
-    fn unclaimed(&self) -> Problem {
-        let entry = Target::at(&self.target.path);
-        let message = match &self.target.via {
-            Via::Itself => format!("{entry} is not something that overlens can render"),
-            Via::Renderer(name) => format!("there is no renderer @{name} for {entry}"),
-            Via::Member(name) => format!("nothing in {entry} deploys {name}"),
-        };
-        Problem::error(Code::UnknownTarget, message)
-            .hint("`overlens tree` lists the targets, spelled as commands take them")
+    /// The one value of a renderer's own type, in which it keeps results from one render to the next.
+    pub fn cache<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let cache = self.caches.lock().entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone();
+        cache.downcast().expect("each value is kept under its own type")
     }
 }

@@ -23,6 +23,16 @@ pub enum Via {
     Member(String),
 }
 
+impl Via {
+    /// The NAME of `PATH:@NAME` or `ENTRY:NAME`.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Itself => "",
+            Self::Renderer(name) | Self::Member(name) => name,
+        }
+    }
+}
+
 impl Target {
     /// The path of standard input, spelled `-`.
     pub const STDIN: &str = "<stdin>";

@@ -1,9 +1,9 @@
-//! A folder for each tool.
+//! A folder for each tool. None imports another: see [`crate::render::Job::hand_to`].
 
 mod command;
-pub mod flux;
+mod flux;
 mod jsonnet;
-pub mod kapp;
+mod kapp;
 mod kustomize;
 mod package;
 mod plain;
@@ -12,13 +12,13 @@ pub use jsonnet::serve_jsonnet;
 
 use crate::render::Renderer;
 
-/// In the order in which they are offered a target.
-pub const RENDERERS: [&dyn Renderer; 7] = [
+/// The explorer shows the first one's targets while the others are still looking. The order decides nothing else.
+pub const RENDERERS: &[&dyn Renderer] = &[
     &kustomize::Kustomize,
-    &command::Commands,
-    &kapp::Pipelines,
-    &package::Packages,
-    &jsonnet::Jsonnet,
     &flux::Flux,
+    &jsonnet::Jsonnet,
+    &kapp::Pipelines,
+    &command::Commands,
+    &package::Packages,
     &plain::Plain,
 ];

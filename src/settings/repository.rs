@@ -8,6 +8,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{JsonnetSettings, PackageSettings, RendererSettings};
+use crate::files::glob;
+use crate::files::normalize;
 use crate::files::{Entry, Files, read_following};
 use crate::trace::{Code, FileId, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, load};
@@ -104,13 +106,24 @@ impl Settings {
         let entries = self.node(&["targets"])?.entries().iter().rev();
         entries.filter(|entry| glob_matches(&entry.key.text, spelling)).find_map(|entry| entry.value.dig(keys))
     }
+
+    /// The folders whose kustomizations list a step's `input`, and so build only as part of their pipeline.
+    pub fn folders_fed_by_pipelines(&self, root: &Path) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for pipeline in self.node(&["pipelines"]).into_iter().flat_map(Node::children) {
+            let dir = root.join(pipeline.text_at(&["dir"]));
+            for step in pipeline.get("steps").map(Node::items).unwrap_or_default() {
+                if step.dig(&["kustomize", "input"]).is_some() {
+                    folders.push(normalize(&dir.join(step.text_at(&["kustomize", "path"]))));
+                }
+            }
+        }
+        folders
+    }
 }
 
 /// Whether a path or target is the one that `pattern` names, or matches it as a glob in which `*` stops at a slash.
 pub fn glob_matches(pattern: &str, spelling: &str) -> bool {
     let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
-    let glob = || globset::GlobBuilder::new(pattern).literal_separator(true).build();
-    pattern == spelling
-        || (pattern.contains(['*', '?', '[', '{'])
-            && glob().is_ok_and(|glob| glob.compile_matcher().is_match(spelling)))
+    pattern == spelling || glob(pattern).is_ok_and(|glob| glob.is_match(spelling))
 }

@@ -9,30 +9,30 @@ use flate2::read::MultiGzDecoder;
 use super::address::Address;
 use super::cache::{Record, cannot_write, key};
 use super::http::Client;
-use super::store::{Job, failed};
+use super::store::{Transfer, failed};
 use crate::files::MAX_FILE_BYTES;
 use crate::trace::{Code, Problem, Result};
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 const MAX_ENTRIES: usize = 200_000;
 
-pub(super) fn download_file(job: &Job, address: &Address) -> Result<Record> {
-    let download = Client::new(job, &address.url).download(address)?;
+pub(super) fn download_file(transfer: &Transfer, address: &Address) -> Result<Record> {
+    let download = Client::new(transfer, &address.url).download(address)?;
     let (name, file) = (address.shown().to_owned(), file_name(address));
     let tree = key(&format!("file\0{name}\0{}", download.sha256));
-    job.place.make_tree(&tree, |dir| fs::rename(&download.path, dir.join(file)).map_err(cannot_write))?;
+    transfer.place.make_tree(&tree, |dir| fs::rename(&download.path, dir.join(file)).map_err(cannot_write))?;
     Ok(Record { name, revision: download.sha256[..7].into(), tree, file: Some(file.into()) })
 }
 
-pub(super) fn download(job: &Job, address: &Address, sha256: Option<&str>) -> Result<Record> {
-    let mut download = Client::new(job, &address.url).download(address)?;
+pub(super) fn download(transfer: &Transfer, address: &Address, sha256: Option<&str>) -> Result<Record> {
+    let mut download = Client::new(transfer, &address.url).download(address)?;
     if let Some(sha256) = sha256 {
         download = download.verify(sha256)?;
     }
     let revision = download.sha256[..7].to_owned();
     let name = format!("{}@{revision}", address.name());
     let tree = key(&format!("archive\0{name}\0{}", download.sha256));
-    job.place.make_tree(&tree, |dir| match unpack(&download.path, dir, Layout::AsIs) {
+    transfer.place.make_tree(&tree, |dir| match unpack(&download.path, dir, Layout::AsIs) {
         Err(problem) if problem.code == Code::NotAnArchive => {
             fs::rename(&download.path, dir.join(file_name(address))).map_err(cannot_write)
         }

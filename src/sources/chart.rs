@@ -8,7 +8,7 @@ use super::cache::{Record, cannot_write, key};
 use super::http::{Client, Download};
 use super::oci::{self, Manifest};
 use super::registry::Registry;
-use super::store::{Job, failed, no_such_ref};
+use super::store::{Transfer, failed, no_such_ref};
 use super::versions::highest;
 use super::{OciRef, logins};
 use crate::files::File;
@@ -17,19 +17,25 @@ use crate::yaml::{Dialect, load};
 
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
-pub(super) fn download(job: &Job, mut address: Address, chart: &str, version: &str, insecure: bool) -> Result<Record> {
+pub(super) fn download(
+    transfer: &Transfer,
+    mut address: Address,
+    chart: &str,
+    version: &str,
+    insecure: bool,
+) -> Result<Record> {
     let range = if version.is_empty() { "*" } else { version };
     let full_name = format!("{}/{chart}", address.name());
     let keep = |version: &str, digest: &str, download: &mut dyn FnMut() -> Result<Download>| {
         let name = format!("{full_name}@{version}");
         let tree = key(&format!("chart\0{name}\0{digest}"));
-        job.place.make_tree(&tree, |dir| unpack(&download()?.path, dir, Layout::Chart))?;
+        transfer.place.make_tree(&tree, |dir| unpack(&download()?.path, dir, Layout::Chart))?;
         Ok(Record { name, revision: version.to_owned(), tree, file: None })
     };
 
     if address.url.starts_with("oci://") {
         address.url = format!("{}/{chart}", address.url.trim_end_matches('/'));
-        let mut registry = Registry::new(job, &address, insecure)?;
+        let mut registry = Registry::new(transfer, &address, insecure)?;
         let reference = match semver::Version::parse(range) {
             Ok(_) => OciRef::Tag(range.into()),
             Err(_) => OciRef::Semver { range: range.into(), filter: None },
@@ -40,10 +46,10 @@ pub(super) fn download(job: &Job, mut address: Address, chart: &str, version: &s
     }
 
     address.login = address.login.take().or_else(|| logins::for_helm_repository(&address));
-    let client = Client::new(job, &address.url);
+    let client = Client::new(transfer, &address.url);
     let index = client.download(&beside(&address, "index.yaml")?)?;
     let index = File::new(FileId::new("<index.yaml>"), fs::read(index.path).map_err(cannot_write)?);
-    // One document is read on this thread alone. A pool thread that waited here could take up a job that needs our lock.
+    // One document is read on this thread alone. A pool thread that waited here could take up a transfer that needs our lock.
     let index = load(&index, Dialect::FirstDocument).unwrap_or_default();
     let entries = index.first().and_then(|index| index.get("entries"));
     let entries = entries.ok_or_else(|| failed("its index.yaml is not that of a Helm repository"))?;

@@ -9,10 +9,10 @@ use super::GitRef;
 use super::address::Address;
 use super::cache::{Record, cannot_write, key};
 use super::request::{is_full_hash, is_hash};
-use super::store::{Job, failed, no_such_ref, stalled};
+use super::store::{Transfer, failed, no_such_ref, stalled};
 use super::versions::highest;
 use crate::exec::Command;
-use crate::files::REPOSITORY_VARIABLES;
+use crate::files::git_command;
 use crate::trace::{Code, Problem, Result};
 
 /// A slow download may take this long in all, as long as it keeps moving.
@@ -31,14 +31,14 @@ struct Wanted {
 }
 
 struct Git<'a> {
-    job: &'a Job<'a>,
+    transfer: &'a Transfer<'a>,
     address: &'a Address,
     dir: PathBuf,
 }
 
-pub(super) fn download(job: &Job, address: &Address, reference: &GitRef, submodules: bool) -> Result<Record> {
+pub(super) fn download(transfer: &Transfer, address: &Address, reference: &GitRef, submodules: bool) -> Result<Record> {
     check_url(&address.url)?;
-    let git = Git { job, address, dir: job.place.dir.join("checkout") };
+    let git = Git { transfer, address, dir: transfer.place.dir.join("checkout") };
     fs::create_dir(&git.dir).map_err(cannot_write)?;
     git.local(&["init", "--quiet", "--template="])?;
     git.local(&["remote", "add", "--", "origin", &address.url])?;
@@ -46,12 +46,12 @@ pub(super) fn download(job: &Job, address: &Address, reference: &GitRef, submodu
     let mut wanted = git.resolve(reference)?;
     // Another spelling of the same ref, or an earlier fetch, may have brought this commit already.
     let plain = wanted.record(address, false);
-    let plain_tree = job.place.cache.tree(&plain.tree);
+    let plain_tree = transfer.place.cache.tree(&plain.tree);
     if plain_tree.is_dir() && !(submodules && plain_tree.join(".gitmodules").exists()) {
         return Ok(plain);
     }
     let whole = wanted.record(address, true);
-    if submodules && job.place.cache.tree(&whole.tree).is_dir() {
+    if submodules && transfer.place.cache.tree(&whole.tree).is_dir() {
         return Ok(whole);
     }
 
@@ -63,7 +63,7 @@ pub(super) fn download(job: &Job, address: &Address, reference: &GitRef, submodu
     }
     remove_git_data(&git.dir).map_err(cannot_write)?;
     let record = wanted.record(address, submodules);
-    job.place.publish_tree(&git.dir, &record.tree)?;
+    transfer.place.publish_tree(&git.dir, &record.tree)?;
     Ok(record)
 }
 
@@ -169,29 +169,22 @@ impl Git<'_> {
     }
 
     fn remote(&self, args: &[&str]) -> Result<String> {
-        self.run(self.command().args(args).silence_limit(self.job.patience))
+        self.run(self.command().args(args).silence_limit(self.transfer.patience))
     }
 
     fn run(&self, command: Command) -> Result<String> {
-        let output = command.run_reporting(&|| false, self.job.report).map_err(|problem| self.explain(problem))?;
+        let output = command.run_reporting(&|| false, self.transfer.report).map_err(|problem| self.explain(problem))?;
         Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 
     fn command(&self) -> Command {
-        let mut settings: Vec<String> = [
-            "core.hooksPath=/dev/null",
-            "core.autocrlf=false",
-            "core.fsmonitor=false",
-            "gc.auto=0",
-            "maintenance.auto=false",
-        ]
-        .map(String::from)
-        .into();
+        let mut settings: Vec<String> =
+            ["core.autocrlf=false", "gc.auto=0", "maintenance.auto=false"].map(String::from).into();
         if self.address.url.starts_with("file://") {
             // Only a repository on this machine may have submodules on this machine.
             settings.push("protocol.file.allow=always".into());
         }
-        let mut git = REPOSITORY_VARIABLES.into_iter().fold(Command::new("git"), Command::without_env);
+        let mut git = Command::from(&git_command(&self.dir));
         if let Some(login) = &self.address.login {
             // The empty value keeps the user's helpers from storing what the URL said.
             let helper = format!("credential.{}.helper", self.address.origin());
@@ -204,9 +197,7 @@ impl Git<'_> {
             git = git.unlisted_env("SSH_ASKPASS", "false");
         }
         git.args(settings.iter().flat_map(|setting| ["-c", setting]))
-            .dir(&self.dir)
             .time_limit(TIME_LIMIT)
-            .unlisted_env("LC_ALL", "C")
             .unlisted_env("GIT_TERMINAL_PROMPT", "0")
             .unlisted_env("SSH_ASKPASS_REQUIRE", "force")
             .unlisted_env("GIT_LFS_SKIP_SMUDGE", "1")
@@ -216,7 +207,7 @@ impl Git<'_> {
     fn explain(&self, problem: Problem) -> Problem {
         let said = |words: &[&str]| problem.hints.iter().any(|line| words.iter().any(|word| line.contains(word)));
         let explained = match problem.code {
-            Code::CommandTimeout => return stalled(self.job.patience),
+            Code::CommandTimeout => return stalled(self.transfer.patience),
             Code::CommandFailed if said(&["Host key verification failed"]) => {
                 Problem::error(Code::FetchDenied, "ssh does not know the server's host key")
                     .hint(format!("run `git ls-remote {}` once, and check the key", self.address.shown()))

@@ -7,11 +7,11 @@ use std::sync::{Arc, LazyLock};
 
 use sha2::{Digest, Sha256};
 use ureq::config::RedirectAuthHeaders;
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::address::{Address, Login};
 use super::cache::cannot_write;
-use super::store::{Job, failed, stalled};
+use super::store::{Transfer, failed, stalled};
 use crate::trace::{Code, Problem, Result};
 
 const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
@@ -19,7 +19,7 @@ const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 pub(super) type Response = ureq::http::Response<ureq::Body>;
 
-/// A finished download, in the job's folder until the next one.
+/// A finished download, in the transfer's folder until the next one.
 pub(super) struct Download {
     pub path: PathBuf,
     pub sha256: String,
@@ -27,17 +27,13 @@ pub(super) struct Download {
 
 pub(super) struct Client<'a> {
     agent: ureq::Agent,
-    job: &'a Job<'a>,
+    transfer: &'a Transfer<'a>,
 }
 
-/// The system's certificate authorities where it keeps them in a file, so that a company's own one counts.
+/// The system's certificate authorities, so that a company's own one counts. Where it has none, Mozilla's.
 static ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
-    let usual = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"].map(PathBuf::from);
-    let mut bundles = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from).into_iter().chain(usual);
-    let pem = bundles.find_map(|path| fs::read(path).ok()).unwrap_or_default();
-    let certificates: Vec<_> = ureq::tls::parse_pem(&pem)
-        .filter_map(|item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None })
-        .collect();
+    let found = rustls_native_certs::load_native_certs().certs;
+    let certificates: Vec<_> = found.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
     if certificates.is_empty() { RootCerts::WebPki } else { RootCerts::new_with_certs(&certificates) }
 });
 
@@ -52,12 +48,12 @@ pub(super) fn is_loopback(url: &str) -> bool {
 
 impl<'a> Client<'a> {
     /// A client for the server at `url`.
-    pub fn new(job: &'a Job<'a>, url: &str) -> Self {
+    pub fn new(transfer: &'a Transfer<'a>, url: &str) -> Self {
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
             .root_certs(ROOTS.clone());
-        let patience = Some(job.patience);
+        let patience = Some(transfer.patience);
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(url)))
@@ -68,7 +64,7 @@ impl<'a> Client<'a> {
             .timeout_connect(patience)
             .timeout_per_read(patience)
             .timeout_per_write(patience);
-        Self { agent: config.build().new_agent(), job }
+        Self { agent: config.build().new_agent(), transfer }
     }
 
     /// Any reply is a success here: see [`successful`].
@@ -92,7 +88,7 @@ impl<'a> Client<'a> {
     }
 
     pub fn save(&self, response: Response) -> Result<Download> {
-        let path = self.job.place.dir.join("download");
+        let path = self.transfer.place.dir.join("download");
         let mut file = fs::File::create(&path).map_err(cannot_write)?;
         let mut body = response.into_body().into_with_config().limit(MAX_DOWNLOAD_BYTES).reader();
         let (mut digest, mut buffer, mut total) = (Sha256::new(), vec![0; 64 << 10], 0);
@@ -105,7 +101,7 @@ impl<'a> Client<'a> {
             digest.update(&buffer[..count]);
             file.write_all(&buffer[..count]).map_err(cannot_write)?;
             if (total + count) >> 20 > total >> 20 {
-                (self.job.report)(&format!("{} MB", (total + count) >> 20));
+                (self.transfer.report)(&format!("{} MB", (total + count) >> 20));
             }
             total += count;
         }
@@ -113,7 +109,7 @@ impl<'a> Client<'a> {
 
     fn explain(&self, error: ureq::Error) -> Problem {
         match error {
-            ureq::Error::Timeout(_) => stalled(self.job.patience),
+            ureq::Error::Timeout(_) => stalled(self.transfer.patience),
             ureq::Error::BodyExceedsLimit(bytes) => {
                 Problem::error(Code::Limit, format!("it is over {} MB", bytes >> 20))
             }

@@ -9,7 +9,7 @@ use super::address::Address;
 use super::archive::{Layout, unpack};
 use super::cache::{Record, cannot_write, key};
 use super::registry::Registry;
-use super::store::{Job, failed, no_such_ref};
+use super::store::{Transfer, failed, no_such_ref};
 use super::versions::highest;
 use super::{Layer, OciRef};
 use crate::trace::Result;
@@ -31,20 +31,20 @@ struct Descriptor {
 }
 
 pub(super) fn download(
-    job: &Job,
+    transfer: &Transfer,
     address: &Address,
     reference: &OciRef,
     layer: &Layer,
     insecure: bool,
 ) -> Result<Record> {
-    let mut registry = Registry::new(job, address, insecure)?;
+    let mut registry = Registry::new(transfer, address, insecure)?;
     let tag = resolve(&mut registry, reference)?;
     let (manifest, digest) = Manifest::get(&mut registry, &tag)?;
     let short = &digest["sha256:".len()..][..7];
     let revision = if tag == digest { short.to_owned() } else { format!("{tag}+{short}") };
     let name = format!("{}@{revision}", address.name());
     let tree = key(&format!("oci\0{name}\0{digest}\0{}", layer.identity()));
-    job.place.make_tree(&tree, |dir| fill(&mut registry, &manifest, layer, dir))?;
+    transfer.place.make_tree(&tree, |dir| fill(&mut registry, &manifest, layer, dir))?;
     Ok(Record { name, revision: if *layer == Layer::None { digest } else { revision }, tree, file: None })
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::address::{Address, Login};
 use super::http::{Client, Download, Response, is_loopback, successful};
 use super::logins::{self, DOCKER_HUB, TOKEN_USER};
-use super::store::{Job, failed, no_such_ref};
+use super::store::{Transfer, failed, no_such_ref};
 use crate::exec::fingerprint;
 use crate::trace::{Code, Problem, Result};
 
@@ -28,7 +28,7 @@ pub(super) struct Registry<'a> {
 }
 
 impl<'a> Registry<'a> {
-    pub fn new(job: &'a Job<'a>, address: &Address, insecure: bool) -> Result<Self> {
+    pub fn new(transfer: &'a Transfer<'a>, address: &Address, insecure: bool) -> Result<Self> {
         let name = address.url.strip_prefix("oci://").unwrap_or_default().trim_end_matches('/');
         let (host, repository) = match name.split_once('/') {
             Some(("docker.io", path)) => (DOCKER_HUB, path),
@@ -40,7 +40,7 @@ impl<'a> Registry<'a> {
         }
         let library = if host == DOCKER_HUB && !repository.contains('/') { "library/" } else { "" };
         let (https, http) = (format!("https://{host}"), format!("http://{host}"));
-        let client = Client::new(job, &https);
+        let client = Client::new(transfer, &https);
         let origins = if insecure || is_loopback(&http) { vec![http, https] } else { vec![https] };
         let (host, repository) = (host.to_owned(), format!("{library}{repository}"));
         Ok(Self { client, host, repository, origins, login: address.login.clone(), authorization: None })

@@ -10,6 +10,7 @@ use super::address::Address;
 use super::{GitRef, Request, Sources};
 use crate::files::{Disk, Entry, Files, normalize, resolve_from};
 use crate::trace::{Code, Problem, Result, display_path};
+use crate::yaml::fields::go_duration;
 
 /// An entry that names a folder of a git repository.
 #[derive(PartialEq)]
@@ -144,7 +145,7 @@ fn parse(entry: &str) -> Option<Remote> {
         dir: dir.to_owned(),
         reference: value("ref").or_else(|| value("version")).unwrap_or_default(),
         submodules: !matches!(value("submodules").as_deref(), Some("0" | "f" | "F" | "false" | "False" | "FALSE")),
-        timeout: value("timeout").and_then(|text| parse_duration(&text)),
+        timeout: value("timeout").and_then(|text| timeout(&text)),
     })
 }
 
@@ -182,18 +183,10 @@ fn split_repository(path: &str, whole_by_default: bool) -> Option<(&str, &str)> 
     Some(path.split_at(end))
 }
 
-/// Whole seconds, or a Go duration such as `1m30s`.
-fn parse_duration(text: &str) -> Option<Duration> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut seconds, mut rest) = text.parse::<u32>().map_or((0.0, text), |whole| (f64::from(whole), ""));
-    while !rest.is_empty() {
-        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let units = [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("µs", 1e-6), ("ns", 1e-9)];
-        seconds += number.parse::<f64>().ok()? * units.into_iter().find(|(name, _)| *name == unit)?.1;
-        rest = after;
-    }
-    Duration::try_from_secs_f64(seconds.min(86_400.0)).ok().filter(|duration| !duration.is_zero())
+/// Whole seconds, or a Go duration such as `1m30s`. Zero stands for the default.
+fn timeout(text: &str) -> Option<Duration> {
+    let given = text.parse().map(Duration::from_secs).ok().or_else(|| go_duration(text))?;
+    if given.is_zero() { None } else { Some(given.min(Duration::from_hours(24))) }
 }
 
 #[cfg(test)]

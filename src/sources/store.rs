@@ -70,7 +70,7 @@ pub struct Sources {
 }
 
 /// What a downloader works with.
-pub(super) struct Job<'a> {
+pub(super) struct Transfer<'a> {
     pub place: Workplace<'a>,
     /// How long a server may stay silent.
     pub patience: Duration,
@@ -165,8 +165,9 @@ impl Sources {
                 let report = |detail: &str| {
                     self.tell(Progress::Working { source: source.into(), detail: escape_controls(detail).into() });
                 };
-                let job = Job { place, patience: patience.unwrap_or_else(configured_patience), report: &report };
-                let record = self.download(request, source, &job, cache.record(&key));
+                let transfer =
+                    Transfer { place, patience: patience.unwrap_or_else(configured_patience), report: &report };
+                let record = self.download(request, source, &transfer, cache.record(&key));
                 self.attempts.lock().insert(key.clone(), record.clone().map(drop));
                 record
             })
@@ -177,21 +178,23 @@ impl Sources {
         Ok(Fetched { path, name: record.name, revision: record.revision })
     }
 
-    fn download(&self, request: &Request, source: &str, job: &Job, old: Option<Record>) -> Result<Record> {
+    fn download(&self, request: &Request, source: &str, transfer: &Transfer, old: Option<Record>) -> Result<Record> {
         self.tell(Progress::Started { source: source.into() });
         let address = request.address();
         let downloaded = match request {
-            Request::Git { reference, submodules, .. } => git::download(job, &address, reference, *submodules),
-            Request::File { .. } => archive::download_file(job, &address),
-            Request::Archive { sha256, .. } => archive::download(job, &address, sha256.as_deref()),
+            Request::Git { reference, submodules, .. } => git::download(transfer, &address, reference, *submodules),
+            Request::File { .. } => archive::download_file(transfer, &address),
+            Request::Archive { sha256, .. } => archive::download(transfer, &address, sha256.as_deref()),
             Request::Oci { reference, layer, insecure, .. } => {
-                oci::download(job, &address, reference, layer, *insecure)
+                oci::download(transfer, &address, reference, layer, *insecure)
             }
-            Request::Chart { name, version, insecure, .. } => chart::download(job, address, name, version, *insecure),
+            Request::Chart { name, version, insecure, .. } => {
+                chart::download(transfer, address, name, version, *insecure)
+            }
         };
         let published = downloaded.and_then(|mut record| {
             record.name = escape_controls(&record.name).into();
-            job.place.publish_record(&record).map(|()| record)
+            transfer.place.publish_record(&record).map(|()| record)
         });
         self.tell(match &published {
             Ok(record) => Progress::Finished {

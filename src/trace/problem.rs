@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
 
 use super::{Code, Place};
 
@@ -48,6 +49,8 @@ pub struct Details {
     /// The entries through which the place was reached, innermost first.
     pub included_from: Vec<Place>,
     pub need: Option<Need>,
+    /// The path that was not found.
+    pub missing: Option<PathBuf>,
 }
 
 impl Problem {
@@ -61,6 +64,7 @@ impl Problem {
             related: Vec::new(),
             included_from: Vec::new(),
             need: None,
+            missing: None,
         }))
     }
 
@@ -98,6 +102,11 @@ impl Problem {
             (Some(own), Some(entry)) if own != entry => self.included_from.push(entry),
             _ => {}
         }
+        self
+    }
+
+    pub fn lacking(mut self, path: &Path) -> Self {
+        self.missing = Some(path.to_owned());
         self
     }
 

@@ -9,9 +9,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Graph, list_files};
 use crate::files::{Entry, Files, Reader, Reads};
-use crate::kustomize::FILE_NAMES;
+use crate::kustomize::kustomization_in;
 use crate::render::{Outline, Renderer, Session, Target, Via};
-use crate::renderers::RENDERERS;
 
 /// Every target that the renderers see among the repository's files, and whatever those are built from.
 pub fn discover(session: &Session, files: &dyn Files) -> Graph {
@@ -57,14 +56,14 @@ impl Discovery {
         let graph_of = |outlines| Graph::new(&session.root, listing.items.clone(), outlines);
         let reusable = earlier.filter(|old| old.listing.items == listing.items);
         let look = |index: usize| {
-            let work = |reader: &Reader| ask(session, RENDERERS[index], reader, &listing.items);
+            let work = |reader: &Reader| ask(session, session.renderers[index], reader, &listing.items);
             Recorded::reuse_or(reusable.map(|old| &old.found[index]), files, work)
         };
         let mut found = vec![look(0)];
         if earlier.is_none() && !found[0].items.is_empty() {
             early(&|| graph_of(found[0].items.to_vec()));
         }
-        found.par_extend((1..RENDERERS.len()).into_par_iter().map(look));
+        found.par_extend((1..session.renderers.len()).into_par_iter().map(look));
 
         let reader = Reader::new(files);
         let mut outlines: Vec<_> = found.iter().flat_map(|by_one| by_one.items.iter().cloned()).collect();
@@ -98,14 +97,14 @@ fn add_unlisted(session: &Session, files: &Reader, named: Option<&Target>, outli
         paths.sort_unstable();
         paths.dedup();
         followed = outlines.len();
-        let found = RENDERERS.iter().flat_map(|renderer| ask(session, *renderer, files, &paths));
+        let found = session.renderers.iter().flat_map(|renderer| ask(session, *renderer, files, &paths));
         outlines.extend(found.filter(|outline| wanted.contains(&outline.target)));
         seen.extend(wanted);
     }
     let is_lacking = |target: &&Target| !outlines.iter().any(|outline| outline.target == **target);
     // A member is left for its entry's render to reveal, with the right place in the tree.
     let stands_alone = |target: &&Target| !is_folder(files, target) && !matches!(target.via, Via::Member(_));
-    let lone = named.filter(is_lacking).filter(stands_alone).map(|target| Outline::new(target.clone(), ""));
+    let lone = named.filter(is_lacking).filter(stands_alone).map(|target| Outline::undiscovered(target.clone()));
     outlines.extend(lone);
 }
 
@@ -121,7 +120,7 @@ fn files_at(files: &dyn Files, target: &Target) -> Vec<PathBuf> {
 
 /// Whether `target` names a folder that is no target itself, since it holds no kustomization.
 pub(super) fn is_only_a_folder(files: &dyn Files, target: &Target) -> bool {
-    is_folder(files, target) && FILE_NAMES.iter().all(|name| files.entry(&target.path.join(name)) == Entry::Missing)
+    is_folder(files, target) && kustomization_in(files, &target.path).is_none()
 }
 
 pub(super) fn is_folder(files: &dyn Files, target: &Target) -> bool {

@@ -65,7 +65,7 @@ impl Graph {
             if next == outlines.len() {
                 let Some(member) = member.filter(|member| !positions.contains_key(member)) else { break };
                 positions.insert(member.clone(), next);
-                outlines.push(Outline::new(member.clone(), ""));
+                outlines.push(Outline::undiscovered(member.clone()));
             }
             for outline in revealed_by(&outlines[next].target) {
                 match positions.get(&outline.target) {

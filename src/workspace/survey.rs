@@ -14,9 +14,6 @@ use crate::trace::{Cancel, Code, Problem};
 
 pub(super) const RENDER_THREAD: &str = "overlens-render";
 
-/// The tools whose renders reveal targets. The tool of a target that only the user named is not known.
-const REVEALING_TOOLS: [&str; 2] = ["flux", ""];
-
 pub struct Survey {
     /// With the targets that the renders revealed.
     pub graph: Graph,
@@ -31,8 +28,7 @@ pub fn survey(session: &Session, files: &dyn Files, scope: &Target) -> Survey {
 
 /// The graph of the targets in `scope` and of what they are built from. It renders only what may reveal more.
 pub fn map(session: &Session, files: &dyn Files, scope: &Target) -> Graph {
-    let Survey { graph, renders } =
-        survey_where(session, files, scope, |outline| REVEALING_TOOLS.contains(&outline.tool));
+    let Survey { graph, renders } = survey_where(session, files, scope, |outline| outline.may_deploy);
     let inside = graph.under(&scope.path).map(|outline| &outline.target);
     let inside = inside.filter(|target| scope.via == Via::Itself || *target == scope);
     graph.around(inside.chain(renders.iter().flat_map(revealed).map(|outline| &outline.target)))

@@ -39,7 +39,7 @@ pub struct Removal {
 
 /// One write, in a history read from its start.
 #[derive(Clone, Copy, Debug)]
-pub struct Step<'a> {
+pub struct PastWrite<'a> {
     /// `None` for the definition in the file that the object came from.
     pub cause: Option<&'a Arc<Cause>>,
     pub before: Option<&'a Node>,
@@ -60,7 +60,7 @@ impl Source {
     }
 }
 
-impl Step<'_> {
+impl PastWrite<'_> {
     pub fn action(&self) -> Action {
         self.cause.map_or(Action::Defined, |cause| cause.action)
     }
@@ -68,15 +68,15 @@ impl Step<'_> {
 
 impl Node {
     /// Every write to this node, oldest first.
-    pub fn steps(&self) -> Vec<Step<'_>> {
+    pub fn steps(&self) -> Vec<PastWrite<'_>> {
         let mut steps: Vec<_> = self.versions().map(Node::last_step).collect();
         steps.reverse();
         steps
     }
 
-    pub fn last_step(&self) -> Step<'_> {
+    pub fn last_step(&self) -> PastWrite<'_> {
         let write = self.write.as_deref();
-        Step {
+        PastWrite {
             cause: write.map(|write| &write.cause),
             before: write.and_then(|write| write.before.as_ref()),
             after: self,

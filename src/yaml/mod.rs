@@ -1,6 +1,8 @@
 //! The node tree with its histories: load, write, emit, and field paths.
 
+mod cache;
 mod emit;
+pub mod fields;
 mod history;
 mod json;
 mod key_index;
@@ -12,8 +14,9 @@ mod pen;
 mod printable;
 mod scalar;
 
+pub use cache::DocumentCache;
 pub use emit::{Layout, PlacedField, emit, emit_all, inline, sorted_entries};
-pub use history::{Removal, Source, Step, Write};
+pub use history::{PastWrite, Removal, Source, Write};
 pub use json::{from_json, go_json, to_json};
 pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_text};
 pub use node::{Entry, Key, Node, Value};

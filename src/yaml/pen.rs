@@ -86,6 +86,13 @@ impl Pen {
         self.write(old, Node::scalar(Scalar { shared, ..Scalar::new(text, tag, style) }, at), Credit::Sources(sources))
     }
 
+    /// Records this cause on one node, and leaves its children as they are. For code that puts a history together
+    /// itself, such as a loader, or that writes one anew with another past.
+    pub fn record(&self, before: Option<Node>, node: Node, sources: &[Source]) -> Node {
+        let write = Write { cause: self.cause.clone(), before, sources: sources.into() };
+        Node { write: Some(Arc::new(write)), ..node }
+    }
+
     /// Sets a key of a map, adding it if need be. Anything but a map is left alone.
     pub fn put(&mut self, map: &mut Node, key: Key, value: Node) {
         if let Some(slot) = map.get_mut(&key.text) {
@@ -204,11 +211,10 @@ impl Pen {
             set_notes(&mut new, notes);
         }
         let sources = match credit {
-            Credit::Sources(sources) => sources.into(),
-            Credit::CopyOf(source) => Box::from([source.clone()]),
+            Credit::Sources(sources) => sources,
+            Credit::CopyOf(source) => std::slice::from_ref(source),
         };
-        new.write = Some(Arc::new(Write { cause: self.cause.clone(), before: old.cloned(), sources }));
-        new
+        self.record(old.cloned(), new, sources)
     }
 
     /// For each child of `new`, the child of `old` that it stands in for; and the record of those left over.

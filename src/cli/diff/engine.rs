@@ -22,7 +22,7 @@ pub fn report(flags: &RenderFlags, program: &Path, dir: &str) -> Result<Report> 
             .hint("--engine compares the kustomizations in a folder"));
     }
     let graph = discover(&session, &files);
-    let kustomizations = graph.under(&scope.path).filter(|outline| outline.tool == "kustomize" && !outline.is_part);
+    let kustomizations = graph.under(&scope.path).filter(|outline| outline.is_kustomization() && !outline.is_part);
     let targets: Vec<Target> = kustomizations.map(|outline| outline.target.clone()).collect();
 
     let engine = session.flags.engine.take();

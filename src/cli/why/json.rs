@@ -6,7 +6,7 @@ use serde::ser::{SerializeSeq, Serializer};
 use serde_json::{Map, Value as Json, json};
 
 use super::{DEEPEST_SOURCE, Subject, leaves};
-use crate::explain::{Explainer, History, Step};
+use crate::explain::{Explainer, History, WhyStep};
 use crate::objects::Object;
 use crate::trace::Place;
 use crate::yaml::{FieldPath, to_json};
@@ -39,7 +39,7 @@ fn element(explainer: Explainer, object: Option<&Object>, history: &History, dep
     })
 }
 
-fn step(explainer: Explainer, step: &Step, depth: usize) -> Json {
+fn step(explainer: Explainer, step: &WhyStep, depth: usize) -> Json {
     let mut keys = Map::from_iter([("action".to_owned(), step.word().into())]);
     keys.extend(place(step.place));
     let mut add = |key: &str, value: Json| keys.insert(key.into(), value);

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{DEEPEST_SOURCE, Subject, leaves};
 use crate::cli::report::{BOLD, DIM, PLACE, clipped, escaped, write_excerpt};
-use crate::explain::{Excerpts, Explainer, History, LayerNames, ReferrerIndex, Step};
+use crate::explain::{Excerpts, Explainer, History, LayerNames, ReferrerIndex, WhyStep};
 use crate::objects::Object;
 use crate::trace::{Action, Place};
 use crate::yaml::{FieldPath, inline};
@@ -122,8 +122,8 @@ impl<W: Write> Printer<'_, W> {
     }
 
     /// A row for each step: the action, the layer, the place, and the value that it left.
-    fn table(&mut self, steps: &[Step], layers: &LayerNames, indent: usize, marks: Marks) -> io::Result<()> {
-        let layer = |step: &Step| step.layer.map(|layer| escaped(layers.name(layer))).unwrap_or_default();
+    fn table(&mut self, steps: &[WhyStep], layers: &LayerNames, indent: usize, marks: Marks) -> io::Result<()> {
+        let layer = |step: &WhyStep| step.layer.map(|layer| escaped(layers.name(layer))).unwrap_or_default();
         let rows: Vec<_> = steps.iter().map(|step| [step.word().into(), layer(step), place_text(step.place)]).collect();
         let widths = [0, 1, 2].map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
         for (index, (step, row)) in steps.iter().zip(&rows).enumerate() {
@@ -155,7 +155,7 @@ impl<W: Write> Printer<'_, W> {
         Ok(())
     }
 
-    fn sources(&mut self, step: &Step, indent: usize, depth: usize) -> io::Result<()> {
+    fn sources(&mut self, step: &WhyStep, indent: usize, depth: usize) -> io::Result<()> {
         for link in &step.sources {
             writeln!(self.out, "{:indent$}{DIM}from{DIM:#} {}  {}", "", escaped(link.object()), escaped(link.field()))?;
             if depth < DEEPEST_SOURCE && !step.shadowed {
@@ -176,7 +176,7 @@ fn title(history: &History, longest: usize) -> String {
 }
 
 /// Whether the entry is only the first line of the few that hold the value, and so tells nothing more.
-fn stands_in_its_entry(step: &Step) -> bool {
+fn stands_in_its_entry(step: &WhyStep) -> bool {
     let is_setting = matches!(
         step.action,
         Action::Image | Action::Label | Action::Annotation | Action::Replicas | Action::Generated
@@ -189,7 +189,7 @@ fn place_text(place: Option<Place>) -> String {
 }
 
 /// In words, since dimming does not survive a pipe.
-fn notes(step: &Step) -> String {
+fn notes(step: &WhyStep) -> String {
     let remover = step.removed.then(|| match step.action {
         Action::MergePatch => "by a patch".into(),
         action => format!("by {}", action.name()),

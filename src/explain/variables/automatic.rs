@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::survey::Survey;
+use super::scan::Scan;
 use crate::objects::Object;
 use crate::trace::{Code, Problem};
 use crate::vars::auto::{Mention, Outcome, Resolution, Scope, resolve};
@@ -40,7 +40,7 @@ pub fn variables(resolution: &Resolution) -> Vec<Variable> {
 }
 
 /// What `uses`, each with the name that it refers to, would come to. `objects` are all that they may read.
-pub fn preview(objects: &[Object], uses: Vec<(&str, Use)>, survey: &mut Survey) {
+pub fn preview(objects: &[Object], uses: Vec<(&str, Use)>, scan: &mut Scan) {
     let Some(layer) = objects.first().map(|object| object.birth().layer) else { return };
     let mut variables = match resolve(&Scope { objects, declared: &FxHashMap::default(), covers: &[], layer }) {
         Ok(mut resolution) => {
@@ -50,7 +50,7 @@ pub fn preview(objects: &[Object], uses: Vec<(&str, Use)>, survey: &mut Survey) 
             resolution.after = resolution.before.clone();
             variables(&resolution)
         }
-        Err(problem) => return unresolvable(problem, uses, survey),
+        Err(problem) => return unresolvable(problem, uses, scan),
     };
     for variable in &mut variables {
         let resolves = variable.status == Status::Resolved;
@@ -60,24 +60,24 @@ pub fn preview(objects: &[Object], uses: Vec<(&str, Use)>, survey: &mut Survey) 
         };
         for usage in &mut variable.uses {
             let warning = Problem::warning(code, format!("$({}) stays as written", variable.name));
-            survey.findings.push(warning.at(usage.at).hint(outcome));
+            scan.findings.push(warning.at(usage.at).hint(outcome));
             usage.left_literal = resolves.then(|| FLAG_IS_OFF.into());
         }
         if resolves {
             variable.status = Status::Uncovered;
         }
     }
-    survey.variables.extend(variables);
+    scan.variables.extend(variables);
 }
 
 /// One fault, such as a cycle, leaves every value unknown, and is the only finding.
-fn unresolvable(problem: Problem, uses: Vec<(&str, Use)>, survey: &mut Survey) {
+fn unresolvable(problem: Problem, uses: Vec<(&str, Use)>, scan: &mut Scan) {
     let why = format!("with --auto-vars the build would fail: {}", problem.message);
     let mut found: IndexMap<_, Variable> = IndexMap::new();
     for (name, usage) in uses {
         let unknown = || Variable { note: Some(why.clone()), ..Variable::new(name, Kind::Auto, Status::Unknown) };
         found.entry(name).or_insert_with(unknown).uses.push(usage);
     }
-    survey.variables.extend(found.into_values());
-    survey.findings.push(Problem::warning(Code::UnresolvedAutoVar, why).at(problem.place).hints(problem.hints.clone()));
+    scan.variables.extend(found.into_values());
+    scan.findings.push(Problem::warning(Code::UnresolvedAutoVar, why).at(problem.place).hints(problem.hints.clone()));
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::automatic;
-use super::survey::{Spot, Survey};
+use super::scan::{Scan, Spot};
 use crate::kustomize::Facts;
 use crate::kustomize::vars::covers;
 use crate::objects::Object;
@@ -80,15 +80,15 @@ impl<'a> Declarations<'a> {
         self.add(name, Use { left_literal: Some(format!("{why}; {hint}")), ..usage });
     }
 
-    pub fn finish(self, survey: &mut Survey) {
-        survey.findings.extend(self.findings);
+    pub fn finish(self, scan: &mut Scan) {
+        scan.findings.extend(self.findings);
         for variable in self.variables.into_values() {
             if variable.status == Status::Unused {
                 let warning = Problem::warning(Code::UnusedVar, format!("nothing uses the var {}", variable.name));
                 let hint = format!("remove it, or write $({}) where its value belongs", variable.name);
-                survey.findings.push(warning.at(variable.declared).hint(hint));
+                scan.findings.push(warning.at(variable.declared).hint(hint));
             }
-            survey.variables.push(variable);
+            scan.variables.push(variable);
         }
     }
 

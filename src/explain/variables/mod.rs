@@ -6,7 +6,7 @@ mod emit;
 mod field;
 mod masking;
 mod replacements;
-mod survey;
+mod scan;
 #[cfg(test)]
 mod tests;
 mod undeclared;
@@ -30,7 +30,7 @@ pub struct Variables {
 
 impl Variables {
     pub fn of(output: &Output, reveal: bool) -> Self {
-        let mut list = survey::survey(output).variables;
+        let mut list = scan::of(output).variables;
         list.extend(
             output.facts.iter().filter_map(|facts| facts.vars.automatic.as_ref()).flat_map(automatic::variables),
         );
@@ -52,5 +52,5 @@ impl Variables {
 /// Unused, undefined and uncovered variables. A renderer's own, and what `--auto-vars` could not resolve, are among
 /// [`Output::findings`].
 pub fn findings(output: &Output) -> Vec<Problem> {
-    survey::survey(output).findings
+    scan::of(output).findings
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::survey::{Spot, Survey};
+use super::scan::{Scan, Spot};
 use crate::objects::Object;
 use crate::secrets;
 use crate::trace::{Code, Place, Problem, nearest};
@@ -106,9 +106,9 @@ impl<'a> Undeclared<'a> {
         self.add(Variable { note: Some(hint), ..Variable::new(name, kind, Status::Undefined) }, usage);
     }
 
-    pub fn finish(self, survey: &mut Survey) {
-        survey.findings.extend(self.findings);
-        survey.variables.extend(self.variables.into_values());
+    pub fn finish(self, scan: &mut Scan) {
+        scan.findings.extend(self.findings);
+        scan.variables.extend(self.variables.into_values());
     }
 
     fn add(&mut self, variable: Variable, usage: Use) {

@@ -6,29 +6,13 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
 
-use crate::files::{Disk, Entry, Files, MAX_FILE_BYTES, ReadError};
+use crate::files::{Disk, Entry, Files, MAX_FILE_BYTES, ReadError, git_command};
 use crate::trace::{Code, Problem, Result, display_path, nearest};
 
-/// These are set while a git hook runs, and would point a command at another repository than the one that it runs in.
-pub const REPOSITORY_VARIABLES: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-];
-
 fn git(root: &Path) -> Command {
-    let mut command = Command::new("git");
-    for name in REPOSITORY_VARIABLES {
-        command.env_remove(name);
-    }
+    let mut command = git_command(root);
     // A partial clone fetches what it lacks. Older versions of git know only the second way to forbid that.
-    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none").env("LC_ALL", "C");
-    command.args(["--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]);
-    command.current_dir(root).stdin(Stdio::null());
+    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
     command
 }
 

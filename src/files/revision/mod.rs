@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use commit::Commit;
-pub use git::REPOSITORY_VARIABLES;
 
 use super::{Cached, Disk, Entry, File, Files, Listing, ReadError};
 use crate::trace::Result;

@@ -1,6 +1,6 @@
 //! Running a program on behalf of a kustomization.
 
-use crate::exec::Command;
+use crate::exec::{Command, fingerprint};
 use crate::files::File;
 use crate::kustomize::layer::Layer;
 use crate::trace::{Action, Cause, Code, FileId, OrAt, Place, Problem, Result};
@@ -35,12 +35,28 @@ impl<'a> Program<'a> {
     /// What the command prints, as a file whose lines can be shown.
     pub fn run(&self, command: &Command, name: &str) -> Result<File> {
         let output = command.run_until(&|| self.layer.context.host.cancel.is_cancelled()).or_at(self.at)?;
-        // One entry can run many times in a build, so only the text itself tells its outputs apart.
-        let digest = crate::exec::fingerprint(&output.stdout);
         let name = name.rsplit('/').next().unwrap_or_default();
-        let file = File::new(FileId::new(format!("<output of {name} {}>", &digest[..7])), output.stdout);
+        let file = File::new(self.output_id(name), output.stdout);
         self.layer.files.keep_text(file.clone());
         Ok(file)
+    }
+
+    /// An id is never freed, so it depends on where the program runs and not on what it prints. One entry can run
+    /// many times in a build: once for each user of its component, and once for each of its configurations.
+    fn output_id(&self, name: &str) -> FileId {
+        let mut user = self.layer;
+        while let Some(parent) = user.parent.filter(|_| user.kustomization.is_component) {
+            user = parent;
+        }
+        let mut run = 0;
+        loop {
+            let digest = fingerprint(format!("{:?} {:?} {run}", user.dir, self.at).as_bytes());
+            let id = FileId::new(format!("<output of {name} {}>", &digest[..7]));
+            if !self.layer.files.has_text(id) {
+                return id;
+            }
+            run += 1;
+        }
     }
 
     pub fn pen(&self, name: &str) -> Pen {

@@ -42,13 +42,13 @@ pub enum Create {
 /// It writes with the pen itself, so the value that it gives already has its history.
 type Visitor<'a> = dyn FnMut(Option<&Node>, &mut Pen) -> Result<Option<Node>> + 'a;
 
-enum Step<'a> {
+enum PathPart<'a> {
     Field(Option<&'a Node>),
     /// An empty map or list on the way, in the place of a null or of nothing.
     Make(Option<&'a Node>, Node),
 }
 
-type Steps<'a> = dyn FnMut(Step) -> Result<Option<Node>> + 'a;
+type Steps<'a> = dyn FnMut(PathPart) -> Result<Option<Node>> + 'a;
 
 impl FieldSpec {
     pub fn new(gvk: Gvk, path: &str, create: bool, at: Option<Place>) -> Self {
@@ -100,16 +100,16 @@ impl FieldSpec {
     pub fn rewrite(&self, root: &mut Node, create: Create, pen: &mut Pen, visit: &mut Visitor) -> Result<()> {
         let create = if self.create { create } else { Create::Never };
         self.run(root, create, &mut |step| match step {
-            Step::Field(field) => visit(field, pen),
-            Step::Make(old, new) => Ok(Some(pen.over(old, new))),
+            PathPart::Field(field) => visit(field, pen),
+            PathPart::Make(old, new) => Ok(Some(pen.over(old, new))),
         })
     }
 
     /// Like [`Self::rewrite`] for the fields that exist, where `visit` brings its own pens.
     pub fn map_existing(&self, root: &mut Node, visit: &mut dyn FnMut(&Node) -> Result<Option<Node>>) -> Result<()> {
         self.run(root, Create::Never, &mut |step| match step {
-            Step::Field(field) => field.map_or(Ok(None), &mut *visit),
-            Step::Make(_, empty_list) => Ok(Some(empty_list)),
+            PathPart::Field(field) => field.map_or(Ok(None), &mut *visit),
+            PathPart::Make(_, empty_list) => Ok(Some(empty_list)),
         })
     }
 
@@ -122,7 +122,7 @@ impl FieldSpec {
     }
 
     fn walk(&self, node: &Node, parts: &[Part], create: Create, steps: &mut Steps) -> Result<Option<Node>> {
-        let Some((part, rest)) = parts.split_first() else { return steps(Step::Field(Some(node))) };
+        let Some((part, rest)) = parts.split_first() else { return steps(PathPart::Field(Some(node))) };
         match &node.value {
             Value::Scalar(_) if node.is_null() => Ok(None),
             Value::Scalar(_) => {
@@ -175,10 +175,10 @@ impl FieldSpec {
             (Some(null), _) if part.is_list => Node::list(Vec::new(), null.at),
             (None, _) if part.is_list => return Ok(None),
             (child, Create::Never) => return child.map_or(Ok(None), |null| self.walk(null, rest, create, steps)),
-            (_, Create::At(_)) if rest.is_empty() => return steps(Step::Field(None)),
+            (_, Create::At(_)) if rest.is_empty() => return steps(PathPart::Field(None)),
             (_, Create::At(at)) => Node::map(Vec::new(), at),
         };
-        let Some(made) = steps(Step::Make(child, made))? else { return Ok(None) };
+        let Some(made) = steps(PathPart::Make(child, made))? else { return Ok(None) };
         Ok(Some(self.walk(&made, rest, create, steps)?.unwrap_or(made)))
     }
 }

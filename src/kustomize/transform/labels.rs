@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Transformer, twins};
+use super::{Transformer, shared_labels};
 use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::specs::{Create, SpecList, extended};
@@ -138,7 +138,7 @@ impl Transformer for Pairs {
                 Ok(())
             })?;
             if overwritten {
-                twins::follow(object, &old);
+                shared_labels::follow(object, &old);
                 self.share_folding(object, &old, &cause);
             }
             Ok(())

@@ -60,7 +60,7 @@ impl MergePatch {
         self.restore_identity(&mut new, pen);
         if pen.writes() > writes {
             object.commit(new, pen.cause());
-            super::twins::follow(object, &old);
+            super::shared_labels::follow(object, &old);
         } else if !new.shares(&old) {
             object.respell(new);
         }

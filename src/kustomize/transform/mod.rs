@@ -9,9 +9,9 @@ pub mod namespace;
 pub mod patch;
 pub mod replacement;
 pub mod replicas;
+pub mod shared_labels;
 #[cfg(test)]
 mod tests;
-pub mod twins;
 pub mod value_add;
 
 use std::mem::take;
@@ -27,7 +27,7 @@ use replicas::Replicas;
 use super::generate::Configured;
 use super::layer::Layer;
 use super::metadata::{self, Origin};
-use super::replay::{Sweep, Terms};
+use super::replay::{Pass, Terms};
 use super::state::State;
 use super::{Specs, Table, plugins};
 use crate::trace::{Action, Code, OrAt, Place, Problem, Result};
@@ -64,7 +64,7 @@ pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
     if !metadata.is_empty() {
         let (kustomization, mut objects) = (Some(layer.kustomization.clone()), take(&mut state.objects));
         let terms = Terms { kustomization, specs: state.specs.clone(), schema: state.schema.clone() };
-        Sweep::Metadata.run(layer, terms, &mut objects, |objects, _| {
+        Pass::Metadata.run(layer, terms, &mut objects, |objects, _| {
             state.objects = take(objects);
             apply_all(&metadata, layer, state)?;
             *objects = take(&mut state.objects);

@@ -1,7 +1,7 @@
 //! `vars`: declared in any layer, and substituted once, at the top.
 
 mod declaration;
-mod stock;
+mod substitute;
 
 use std::sync::Arc;
 
@@ -61,7 +61,7 @@ pub(super) fn resolve(
     };
     let bound: Vec<BoundVar> = vars.iter().map(bind).collect::<Result<_>>()?;
     if !bound.is_empty() {
-        stock::substitute(objects, &bound, specs, root.kustomization.file)?;
+        substitute::all(objects, &bound, specs, root.kustomization.file)?;
     }
     Ok(Substitution { bound, automatic: None })
 }

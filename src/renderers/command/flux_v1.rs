@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::generator::{self, Generator};
 use super::{folders_holding, patch_file};
-use crate::files::{Entry, Files, normalize, read_following};
+use crate::files::has_extension;
+use crate::files::{Entry, Files, normalize, read_following, walk};
+use crate::kustomize::kustomization_in;
 use crate::objects::{Id, Object};
-use crate::render::fields::{duration, invalid, list, only_keys, required, scalar};
-use crate::render::manifests::{Documents, has_extension, read_in_repository};
 use crate::render::{Edge, Job, Outline, Output, Relation, Target};
-use crate::renderers::kustomize::kustomization_in;
 use crate::trace::{Code, FileId, Place, Problem, Result};
+use crate::yaml::fields::{duration, invalid, list, only_keys, required, scalar};
 use crate::yaml::{Dialect, Node, Tag};
 
 pub const NAME: &str = "flux-v1";
@@ -30,7 +30,7 @@ struct Config {
 impl Config {
     fn read(job: &Job, path: &Path) -> Result<Self> {
         let file = read_following(job.files, path)?;
-        let documents = job.session.engine.documents(&file, Dialect::FirstDocument)?;
+        let documents = job.documents(&file, Dialect::FirstDocument)?;
         let top = documents.first().cloned().unwrap_or(Node::null(Some(Place::whole_file(file.id))));
         let version = top.get("version");
         if !version.and_then(Node::as_scalar).is_some_and(|version| version.tag == Tag::Int && version.text == "1") {
@@ -72,7 +72,7 @@ impl Config {
             return patched;
         }
         let mut found = those(&|dir| self.built_from(job, dir).next().is_some());
-        let bases: Vec<_> = found.iter().flat_map(|dir| job.session.engine.includes(job.files, dir).bases).collect();
+        let bases: Vec<_> = found.iter().flat_map(|dir| job.session.kustomize.includes(job.files, dir).bases).collect();
         found.retain(|dir| bases.iter().all(|(base, _)| base != dir));
         if found.is_empty() {
             let operands: Vec<_> = self.generators().iter().flat_map(Generator::operands).collect();
@@ -154,21 +154,22 @@ pub fn identity(id: &Id) -> String {
     format!("{namespace}:{}/{}", id.gvk.kind.to_lowercase(), id.name)
 }
 
-/// Every object in the YAML files below `top`, hidden ones included and charts left out.
+/// Every object in the YAML files at or below `top`, hidden ones included and charts left out.
 fn scan(job: &Job, top: &Path) -> Result<Vec<Object>> {
-    let (mut objects, mut pending) = (Vec::new(), vec![(top.to_owned(), job.files.entry(top))]);
-    while let Some((path, entry)) = pending.pop() {
+    let mut objects = Vec::new();
+    let mut visit = |path: &Path, entry: &Entry| {
         if matches!(entry, Entry::Dir | Entry::Missing) {
-            let listing = job.files.list(&path).map_err(|error| error.problem(&path))?;
-            let holds = |wanted: &str| listing.iter().any(|(name, _)| name == wanted);
-            let is_chart = holds("Chart.yaml") && holds("values.yaml");
-            if !is_chart && !path.ends_with(".git") {
-                pending.extend(listing.iter().rev().map(|(name, entry)| (path.join(name), entry.clone())));
-            }
-        } else if has_extension(&path, &["yaml", "yml"]) {
-            let file = read_in_repository(job, &path)?;
-            objects.extend(Documents::read(job, &file)?.objects.into_iter().map(|root| Object::new(root, file.id)));
+            let lacks = |name| job.files.entry(&path.join(name)) == Entry::Missing;
+            return Ok(lacks("Chart.yaml") || lacks("values.yaml"));
         }
+        if has_extension(path, &["yaml", "yml"]) {
+            let file = job.read_in_repository(path)?;
+            objects.extend(job.manifests(&file)?.objects.into_iter().map(|root| Object::new(root, file.id)));
+        }
+        Ok(false)
+    };
+    if visit(top, &job.files.entry(top))? {
+        walk(job.files, top, &mut visit)?;
     }
     Ok(objects)
 }

@@ -55,7 +55,7 @@ impl Generator {
         let dir = resolve(job.files, &self.kustomization(dir)?).ok()?.path;
         let load_restrictor = LoadRestrictor::Within(job.session.root.clone());
         let options = Options { builtins_only: true, load_restrictor, ..Options::default() };
-        job.session.engine.build(job.files, &dir, &options, job.host()).ok().map(Output::from)
+        job.session.kustomize.build(job.files, &dir, &options, job.host()).ok().map(Output::from)
     }
 }
 

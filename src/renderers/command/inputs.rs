@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
-
 use super::generator::Generator;
-use crate::files::{Entry, Files, normalize, resolve};
+use crate::files::has_extension;
+use crate::files::{self, Entry, Files, normalize, resolve, walk};
 use crate::render::Job;
-use crate::render::manifests::has_extension;
 use crate::trace::{Code, Problem, Result, display_path};
 
 const MAX_ENTRIES: usize = 100_000;
@@ -29,11 +27,11 @@ pub fn read(job: &Job, dir: &Path, generators: &[Generator], globs: &[String]) -
         let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{']);
         let literal: PathBuf = glob.split('/').take_while(is_literal).collect();
         let pattern = glob.split('/').skip_while(is_literal).collect::<Vec<_>>().join("/");
-        let matcher = GlobBuilder::new(&pattern).literal_separator(true).build().map_err(|error| {
+        let matcher = files::glob(&pattern).map_err(|error| {
             let at = job.settings.node(&["renderers"]).and_then(|node| node.at);
             Problem::error(Code::Settings, format!("the glob {glob} is not valid: {}", error.kind())).at(at)
         })?;
-        let (top, matcher) = (normalize(&dir.join(literal)), matcher.compile_matcher());
+        let top = normalize(&dir.join(literal));
         read_below(job, &top, &|path| {
             pattern.is_empty() || path.strip_prefix(&top).is_ok_and(|rest| matcher.is_match(rest))
         })?;
@@ -43,28 +41,27 @@ pub fn read(job: &Job, dir: &Path, generators: &[Generator], globs: &[String]) -
 
 /// Only the reading counts here: what to make of a file that is missing or unreadable is up to the command.
 fn read_below(job: &Job, top: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<()> {
-    let inside = |path: &Path| resolve(job.files, path).ok().filter(|found| found.path.starts_with(&job.session.root));
-    let Some(found) = top.starts_with(&job.session.root).then(|| inside(top)).flatten() else { return Ok(()) };
-    let (mut pending, mut entries) = (vec![(top.to_owned(), found.path, found.entry)], 0);
-    while let Some((written, real, entry)) = pending.pop() {
+    let root = &job.session.root;
+    let inside = |path: &Path| resolve(job.files, path).ok().filter(|found| found.path.starts_with(root));
+    if !top.starts_with(root) {
+        return Ok(());
+    }
+    let Some(found) = inside(top) else { return Ok(()) };
+    let mut entries = 0;
+    let mut visit = |path: &Path, entry: &Entry| {
+        entries += 1;
+        if entries > MAX_ENTRIES {
+            let message = format!("{} holds over {MAX_ENTRIES} files to watch", display_path(top));
+            return Err(Problem::error(Code::Limit, message).hint("give the renderer narrower `watch` globs"));
+        }
+        let written: PathBuf = top.iter().chain(path.strip_prefix(&found.path).unwrap_or(path)).collect();
         match entry {
-            Entry::Dir => {
-                let listing = job.files.list(&real).unwrap_or_default();
-                let kept = listing.iter().filter(|(name, _)| name != ".git" && name != "node_modules");
-                pending.extend(kept.map(|(name, entry)| (written.join(name), real.join(name), entry.clone())));
-                entries += listing.len();
-            }
-            Entry::File if wanted(&written) => drop(job.files.read(&real)),
-            Entry::Link(_) if wanted(&written) => drop(inside(&real).map(|target| job.files.read(&target.path))),
+            Entry::Dir => return Ok(!path.ends_with("node_modules") && job.files.list(path).is_ok()),
+            Entry::File if wanted(&written) => drop(job.files.read(path)),
+            Entry::Link(_) if wanted(&written) => drop(inside(path).map(|target| job.files.read(&target.path))),
             _ => {}
         }
-        if entries > MAX_ENTRIES {
-            return Err(Problem::error(
-                Code::Limit,
-                format!("{} holds over {MAX_ENTRIES} files to watch", display_path(top)),
-            )
-            .hint("give the renderer narrower `watch` globs"));
-        }
-    }
-    Ok(())
+        Ok(false)
+    };
+    if visit(&found.path, &found.entry)? { walk(job.files, &found.path, &mut visit) } else { Ok(()) }
 }

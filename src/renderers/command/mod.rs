@@ -8,19 +8,26 @@ mod patch_file;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub(super) use flux_v1::FILE_NAME as FLUX_FILE;
 use generator::Generator;
 
 use crate::files::normalize;
-use crate::render::fields::duration;
-use crate::render::manifests::duplicates;
-use crate::render::{Job, Outline, Output, Renderer, Target, Via};
+use crate::objects::duplicates;
+use crate::render::{Claim, Job, Outline, Output, Renderer, Target, Via};
 use crate::settings::{self, RendererSettings, glob_matches};
 use crate::trace::{Code, Problem, Result, relative_path};
+use crate::yaml::fields::duration;
 
 pub struct Commands;
 
 impl Renderer for Commands {
+    fn name(&self) -> &'static str {
+        "commands"
+    }
+
+    fn label(&self) -> &'static str {
+        ".flux.yaml files, and renderers in .overlens.yaml"
+    }
+
     fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
         let custom = custom_folders(job, paths).into_iter().map(|(name, dir)| Outline {
             note: name.to_owned(),
@@ -29,27 +36,40 @@ impl Renderer for Commands {
         custom.chain(flux_v1::discover(job, paths)).collect()
     }
 
-    fn render(&self, job: &Job) -> Option<Result<Output>> {
-        match &job.target.via {
-            Via::Itself if job.target.path.ends_with(FLUX_FILE) => {
-                Some(flux_v1::render(job, job.target.path.parent()?))
-            }
-            Via::Renderer(name) if name == flux_v1::NAME => Some(flux_v1::render(job, &job.target.path)),
-            Via::Renderer(name) => Some(render_custom(job, name, job.settings.renderers.get(name)?)),
-            _ => None,
+    fn covers(&self, job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let served = paths.iter().filter(|path| path.ends_with(flux_v1::FILE_NAME)).filter_map(|path| path.parent());
+        served.map(Path::to_owned).chain(custom_folders(job, paths).into_iter().map(|(_, dir)| dir)).collect()
+    }
+
+    fn suggest(&self, job: &Job, dir: &Path) -> Vec<Target> {
+        let custom = job.settings.renderers.iter().filter(|(_, renderer)| renders(job, renderer, dir));
+        let names = custom.map(|(name, _)| name.as_str()).chain(flux_v1::nearest_file(job, dir).map(|_| flux_v1::NAME));
+        names.map(|name| Target::renderer(dir, name)).collect()
+    }
+
+    /// A custom renderer that shares a built-in one's name has that name only in its own `dirs`.
+    fn claim(&self, job: &Job) -> Claim {
+        let Target { path, via } = job.target;
+        match (via, job.settings.renderers.get(via.name())) {
+            (Via::Itself, _) => Claim::certain_if(path.ends_with(flux_v1::FILE_NAME)),
+            (Via::Renderer(name), _) if name == flux_v1::NAME => Claim::Certain,
+            (Via::Renderer(_), Some(custom)) if renders(job, custom, path) => Claim::Configured,
+            (Via::Renderer(_), Some(_)) => Claim::Fallback,
+            _ => Claim::None,
+        }
+    }
+
+    fn render(&self, job: &Job) -> Result<Output> {
+        let name = job.target.via.name();
+        match job.settings.renderers.get(name) {
+            Some(custom) if name != flux_v1::NAME => render_custom(job, name, custom),
+            _ => flux_v1::render(job, &job.target.path),
         }
     }
 }
 
-/// How `dir` is spelled for each command that renders it.
-pub(super) fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
-    let custom = job.settings.renderers.iter().filter(|(_, renderer)| renders(job, renderer, dir));
-    let names = custom.map(|(name, _)| name.as_str()).chain(flux_v1::nearest_file(job, dir).map(|_| flux_v1::NAME));
-    names.map(|name| Target::renderer(dir, name)).collect()
-}
-
 /// Each custom renderer's name with each folder that it renders.
-pub(super) fn custom_folders<'a>(job: &Job<'a>, paths: &[PathBuf]) -> Vec<(&'a str, PathBuf)> {
+fn custom_folders<'a>(job: &Job<'a>, paths: &[PathBuf]) -> Vec<(&'a str, PathBuf)> {
     if job.settings.renderers.is_empty() {
         return Vec::new();
     }

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::flux_v1::identity;
 use crate::files::{Entry, Files, ReadError, normalize, resolve};
 use crate::objects::{Id, Schema, ShapeId, strategic_merge};
-use crate::render::manifests::{Documents, read_in_repository};
 use crate::render::{Job, Output};
 use crate::trace::{Action, Cause, Code, FileId, OrAt, Problem, Result, nearest};
 use crate::yaml::{Entry as MapEntry, Node, Pen};
@@ -26,8 +25,8 @@ pub fn read(job: &Job, dir: &Path, name: &Node) -> Result<Vec<Node>> {
             .map(|_| Vec::new())
             .map_err(|error: ReadError| error.problem(folder).at(name.at));
     }
-    let file = read_in_repository(job, &path).or_at(name.at)?;
-    Ok(Documents::read(job, &file).through(name.at)?.objects)
+    let file = job.read_in_repository(&path).or_at(name.at)?;
+    Ok(job.manifests(&file).through(name.at)?.objects)
 }
 
 pub fn apply(patches: Vec<Node>, name: &Node, layer: FileId, output: &mut Output) -> Result<()> {

@@ -24,7 +24,7 @@ pub fn entry<'a>(scope: &'a Scope<'a>) -> Result<Output> {
     let (job, path) = (&scope.job, &scope.job.target.path);
     let mut output = if job.files.entry(path) == Entry::File {
         let file = job.files.read(path).map_err(|error| error.problem(path))?;
-        let roots = read_objects(job.session.engine.documents(&file, Dialect::Resources)?.to_vec())?;
+        let roots = read_objects(job.documents(&file, Dialect::Resources)?.to_vec())?;
         roots.into_iter().map(|root| Object::new(root, file.id)).collect::<Vec<_>>().into()
     } else {
         build(scope, &Artifact::of_folder(scope, &scope.tree.root), path, &Node::null(None), FileId::new(path))?
@@ -97,7 +97,7 @@ fn build<'a>(scope: &'a Scope<'a>, artifact: &Artifact<'a>, dir: &Path, spec: &N
         return Ok(Output::default());
     }
     let top = Kustomization::new(top, own_file.map_or(layer, |file| file.id))?.edited_by(layer);
-    let built = job.session.engine.build_with(&files, dir, top, &options(&artifact.root), job.host());
+    let built = job.session.kustomize.build_with(&files, dir, top, &options(&artifact.root), job.host());
     let outlines = if artifact.composed { parts::among(job, &files.finish()) } else { Vec::new() };
     Ok(Output { outlines, ..built?.into() })
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::key::{self, Key};
-use super::memo::Applied;
+use super::memo::{Applied, Memo};
 use super::scope::Index;
 use super::working_tree::{self, WorkingTree};
 use super::{apply, helm, target_of};
@@ -36,7 +36,7 @@ pub struct Cluster<'a> {
 impl<'a> Cluster<'a> {
     pub fn open(job: &'a Job<'a>) -> Result<Self> {
         let read_entry = |tree: &WorkingTree| {
-            let entry = job.session.flux.get(job, tree, &Index::default(), None, apply::entry);
+            let entry = job.session.cache::<Memo>().get(job, tree, &Index::default(), None, apply::entry);
             job.files.include(entry.reads.clone());
             entry.outcome.as_ref().map_err(Problem::clone)?;
             Ok::<_, Problem>(entry)
@@ -49,8 +49,8 @@ impl<'a> Cluster<'a> {
             entry = read_entry(&guess)?;
         }
         let own = tree.deployer_of(&job.target.path, objects_of(&entry)).cloned();
-        let (applied, index, members) = Default::default();
-        let mut cluster = Self { job, tree, entry, own, applied, index, members };
+        let mut cluster =
+            Self { job, tree, entry, own, applied: FxHashMap::default(), index: Index::default(), members: Vec::new() };
         cluster.reindex();
         Ok(cluster)
     }
@@ -112,7 +112,7 @@ impl<'a> Cluster<'a> {
             let render = |object: &Object| {
                 self.job
                     .session
-                    .flux
+                    .cache::<Memo>()
                     .get(self.job, &self.tree, &self.index, Some(object), |scope| apply::kustomization(scope, object))
             };
             let results: Vec<_> = stale.into_par_iter().map(|object| (Key::of(object), render(object))).collect();
@@ -134,7 +134,7 @@ impl<'a> Cluster<'a> {
         let Some(key) = key else { return self.entry.outcome.clone() };
         let applied = self.applied.get(key).cloned().unwrap_or_else(|| {
             let release = &self.index.get(key)[0];
-            let memo = &self.job.session.flux;
+            let memo = self.job.session.cache::<Memo>();
             let applied =
                 memo.get(self.job, &self.tree, &self.index, Some(release), |scope| helm::render(scope, release));
             self.job.files.include(applied.reads.clone());
@@ -227,7 +227,7 @@ impl<'a> Cluster<'a> {
         }
         let entry = &self.job.target.path;
         let spelled =
-            |keys: &[&Key]| keys.iter().map(|key| target_of(entry, key).to_string()).collect::<Vec<_>>().join(", ");
+            |keys: &[&Key]| keys.iter().map(|key| target_of(self.job, key).to_string()).collect::<Vec<_>>().join(", ");
         match matching[..] {
             [key] => Ok(key.clone()),
             [] => {
@@ -252,7 +252,7 @@ impl<'a> Cluster<'a> {
                 Some(Err(failure)) if self.is_entry(&key) => return failure.clone(),
                 Some(Err(failure)) if failure.code != problem.code && problem.hints.len() < 5 => {
                     problem.need = problem.need.take().or(failure.need.clone());
-                    let target = target_of(&self.job.target.path, &key);
+                    let target = target_of(self.job, &key);
                     problem = problem.hint(format!("it may be in {target}, where {}", failure.message));
                 }
                 _ => {}

@@ -7,10 +7,10 @@ use memchr::memmem::Finder;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::key::{self, KUSTOMIZE_GROUP, SYSTEM};
+use super::key::{self, SYSTEM};
 use super::working_tree::paths_in_source;
-use crate::files::Files;
-use crate::kustomize::{FILE_NAMES, is_kustomization_file};
+use crate::files::{Files, has_extension};
+use crate::kustomize::is_kustomization_file;
 use crate::objects::Object;
 use crate::render::Job;
 use crate::yaml::Dialect;
@@ -20,7 +20,9 @@ pub fn entries(job: &Job, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
     let marked = paths.iter().filter(|path| path.ends_with("flux-system/gotk-sync.yaml"));
     let mut entries: BTreeSet<PathBuf> = marked.filter_map(|path| Some(path.parent()?.parent()?.into())).collect();
 
-    let objects = flux_objects(job, paths);
+    let mut objects = flux_objects(job, paths);
+    // One with no source is a patch.
+    objects.retain(|(_, object)| !key::is_kustomization(object) || key::spec(object).get("sourceRef").is_some());
     // Only the end of a path is compared, since the top of the source is not known yet.
     let deployed: Vec<(&Path, PathBuf)> =
         objects.iter().flat_map(|(dir, object)| paths_in_source(object).into_iter().map(|path| (*dir, path))).collect();
@@ -57,20 +59,31 @@ pub fn entries(job: &Job, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
     entries
 }
 
+/// The folders that hold Kustomizations, and those that they deploy. Which source a path lies in is not known here,
+/// so at worst a folder of the same name goes unlisted.
+pub fn covered(job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let root = &job.session.root;
+    let mut covered = Vec::new();
+    for (dir, object) in flux_objects(job, paths).iter().filter(|(_, object)| key::is_kustomization(object)) {
+        covered.push(if dir == root { object.birth().layer.path() } else { dir }.to_owned());
+        covered.extend(key::text(key::spec(object), "path").map(|path| key::clamp(root, path)));
+    }
+    covered
+}
+
 /// The Kustomizations and ArtifactGenerators as they are written, each with its folder.
 fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> {
     let mark = Finder::new(".fluxcd.io/v");
     let is_manifest = |path: &&PathBuf| {
-        path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
-            && !["gotk-components.yaml", FILE_NAMES[0], FILE_NAMES[1]].iter().any(|name| path.ends_with(name))
+        has_extension(path, &["yaml", "yml"]) && !path.ends_with("gotk-components.yaml") && !is_kustomization_file(path)
     };
     let objects_in = |path: &'p PathBuf| {
         let file = job.files.read(path).ok().filter(|file| mark.find(&file.bytes).is_some())?;
-        let documents = job.session.engine.documents(&file, Dialect::Resources).ok()?;
-        let objects = documents.iter().map(|root| Object::new(root.clone(), file.id)).filter(|object| {
-            let has_source = object.id().gvk.group == KUSTOMIZE_GROUP && key::spec(object).get("sourceRef").is_some();
-            has_source || object.kind() == "ArtifactGenerator"
-        });
+        let documents = job.documents(&file, Dialect::Resources).ok()?;
+        let objects = documents
+            .iter()
+            .map(|root| Object::new(root.clone(), file.id))
+            .filter(|object| key::is_kustomization(object) || object.kind() == "ArtifactGenerator");
         objects.map(|object| Some((path.parent()?, object))).collect::<Option<Vec<_>>>()
     };
     paths.par_iter().filter(is_manifest).filter_map(objects_in).flatten().collect()
@@ -81,7 +94,7 @@ fn users_of_folders<'p>(job: &Job, paths: &'p [PathBuf]) -> FxHashMap<PathBuf, V
     let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
     let kustomizations = paths.iter().filter(|path| is_kustomization_file(path));
     for dir in kustomizations.filter_map(|path| path.parent()) {
-        let includes = job.session.engine.includes(job.files, dir);
+        let includes = job.session.kustomize.includes(job.files, dir);
         includes
             .bases
             .into_iter()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use regex::Regex;
 
 use super::ignore::Exclusion;
@@ -248,8 +248,7 @@ fn is_glob(text: &str) -> bool {
 }
 
 fn glob(pattern: &str) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    glob.map(|glob| glob.compile_matcher()).map_err(|error| bad_spec(format!("this is not a glob: {}", error.kind())))
+    crate::files::glob(pattern).map_err(|error| bad_spec(format!("this is not a glob: {}", error.kind())))
 }
 
 fn bad_spec(message: impl Into<String>) -> Problem {

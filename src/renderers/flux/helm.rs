@@ -84,7 +84,7 @@ fn post_render(scope: &Scope, release: &Object, text: &File) -> Result<Vec<Node>
         top::edit(&mut kustomization, key::section(renderer, "kustomize"), &files, &dir)?;
     }
     let (job, top) = (&scope.job, Kustomization::new(kustomization, key::layer(release))?);
-    let built = job.session.engine.build_with(&Reader::new(&files), &dir, top, &apply::options(&dir), job.host())?;
+    let built = job.session.kustomize.build_with(&Reader::new(&files), &dir, top, &apply::options(&dir), job.host())?;
     Ok(built.objects.iter().map(|object| object.root().clone()).collect())
 }
 

@@ -7,6 +7,7 @@ use ::ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::files::walk;
 use crate::files::{Entry, SharedFiles};
 use crate::trace::Place;
 
@@ -130,17 +131,14 @@ impl<'a> Ignore<'a> {
     /// One pattern anywhere in the tree turns the defaults off.
     fn has_custom_rules(&self) -> bool {
         *self.has_custom_rules.get_or_init(|| {
-            let mut pending = vec![self.root.clone()];
             let mut found = !self.spec.lines.is_empty();
-            while let (false, Some(dir)) = (found, pending.pop()) {
-                for (name, entry) in self.files.list(&dir).unwrap_or_default().iter() {
-                    if name == RULES_FILE {
-                        found = self.rules_in(&dir).is_some_and(|rules| !rules.lines.is_empty());
-                    } else if *entry == Entry::Dir && name != ".git" {
-                        pending.push(dir.join(name));
-                    }
+            // A folder that cannot be read is reported by the build that needs it.
+            let _unreadable = walk(&*self.files, &self.root, &mut |path, entry| {
+                if let Some(dir) = path.parent().filter(|_| path.ends_with(RULES_FILE)) {
+                    found |= self.rules_in(dir).is_some_and(|rules| !rules.lines.is_empty());
                 }
-            }
+                Ok(!found && *entry == Entry::Dir && self.files.list(path).is_ok())
+            });
             found
         })
     }

@@ -15,7 +15,6 @@ mod glob;
 mod helm;
 mod ignore;
 mod key;
-pub(super) mod local_sources;
 mod memo;
 mod parts;
 mod scope;
@@ -30,10 +29,9 @@ use std::path::{Path, PathBuf};
 
 use cluster::Cluster;
 use key::Key;
-pub use memo::Memo;
 
 use crate::objects::Object;
-use crate::render::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
+use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::trace::Result;
 
 /// The tool's name in the tree, and in `DIR:@flux`.
@@ -42,79 +40,102 @@ const TOOL: &str = "flux";
 pub struct Flux;
 
 impl Renderer for Flux {
+    fn name(&self) -> &'static str {
+        TOOL
+    }
+
+    fn label(&self) -> &'static str {
+        "the folders of Flux clusters"
+    }
+
     fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
-        discover::entries(job, paths).into_iter().map(|dir| Outline::new(Target::renderer(dir, TOOL), TOOL)).collect()
+        let entries = discover::entries(job, paths).into_iter().map(|dir| Target::renderer(dir, TOOL));
+        entries.map(|target| Outline { may_deploy: true, is_repeatable: true, ..Outline::new(target, TOOL) }).collect()
     }
 
-    fn render(&self, job: &Job) -> Option<Result<Output>> {
-        let name = match &job.target.via {
-            _ if job.target.is_stdin() => return None,
-            Via::Renderer(name) if name == TOOL => None,
-            Via::Member(name) => Some(name.as_str()),
-            _ => return None,
+    fn covers(&self, job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+        discover::covered(job, paths)
+    }
+
+    fn suggest(&self, job: &Job, dir: &Path) -> Vec<Target> {
+        let target = Target::renderer(dir, TOOL);
+        let is_entry = Cluster::open(&Job { target: &target, ..*job }).is_ok_and(|cluster| !cluster.deploys_nothing());
+        if is_entry { vec![target] } else { Vec::new() }
+    }
+
+    fn claim(&self, job: &Job) -> Claim {
+        match &job.target.via {
+            _ if job.target.is_stdin() => Claim::None,
+            Via::Itself => Claim::None,
+            Via::Renderer(name) => Claim::certain_if(name == TOOL),
+            Via::Member(_) => match Cluster::open(job) {
+                Ok(cluster) if cluster.deploys_nothing() => Claim::None,
+                Ok(_) => Claim::Possible,
+                Err(_) => Claim::Fallback,
+            },
+        }
+    }
+
+    fn render(&self, job: &Job) -> Result<Output> {
+        let mut cluster = Cluster::open(job)?;
+        let key = match &job.target.via {
+            Via::Member(name) => cluster.reach(Some(name))?,
+            _ => cluster.reach(None)?,
         };
-        match Cluster::open(job) {
-            Ok(cluster) if name.is_some() && cluster.deploys_nothing() => None,
-            opened => Some(opened.and_then(|cluster| render(job, cluster, name))),
-        }
-    }
-}
-
-fn render(job: &Job, mut cluster: Cluster, name: Option<&str>) -> Result<Output> {
-    let key = cluster.reach(name)?;
-    let mut output = cluster.output_of(key.as_ref())?;
-    let entry = &job.target.path;
-    let parent = key.as_ref().filter(|key| !cluster.is_entry(key));
-    let parent = parent.map_or_else(|| Target::renderer(entry, TOOL), |key| target_of(entry, key));
-    let shown = |object: &&Object| {
-        key::is_kustomization(object) || (key::is_release(object) && job.session.flags.kustomize.enable_helm)
-    };
-    let children = output.objects.iter().filter(shown).filter(|child| cluster.is_child(child, key.as_ref()));
-    let mut outlines = Vec::new();
-    for child in children {
-        let (mut own, mut incomplete) = (outline(entry, child, &parent), Vec::new());
-        if let Some(dir) = cluster.local_folder(child) {
-            if cluster.has_includes(child) {
-                incomplete = parts::below(job, dir.clone());
+        let mut output = cluster.output_of(key.as_ref())?;
+        let parent = match &key {
+            Some(key) if !cluster.is_entry(key) => target_of(job, key),
+            _ => Target::renderer(&job.target.path, TOOL),
+        };
+        let mut outlines = Vec::new();
+        for child in output.objects.iter().filter(|object| cluster.is_child(object, key.as_ref())) {
+            if key::is_release(child) && !job.session.flags.kustomize.enable_helm {
+                output.unlisted.push(target_of(job, &Key::of(child)));
+            } else if key::is_release(child) || key::is_kustomization(child) {
+                outlines.extend(outlines_of(job, &cluster, child, &parent));
             }
-            own.built_from.extend(parts::used_by(job, child, &dir, &incomplete));
         }
-        outlines.push(own);
-        outlines.append(&mut incomplete);
+        output.outlines.splice(..0, outlines);
+        Ok(output)
     }
-    output.outlines.splice(..0, outlines);
-    Ok(output)
 }
 
-/// The Flux target of a folder, if it is an entry.
-pub fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
-    let target = Target::renderer(dir, TOOL);
-    let is_entry = Cluster::open(&Job { target: &target, ..*job }).is_ok_and(|cluster| !cluster.deploys_nothing());
-    is_entry.then_some(target).into_iter().collect()
+/// The short spelling, unless another renderer has that name in the same entry.
+fn target_of(job: &Job, key: &Key) -> Target {
+    let short = Target::member(&job.target.path, key.member_name());
+    if job.is_taken(&short, &Flux, Claim::Possible) { Target::member(&job.target.path, key.to_string()) } else { short }
 }
 
-/// The HelmReleases that a Flux target deploys, which are in the tree only with `--enable-helm`.
-pub fn releases(target: &Target, output: &Output) -> Vec<Target> {
-    let is_flux = matches!(&target.via, Via::Member(_)) || target.via == Via::Renderer(TOOL.into());
-    let releases = output.objects.iter().filter(|object| is_flux && key::is_release(object));
-    releases.map(|release| target_of(&target.path, &Key::of(release))).collect()
+/// A child's own outline, and those of the folders that build only as a part of it.
+fn outlines_of(job: &Job, cluster: &Cluster, child: &Object, parent: &Target) -> Vec<Outline> {
+    let mut own = outline(job, child, parent);
+    let Some(dir) = cluster.local_folder(child) else { return vec![own] };
+    let mut outlines = if cluster.has_includes(child) { parts::below(job, dir.clone()) } else { Vec::new() };
+    own.built_from.extend(parts::used_by(job, child, &dir, &outlines));
+    outlines.insert(0, own);
+    outlines
 }
 
-fn target_of(entry: &Path, key: &Key) -> Target {
-    Target::member(entry, key.member_name())
-}
-
-fn outline(entry: &Path, object: &Object, parent: &Target) -> Outline {
+fn outline(job: &Job, object: &Object, parent: &Target) -> Outline {
     let spec = key::spec(object);
+    let mut notes = Vec::new();
     let sources = [&["sourceRef"][..], &["chartRef"], &["chart", "spec", "sourceRef"]];
-    let source = sources.iter().find_map(|keys| spec.dig(keys));
-    let source = source.map(|source| format!("from {}/{}", source.text_at(&["kind"]), source.text_at(&["name"])));
+    if let Some(source) = sources.iter().find_map(|keys| spec.dig(keys)) {
+        notes.push(format!("from {}/{}", source.text_at(&["kind"]), source.text_at(&["name"])));
+    }
     let waits_for: Vec<_> = key::items(spec, "dependsOn").iter().map(|other| other.text_at(&["name"])).collect();
-    let waits_for = (!waits_for.is_empty()).then(|| format!("after {}", waits_for.join(", ")));
-    let suspended = key::is_true(spec, "suspend").then(|| "suspended".to_owned());
+    if !waits_for.is_empty() {
+        notes.push(format!("after {}", waits_for.join(", ")));
+    }
+    if key::is_true(spec, "suspend") {
+        notes.push("suspended".into());
+    }
+    let is_kustomization = key::is_kustomization(object);
     Outline {
         built_from: vec![Edge { target: parent.clone(), relation: Relation::DeployedBy, at: object.place() }],
-        note: [source, waits_for, suspended].into_iter().flatten().collect::<Vec<_>>().join(", "),
-        ..Outline::new(target_of(entry, &Key::of(object)), if key::is_release(object) { "helm" } else { TOOL })
+        note: notes.join(", "),
+        may_deploy: is_kustomization,
+        is_repeatable: is_kustomization,
+        ..Outline::new(target_of(job, &Key::of(object)), if is_kustomization { TOOL } else { "helm" })
     }
 }

@@ -24,7 +24,7 @@ pub fn below(job: &Job, dir: PathBuf) -> Vec<Outline> {
     let (mut dirs, mut pending) = (BTreeSet::new(), vec![dir]);
     while let Some(dir) = pending.pop() {
         if job.files.entry(&dir) == Entry::Dir && dirs.insert(dir.clone()) {
-            pending.extend(job.session.engine.includes(job.files, &dir).bases.into_iter().map(|(base, _)| base));
+            pending.extend(job.session.kustomize.includes(job.files, &dir).bases.into_iter().map(|(base, _)| base));
         }
     }
     incomplete(job, dirs)
@@ -36,7 +36,7 @@ pub fn used_by(job: &Job, kustomization: &Object, dir: &Path, incomplete: &[Outl
     let own = incomplete.iter().any(|part| part.target.path == dir).then(|| (dir.to_owned(), key::place(spec, "path")));
     let components = key::items(spec, "components").iter().map(|entry| (normalize(&dir.join(entry.text())), entry.at));
     let components = components.filter(|(path, _)| {
-        path.starts_with(&job.session.root) && job.session.engine.includes(job.files, path).is_component
+        path.starts_with(&job.session.root) && job.session.kustomize.includes(job.files, path).is_component
     });
     let edge = |(path, at)| Edge { target: Target::at(path), relation: Relation::Component, at };
     own.into_iter().chain(components).map(edge).collect()
@@ -44,10 +44,11 @@ pub fn used_by(job: &Job, kustomization: &Object, dir: &Path, incomplete: &[Outl
 
 fn incomplete(job: &Job, dirs: BTreeSet<PathBuf>) -> Vec<Outline> {
     let lacks_a_file = |dir: &Path| {
-        let alone = job.session.engine.build(job.files, dir, &options(&job.session.root), job.host());
+        let alone = job.session.kustomize.build(job.files, dir, &options(&job.session.root), job.host());
         alone.is_err_and(|problem| problem.code == Code::FileMissing)
     };
     let parts = dirs.into_iter().filter(|dir| dir.starts_with(&job.session.root) && lacks_a_file(dir));
-    let outline = |dir| Outline::new(Target::at(dir), "kustomize");
-    parts.map(|dir| Outline { is_part: true, note: "completed by Flux".into(), ..outline(dir) }).collect()
+    parts
+        .map(|dir| Outline { is_part: true, note: "completed by Flux".into(), ..Outline::kustomization(dir) })
+        .collect()
 }

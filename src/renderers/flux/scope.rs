@@ -11,7 +11,7 @@ use super::working_tree::WorkingTree;
 use crate::objects::Object;
 use crate::render::Job;
 
-use crate::trace::{Code, Problem, Result};
+use crate::trace::{Problem, Result};
 
 /// The cluster's objects that others may refer to.
 #[derive(Default)]
@@ -102,19 +102,17 @@ impl Scope<'_> {
         if let Some(problem) = &notes.blocked {
             return Err(problem.clone());
         }
-        outcome.map_err(|problem| {
-            let words = problem.message.split([' ', '/', '`', ',', ':']);
-            let named = |path: &Path| words.clone().any(|word| path.file_name().is_some_and(|name| name == word));
-            match notes.excluded.iter().rev().find(|(path, _)| problem.code == Code::FileMissing && named(path)) {
-                Some((path, Exclusion { reason, place })) => {
-                    let name = path.file_name().unwrap_or_default().display();
-                    let hint = format!("Flux does not see {name}, because of {reason}");
-                    let mut problem = problem.clone().related(*place, "left out here");
-                    problem.hints = vec![hint];
-                    problem
-                }
-                None => problem.clone(),
-            }
+        outcome.map_err(|mut problem| {
+            // The missing path may lie in a composed source, where the same file has other folders above it.
+            let missing = problem.missing.as_deref().unwrap_or(Path::new(""));
+            let missing = missing.strip_prefix(&self.tree.root).unwrap_or(missing);
+            let hides_it = |path: &Path| missing.iter().any(|part| path.ends_with(part));
+            let Some((path, exclusion)) = notes.excluded.iter().rfind(|(path, _)| hides_it(path)) else {
+                return problem;
+            };
+            let name = path.file_name().unwrap_or_default().display();
+            problem.hints = vec![format!("Flux does not see {name}, because of {}", exclusion.reason)];
+            problem.related(exclusion.place, "left out here")
         })
     }
 }

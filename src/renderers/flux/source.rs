@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::ignore::{Exclusion, Ignore};
 use super::key::{self, Key};
-use super::local_sources;
 use super::scope::Scope;
 use super::{generator, substitute};
 use crate::files::{Disk, Entry, File, Files, Filtered, Listing, Mounts, ReadError, SharedFiles, Unwatched};
@@ -228,7 +227,7 @@ impl<'a> Composer<'a> {
 
 /// The folder that `--source` or the settings give for a source.
 pub fn mapped_folder(scope: &Scope, source: &Key) -> Result<Option<PathBuf>> {
-    let mapped = local_sources::mapped_folder(&scope.job, &source.spellings().each_ref().map(String::as_str))?;
+    let mapped = scope.job.mapped_folder(&source.spellings().each_ref().map(String::as_str))?;
     let (dir, setting) = mapped.unzip();
     setting.flatten().into_iter().for_each(|setting| scope.note_setting(setting));
     Ok(dir)

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::key;
 use super::scope::Scope;
-use crate::files::{Entry, File, Files};
-use crate::kustomize::FILE_NAMES;
+use crate::files::{Entry, File, Files, walk};
+use crate::kustomize::kustomization_in;
 use crate::objects::read_objects;
 use crate::trace::{Code, OrAt, Place, Problem, Result};
 use crate::yaml::{Dialect, Key, Node};
@@ -18,12 +18,12 @@ const FIELDS: &str = "apiVersion kind metadata openapi namePrefix nameSuffix nam
 
 /// The kustomization file in `dir`, if there is one.
 pub fn own_file(files: &dyn Files, dir: &Path) -> Option<Result<File>> {
-    let path = FILE_NAMES.iter().map(|name| dir.join(name)).find(|path| files.entry(path) == Entry::File)?;
+    let path = kustomization_in(files, dir)?;
     Some(files.read(&path).map_err(|error| error.problem(&path)))
 }
 
 pub fn read(scope: &Scope, file: &File) -> Result<Node> {
-    let documents = scope.job.session.engine.documents(file, Dialect::FirstDocument)?;
+    let documents = scope.job.documents(file, Dialect::FirstDocument)?;
     let top = documents.first().cloned().unwrap_or_else(|| Node::map(Vec::new(), Some(Place::whole_file(file.id))));
     if !top.is_map() {
         return Ok(top);
@@ -50,29 +50,27 @@ pub fn read(scope: &Scope, file: &File) -> Result<Node> {
 /// A kustomization for a folder that has none. `at` is the line that names the folder.
 pub fn generate(scope: &Scope, files: &dyn Files, dir: &Path, at: Option<Place>) -> Result<Node> {
     let mut resources = Vec::new();
-    let mut pending = vec![(dir.to_owned(), Entry::Dir)];
-    while let Some((path, entry)) = pending.pop() {
+    walk(files, dir, &mut |path, entry| {
         scope.job.cancel.check()?;
-        if entry == Entry::Dir && (path == dir || own_file(files, &path).is_none()) {
-            let listing = files.list(&path).map_err(|error| error.problem(&path))?;
-            pending.extend(listing.iter().rev().map(|(name, entry)| (path.join(name), entry.clone())));
-            continue;
-        }
-        if entry != Entry::Dir {
-            if ![".yaml", ".yml"].iter().any(|ending| path.to_string_lossy().ends_with(ending)) {
-                continue;
+        if *entry == Entry::Dir {
+            if kustomization_in(files, path).is_none() {
+                return Ok(true);
             }
-            check_manifest(scope, files, &path).through(at)?;
+        } else if [".yaml", ".yml"].iter().any(|ending| path.to_string_lossy().ends_with(ending)) {
+            check_manifest(scope, files, path).through(at)?;
+        } else {
+            return Ok(false);
         }
-        let relative = Path::new(".").join(path.strip_prefix(dir).unwrap_or(&path));
+        let relative = Path::new(".").join(path.strip_prefix(dir).unwrap_or(path));
         resources.push(Node::string(relative.to_string_lossy().as_ref(), at));
-    }
+        Ok(false)
+    })?;
     Ok(Node::map_of([("resources", Node::list(resources, at))], at))
 }
 
 fn check_manifest(scope: &Scope, files: &dyn Files, path: &Path) -> Result<()> {
     let file = files.read(path).map_err(|error| error.problem(path))?;
-    let documents = scope.job.session.engine.documents(&file, Dialect::Resources)?;
+    let documents = scope.job.documents(&file, Dialect::Resources)?;
     read_objects(documents.to_vec()).map(drop).map_err(|mut problem| {
         problem.hints = vec![
             "in a folder with no kustomization, Flux takes every YAML file for a manifest: \

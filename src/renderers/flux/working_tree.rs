@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::key::{self, Key, SYSTEM};
-use super::local_sources::own_remotes;
 use crate::files::{Entry, Files};
 use crate::objects::Object;
 use crate::render::Job;
@@ -48,7 +47,7 @@ impl WorkingTree {
 
         let synced = sync.map_or(self.synced.clone(), source_of);
         let synced_url = objects.iter().find(|object| Key::of(object) == synced).and_then(identity);
-        let remotes = own_remotes(top).into_iter().map(|remote| (remote, top.clone()));
+        let remotes = job.own_remotes().into_iter().map(|remote| (remote, top.clone()));
         let repositories = synced_url.map(|url| (url, root.clone())).into_iter().chain(remotes).collect();
         Self { root, synced, repositories }
     }

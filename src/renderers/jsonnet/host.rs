@@ -12,9 +12,9 @@ use super::protocol::{Content, Evaluated, Failure, InputName, Reason, Spot, ToHo
 use super::{programs, worker};
 use crate::files::File;
 use crate::render::Job;
-use crate::render::fields::duration;
 use crate::trace::{Code, FileId, OrAt, Place, Problem, Result};
 use crate::vars::{Kind, Status};
+use crate::yaml::fields::duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::exec::redact_credentials;
+use crate::files::has_extension;
 use crate::files::{Entry, File, Files, normalize, resolve};
 use crate::render::Job;
-use crate::render::manifests::has_extension;
 use crate::settings;
 use crate::trace::{Code, FileId, Problem, Result, display_path};
 

@@ -21,10 +21,11 @@ use inputs::Input;
 pub use process::serve_jsonnet;
 use rayon::prelude::*;
 
+use crate::files::Entry;
 use crate::files::Files;
+use crate::files::has_extension;
 use crate::objects::Object;
-use crate::render::manifests::has_extension;
-use crate::render::{Job, Outline, Output, Renderer, Target, Via};
+use crate::render::{Claim, Job, Outline, Output, Renderer, Target, Via};
 use crate::secrets::is_secret_field;
 use crate::trace::Result;
 use crate::vars::{Kind, Status, Use, Variable};
@@ -32,41 +33,54 @@ use crate::yaml::{Node, emit_all, go_json, walk_leaves};
 
 const NAME: &str = "jsonnet";
 const EXTENSIONS: &[&str] = &["jsonnet", "libsonnet"];
-pub(super) const MAIN_FILE: &str = "main.jsonnet";
+const MAIN_FILE: &str = "main.jsonnet";
 /// The external variable that holds the objects of the step before, in a pipeline.
 const PIPED_VARIABLE: &str = "stdin";
 
 pub struct Jsonnet;
 
 impl Renderer for Jsonnet {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn label(&self) -> &'static str {
+        "entry files ending in .jsonnet"
+    }
+
     fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
         discover::outlines(job, paths)
     }
 
-    fn render(&self, job: &Job) -> Option<Result<Output>> {
-        (job.target.via == Via::Itself && has_extension(&job.target.path, EXTENSIONS)).then(|| {
-            let (output, _) = evaluate(job, &job.target.path, None)?;
-            // kubecfg starts every document with a marker, the first one too.
-            let documents = emit_all(output.objects.par_iter().map(Object::root));
-            let text: String = documents.iter().flat_map(|document| ["---\n", document]).collect();
-            Ok(Output { verbatim: Some(text.into_bytes().into()), ..output })
-        })
+    fn covers(&self, _: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let projects = paths.iter().filter(|path| path.ends_with("jsonnetfile.json"));
+        projects.filter_map(|path| Some(path.parent()?.to_owned())).collect()
+    }
+
+    fn suggest(&self, job: &Job, dir: &Path) -> Vec<Target> {
+        let listing = job.files.list(dir).unwrap_or_default();
+        let paths = listing.iter().map(|(name, _)| dir.join(name));
+        paths.filter(|path| has_extension(path, &["jsonnet"])).map(Target::at).collect()
+    }
+
+    fn claim(&self, job: &Job) -> Claim {
+        let is_named_so = job.target.via == Via::Itself && has_extension(&job.target.path, EXTENSIONS);
+        Claim::certain_if(is_named_so && job.files.entry(&job.target.path) != Entry::Dir)
+    }
+
+    fn render(&self, job: &Job) -> Result<Output> {
+        if let Some(handoff) = job.handoff {
+            return evaluate(job, handoff.path, handoff.input);
+        }
+        let output = evaluate(job, &job.target.path, None)?;
+        // kubecfg starts every document with a marker, the first one too.
+        let documents = emit_all(output.objects.par_iter().map(Object::root));
+        let text: String = documents.iter().flat_map(|document| ["---\n", document]).collect();
+        Ok(Output { verbatim: Some(text.into_bytes().into()), ..output })
     }
 }
 
-/// The entry files that lie directly in `dir`.
-pub(super) fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
-    let listing = job.files.list(dir).unwrap_or_default();
-    listing
-        .iter()
-        .map(|(name, _)| dir.join(name))
-        .filter(|path| has_extension(path, &["jsonnet"]))
-        .map(Target::at)
-        .collect()
-}
-
-/// The objects of the file `entry`, and whether it read the `piped` ones.
-pub(super) fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Result<(Output, bool)> {
+fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Result<Output> {
     let mut settings_used = Vec::new();
     let text = job.files.read(entry).map_err(|error| error.problem(entry))?;
     let search = Search::new(job, entry, &mut settings_used);
@@ -81,7 +95,7 @@ pub(super) fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Res
     let found = walk::objects(&host, &evaluated.fields)?;
 
     let mut variables: Vec<_> = host.inputs.into_iter().map(|input| input.variable).collect();
-    let read_piped = piped.and_then(|_| variables.pop()).is_some_and(|piped| piped.status == Status::Resolved);
+    let read_input = piped.and_then(|_| variables.pop()).is_some_and(|piped| piped.status == Status::Resolved);
     variables.retain(|variable| variable.name != inputs::TANKA_VARIABLE || variable.status == Status::Resolved);
     for (name, used) in found.uses {
         let variable =
@@ -96,7 +110,7 @@ pub(super) fn evaluate(job: &Job, entry: &Path, piped: Option<&[Object]>) -> Res
         }
     }
     let findings = found.findings.into_iter().chain(host.traces).collect();
-    Ok((Output { variables, findings, settings_used, ..found.objects.into() }, read_piped))
+    Ok(Output { variables, findings, settings_used, read_input, ..found.objects.into() })
 }
 
 /// The evaluator cannot follow a value, so one that turns up in a Secret's data counts as used there, and is masked.

@@ -10,7 +10,7 @@ use super::protocol::{Field, Spot, Value};
 use crate::objects::Object;
 use crate::trace::{Action, Cause, Code, FileId, Place, Problem, Result};
 use crate::vars::Use;
-use crate::yaml::{FieldPath, Node, Scalar, Segment, Typed, Write, walk_leaves};
+use crate::yaml::{FieldPath, Node, Pen, Scalar, Segment, Typed, walk_leaves};
 
 #[derive(Default)]
 pub struct Found {
@@ -54,7 +54,7 @@ impl<'a> Walk<'a> {
                 let earlier = field.overridden.iter().map(|(value, spot)| scalar(value, self.host.place(*spot)));
                 let overriding = |before: Node, node: Node| {
                     let cause = Cause::new(Action::MergePatch, at.file, None);
-                    Node { write: Some(Arc::new(Write { cause, before: Some(before), sources: [].into() })), ..node }
+                    Pen::new(cause).record(Some(before), node, &[])
                 };
                 earlier.chain([scalar(&field.value, Some(at))]).reduce(overriding).unwrap_or(Node::null(None))
             }
@@ -157,7 +157,7 @@ impl<'a> Walk<'a> {
         let cause = causes
             .entry((step.action(), layer))
             .or_insert_with(|| Cause::detailed(step.action(), layer, Some(Place::whole_file(entry)), path));
-        Node { write: Some(Arc::new(Write { cause: cause.clone(), before, sources: [].into() })), ..stamped }
+        Pen::new(cause.clone()).record(before, stamped, &[])
     }
 }
 

@@ -6,16 +6,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::root::Root;
-use super::step::{Step, Tool};
-use super::{Pipeline, Transform, fetch, native, programs, sops};
+use super::step::{PipelineStep, Tool};
+use super::{Pipeline, fetch, native, programs, sops};
 use crate::files::Entry;
 use crate::objects::Object;
-use crate::render::fields::{invalid, list, scalar};
-use crate::render::manifests::{duplicates, not_an_object};
+use crate::objects::Transform;
+use crate::objects::duplicates;
+use crate::objects::not_an_object;
 use crate::render::{Job, Output};
 use crate::secrets::Tracker;
 use crate::settings;
 use crate::trace::{Action, Cause, Code, OrAt, Problem, Result, Severity};
+use crate::yaml::fields::{invalid, list, scalar};
 use crate::yaml::{Node, emit_all};
 
 /// What one step hands to the next.
@@ -42,17 +44,17 @@ impl From<Output> for Stream {
 }
 
 /// One step under way.
-pub struct Turn<'a> {
+pub struct StepRun<'a> {
     pub job: &'a Job<'a>,
     pub pipeline: &'a Pipeline,
     pub root: &'a Root<'a>,
-    pub step: &'a Step<'a>,
+    pub step: &'a PipelineStep<'a>,
     pub secrets: &'a RefCell<Tracker>,
     /// `None` until a step has printed something: the controller's directory mode.
     pub input: Option<&'a Stream>,
 }
 
-impl Turn<'_> {
+impl StepRun<'_> {
     /// `part` is what of the step's input is at work, where that is known.
     pub fn cause(&self, part: &str) -> Arc<Cause> {
         Cause::detailed(
@@ -96,7 +98,8 @@ impl Turn<'_> {
 
 /// The output after the first `count` steps.
 pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
-    let steps = pipeline.steps()?.iter().map(|node| Step::read(node, !pipeline.is_app)).collect::<Result<Vec<_>>>()?;
+    let steps =
+        pipeline.steps()?.iter().map(|node| PipelineStep::read(node, !pipeline.is_app)).collect::<Result<Vec<_>>>()?;
     let (mut notes, secrets) = (Output::default(), RefCell::default());
     let mut root = match pipeline.is_app {
         true => fetch::root(job, pipeline, &secrets, &mut notes.settings_used)?,
@@ -111,19 +114,19 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
     let mut decrypted = Vec::new();
     for step in &steps[..count] {
         job.cancel.check()?;
-        let turn = Turn { job, pipeline, root: &root, step, secrets: &secrets, input: stream.as_ref() };
+        let run = StepRun { job, pipeline, root: &root, step, secrets: &secrets, input: stream.as_ref() };
         let next = match &step.tool {
             Tool::Sops => {
-                (root, decrypted) = sops::decrypt(&turn, root.clone()).through(step.at)?;
+                (root, decrypted) = sops::decrypt(&run, root.clone()).through(step.at)?;
                 continue;
             }
-            Tool::Ytt => programs::ytt(&turn),
-            Tool::Kbld => programs::kbld(&turn),
-            Tool::Helm => programs::helm(&turn),
-            Tool::Cue => programs::cue(&turn),
-            Tool::Kustomize => native::kustomize(&turn),
-            Tool::Jsonnet => native::jsonnet(&turn),
-            Tool::Transform(transform) => native::transform(&turn, transform),
+            Tool::Ytt => programs::ytt(&run),
+            Tool::Kbld => programs::kbld(&run),
+            Tool::Helm => programs::helm(&run),
+            Tool::Cue => programs::cue(&run),
+            Tool::Kustomize => native::kustomize(&run),
+            Tool::Jsonnet => native::jsonnet(&run),
+            Tool::Transform(transform) => native::transform(&run, transform),
         };
         secrets.borrow().tell(&job.session.redactor);
         let mut next = next.through(step.at)?;

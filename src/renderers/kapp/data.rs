@@ -8,12 +8,12 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Pipeline;
 use super::root::Root;
+use crate::files::has_extension;
 use crate::files::{Entry, File, Files};
 use crate::render::Job;
-use crate::render::fields::{invalid, list, required, scalar};
-use crate::render::manifests::{Documents, has_extension, mentions};
 use crate::secrets::Tracker;
 use crate::trace::{Code, FileId, Problem, Result, display_path};
+use crate::yaml::fields::{invalid, list, required, scalar};
 use crate::yaml::{FieldPath, MAX_DEPTH, Node, emit};
 
 /// The files of an `inline` section, by their paths below `dir`.
@@ -100,8 +100,8 @@ pub fn data_files(
 /// An object of the App's namespace, from the App's own file or else from one beside it.
 fn neighbour(job: &Job, pipeline: &Pipeline, kind: &str, name: &str) -> Option<Node> {
     let in_file = |path: &Path| {
-        let file = job.files.read(path).ok().filter(|file| mentions(file, name))?;
-        Documents::read(job, &file).ok()?.objects.into_iter().find(|object| {
+        let file = job.files.read(path).ok().filter(|file| file.mentions(name))?;
+        job.manifests(&file).ok()?.objects.into_iter().find(|object| {
             let namespace = object.dig(&["metadata", "namespace"]).and_then(Node::as_str);
             object.text_at(&["kind"]) == kind
                 && object.text_at(&["metadata", "name"]) == name

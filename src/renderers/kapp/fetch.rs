@@ -9,12 +9,11 @@ use super::data::inline_files;
 use super::root::Root;
 use crate::files::{Entry, Memory, Mounts, resolve};
 use crate::render::Job;
-use crate::render::fields::{invalid, list, only_keys, required, scalar};
-use crate::renderers::flux::local_sources;
 use crate::secrets::Tracker;
 use crate::sources::{GitRef, Request};
 use crate::trace::{Code, OrAt, Problem, Result, display_path};
 use crate::yaml::Node;
+use crate::yaml::fields::{invalid, list, only_keys, required, scalar};
 
 /// In the order in which the controller looks for them.
 const KINDS: [&str; 6] = ["inline", "image", "http", "git", "helmChart", "imgpkgBundle"];
@@ -81,11 +80,11 @@ fn folder(job: &Job, kind: &str, source: &Node, names: &[&str], settings_used: &
     let last_part = address.text().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let short = last_part.split([':', '@', '?']).next().unwrap_or_default().trim_end_matches(".git");
     let names: Vec<_> = [address.text(), short].iter().chain(names).copied().filter(|name| !name.is_empty()).collect();
-    if let Some((folder, setting)) = local_sources::mapped_folder(job, &names)? {
+    if let Some((folder, setting)) = job.mapped_folder(&names)? {
         settings_used.extend(setting);
         return Ok(folder);
     }
-    if kind == "git" && local_sources::is_own_remote(job, address.text()) {
+    if kind == "git" && job.is_own_remote(address.text()) {
         return Ok(job.session.root.clone());
     }
     let fetched = job.session.sources.get(&request(kind, source, address.text())?).or_at(address.at);

@@ -8,23 +8,21 @@ mod programs;
 mod root;
 mod sops;
 mod step;
-mod transform;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use step::Step;
-pub use transform::Transform;
+use step::PipelineStep;
 
+use crate::files::has_extension;
 use crate::files::{Entry, Files, normalize};
-use crate::render::fields::{invalid, list, only_keys, scalar};
-use crate::render::manifests::{Documents, has_extension, mentions};
-use crate::render::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
+use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::settings;
 use crate::trace::{Code, FileId, OrAt, Problem, Result, display_path, nearest};
 use crate::yaml::Node;
+use crate::yaml::fields::{invalid, list, only_keys, scalar};
 
-pub(super) const APP_GROUP: &str = "kappctrl.k14s.io/";
+const APP_GROUP: &str = "kappctrl.k14s.io/";
 
 pub struct Pipelines;
 
@@ -39,50 +37,47 @@ struct Pipeline {
 }
 
 impl Renderer for Pipelines {
-    fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
-        let candidates = paths.par_iter().filter(|path| has_extension(path, &["yaml", "yml"]));
-        let mut pipelines: Vec<_> = candidates.flat_map_iter(|path| apps_in(job, path).unwrap_or_default()).collect();
-        pipelines.extend(in_settings(job));
-        pipelines.iter().flat_map(|pipeline| pipeline.outlines(job)).collect()
+    fn name(&self) -> &'static str {
+        "pipelines"
     }
 
-    fn render(&self, job: &Job) -> Option<Result<Output>> {
-        let (Via::Member(member), path) = (&job.target.via, &job.target.path) else { return None };
-        let pipelines = match *path == job.session.root.join(settings::FILE_NAME) {
-            true => Ok(in_settings(job)),
-            false => apps_in(job, path),
-        };
-        match pipelines {
-            Ok(pipelines) if pipelines.is_empty() => None,
-            pipelines => Some(pipelines.and_then(|pipelines| render_member(job, &pipelines, member))),
+    fn label(&self) -> &'static str {
+        "kapp-controller Apps, and pipelines in .overlens.yaml"
+    }
+
+    fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
+        all(job, paths).iter().flat_map(|pipeline| pipeline.outlines(job)).collect()
+    }
+
+    fn covers(&self, job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+        all(job, paths).iter().flat_map(|pipeline| pipeline.folders(&job.session.root)).collect()
+    }
+
+    fn claim(&self, job: &Job) -> Claim {
+        let Via::Member(member) = &job.target.via else { return Claim::None };
+        match in_entry(job) {
+            Ok(pipelines) if pipelines.is_empty() => Claim::None,
+            Ok(pipelines) if find(&pipelines, member).is_some() => Claim::Certain,
+            Ok(_) => Claim::Possible,
+            Err(_) => Claim::Fallback,
         }
     }
+
+    fn render(&self, job: &Job) -> Result<Output> {
+        render_member(job, &in_entry(job)?, job.target.via.name())
+    }
 }
 
-/// The folders that the pipelines of the settings have to themselves.
-pub(super) fn folders(job: &Job) -> Vec<PathBuf> {
-    let named = |pipeline: &Pipeline| {
-        let dir = job.session.root.join(pipeline.node.text_at(&["dir"]));
-        let bodies = pipeline.steps().unwrap_or_default().iter().flat_map(Node::children);
-        let paths = bodies.flat_map(|body| {
-            body.get("path").into_iter().chain(body.get("paths").map(Node::items).unwrap_or_default())
-        });
-        paths.map(|path| normalize(&dir.join(path.text()))).chain([normalize(&dir)]).collect::<Vec<_>>()
-    };
-    in_settings(job).iter().flat_map(named).filter(|dir| *dir != job.session.root).collect()
+fn all(job: &Job, paths: &[PathBuf]) -> Vec<Pipeline> {
+    let candidates = paths.par_iter().filter(|path| has_extension(path, &["yaml", "yml"]));
+    let mut pipelines: Vec<_> = candidates.flat_map_iter(|path| apps_in(job, path).unwrap_or_default()).collect();
+    pipelines.extend(in_settings(job));
+    pipelines
 }
 
-/// The folders whose kustomizations list a step's `input`, and so build only as part of their pipeline.
-pub(super) fn fed_folders(job: &Job) -> Vec<PathBuf> {
-    let fed = |pipeline: &Pipeline| {
-        let dir = job.session.root.join(pipeline.node.text_at(&["dir"]));
-        let bodies = pipeline.steps().unwrap_or_default().iter().filter_map(|step| step.get("kustomize"));
-        bodies
-            .filter(|body| body.get("input").is_some())
-            .map(|body| normalize(&dir.join(body.text_at(&["path"]))))
-            .collect::<Vec<_>>()
-    };
-    in_settings(job).iter().flat_map(fed).collect()
+fn in_entry(job: &Job) -> Result<Vec<Pipeline>> {
+    let path = &job.target.path;
+    if *path == job.session.root.join(settings::FILE_NAME) { Ok(in_settings(job)) } else { apps_in(job, path) }
 }
 
 fn in_settings(job: &Job) -> Vec<Pipeline> {
@@ -101,9 +96,11 @@ fn in_settings(job: &Job) -> Vec<Pipeline> {
 
 /// The Apps of a file. Two of one name are told apart as `NAMESPACE/NAME`.
 fn apps_in(job: &Job, path: &Path) -> Result<Vec<Pipeline>> {
-    let file = (job.files.entry(path) == Entry::File).then(|| job.files.read(path).ok()).flatten();
-    let Some(file) = file.filter(|file| mentions(file, APP_GROUP)) else { return Ok(Vec::new()) };
-    let mut apps = Documents::read(job, &file)?.objects;
+    if job.files.entry(path) != Entry::File {
+        return Ok(Vec::new());
+    }
+    let Some(file) = job.files.read(path).ok().filter(|file| file.mentions(APP_GROUP)) else { return Ok(Vec::new()) };
+    let mut apps = job.manifests(&file)?.objects;
     apps.retain(|app| app.text_at(&["kind"]) == "App" && app.text_at(&["apiVersion"]).starts_with(APP_GROUP));
     let pipeline = |app: &Node| {
         let [namespace, name] = ["namespace", "name"].map(|key| app.text_at(&["metadata", key]));
@@ -115,10 +112,17 @@ fn apps_in(job: &Job, path: &Path) -> Result<Vec<Pipeline>> {
 }
 
 /// `member` is a pipeline's name, or `NAME:N` for its output after step N.
-fn render_member(job: &Job, pipelines: &[Pipeline], member: &str) -> Result<Output> {
+fn find<'p>(pipelines: &'p [Pipeline], member: &str) -> Option<(&'p Pipeline, Option<usize>)> {
     let named = |name: &str| pipelines.iter().find(|pipeline| pipeline.name == name);
-    let staged = || member.rsplit_once(':').and_then(|(name, stage)| Some((named(name)?, Some(stage.parse().ok()?))));
-    let Some((pipeline, stage)) = named(member).map(|pipeline| (pipeline, None)).or_else(staged) else {
+    if let Some(pipeline) = named(member) {
+        return Some((pipeline, None));
+    }
+    let (name, stage) = member.rsplit_once(':')?;
+    Some((named(name)?, Some(stage.parse().ok()?)))
+}
+
+fn render_member(job: &Job, pipelines: &[Pipeline], member: &str) -> Result<Output> {
+    let Some((pipeline, stage)) = find(pipelines, member) else {
         let names = || pipelines.iter().map(|pipeline| pipeline.name.as_str());
         let hint = match nearest(member, names()).first() {
             Some(near) => format!("did you mean {near}?"),
@@ -139,10 +143,7 @@ fn render_member(job: &Job, pipelines: &[Pipeline], member: &str) -> Result<Outp
 fn refuse_cycle(job: &Job, start: &Pipeline, pipelines: &[Pipeline]) -> Result<()> {
     let feeding = |pipeline: &Pipeline| {
         let Target { path, via: Via::Member(member) } = pipeline.input(job).ok()??.0 else { return None };
-        let is_it = |other: &&Pipeline| {
-            member == other.name || member.rsplit_once(':').is_some_and(|(name, _)| name == other.name)
-        };
-        pipelines.iter().find(is_it).filter(|other| other.entry == path)
+        find(pipelines, &member).map(|(other, _)| other).filter(|other| other.entry == path)
     };
     match std::iter::successors(feeding(start), |pipeline| feeding(pipeline)).nth(pipelines.len()) {
         Some(looping) => {
@@ -163,6 +164,27 @@ impl Pipeline {
             [] => Err(invalid(holder, format!("{key} needs at least one step"))),
             steps => Ok(steps),
         }
+    }
+
+    /// The folders that it has to itself.
+    fn folders(&self, root: &Path) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        if self.is_app {
+            folders.push(self.entry.parent().filter(|dir| *dir != root).unwrap_or(&self.entry).to_owned());
+            // Which source a path lies in is not known here. At worst, a folder of the same name goes unlisted.
+            let sources = list(self.spec(), "fetch").unwrap_or_default().iter().flat_map(Node::children);
+            let paths = sources.filter_map(|source| source.get("subPath")?.as_str());
+            folders.extend(paths.map(|path| normalize(&root.join(path.trim_start_matches('/')))));
+            return folders;
+        }
+        let dir = normalize(&root.join(self.node.text_at(&["dir"])));
+        for body in self.steps().unwrap_or_default().iter().flat_map(Node::children) {
+            let paths = body.get("path").into_iter().chain(list(body, "paths").unwrap_or_default());
+            folders.extend(paths.map(|path| normalize(&dir.join(path.text()))));
+        }
+        folders.push(dir);
+        folders.retain(|dir| dir != root);
+        folders
     }
 
     fn spec(&self) -> &Node {
@@ -195,7 +217,7 @@ impl Pipeline {
             let target = if number == steps.len() { last.clone() } else { stage };
             let edge =
                 before.replace(target.clone()).map(|target| Edge { target, relation: Relation::Stage, at: step.at });
-            let note = Step::read(step, !self.is_app).map(|step| step.name.to_owned()).unwrap_or_default();
+            let note = PipelineStep::read(step, !self.is_app).map(|step| step.name.to_owned()).unwrap_or_default();
             Outline { built_from: Vec::from_iter(edge), note, ..Outline::new(target, tool) }
         });
         outlines.collect()

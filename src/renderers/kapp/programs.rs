@@ -3,32 +3,33 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::chain::{Stream, Turn};
+use super::chain::{StepRun, Stream};
 use super::data::{data_files, downward_value, inline_files, reference};
 use super::root::Root;
 use super::step::Tool;
 use crate::exec::{Command, TempTree};
+use crate::files::has_extension;
 use crate::files::{Entry, Resolved};
+use crate::objects::Manifests;
 use crate::objects::Object;
 use crate::render::Output;
-use crate::render::fields::{invalid, list, scalar};
-use crate::render::manifests::{Documents, has_extension, mentions};
 use crate::render::program_output::{Templates, carry_over, pinned, read_printed, stdout_of};
 use crate::trace::Result;
+use crate::yaml::fields::{invalid, list, scalar};
 use crate::yaml::{Node, Pen};
 
 /// Where the parts of the template root that a program reads are written out.
 const ROOT: &str = "root";
 const STDIN: &str = "-";
 
-pub fn ytt(turn: &Turn) -> Result<Stream> {
-    let (mut call, body) = (Call::new(turn)?, turn.step.body);
+pub fn ytt(run: &StepRun) -> Result<Stream> {
+    let (mut call, body) = (Call::new(run)?, run.step.body);
     if body.text_at(&["ignoreUnknownComments"]) == "true" {
         call.arguments.push("--ignore-unknown-comments".into());
     }
     call.inputs()?;
     if let Some(inline) = body.get("inline") {
-        for (path, file) in inline_files(turn.job, turn.pipeline, inline, &turn.root.path, turn.secrets)? {
+        for (path, file) in inline_files(run.job, run.pipeline, inline, &run.root.path, run.secrets)? {
             call.tree.write(Path::new("inline").join(path), &file.bytes)?;
         }
         let dir = call.tree.path().join("inline");
@@ -41,16 +42,16 @@ pub fn ytt(turn: &Turn) -> Result<Stream> {
     call.run(Command::new("ytt"), false)
 }
 
-pub fn kbld(turn: &Turn) -> Result<Stream> {
-    let mut call = Call::new(turn)?;
+pub fn kbld(run: &StepRun) -> Result<Stream> {
+    let mut call = Call::new(run)?;
     call.inputs()?;
     call.arguments.push("--build=false".into());
     call.run(Command::new("kbld"), false)
 }
 
-pub fn helm(turn: &Turn) -> Result<Stream> {
-    let (mut call, body, pipeline) = (Call::new(turn)?, turn.step.body, turn.pipeline);
-    let options = &turn.job.session.flags.kustomize;
+pub fn helm(run: &StepRun) -> Result<Stream> {
+    let (mut call, body, pipeline) = (Call::new(run)?, run.step.body, run.pipeline);
+    let options = &run.job.session.flags.kustomize;
     let name = scalar(body, "name")?.map(Node::text).or(pipeline.metadata("name")).unwrap_or(&pipeline.name);
     let namespace = scalar(body, "namespace")?.map(Node::text).or(pipeline.metadata("namespace")).unwrap_or("default");
     let chart = call.write_out(scalar(body, "path")?)?.0;
@@ -72,9 +73,9 @@ pub fn helm(turn: &Turn) -> Result<Stream> {
     call.run(Command::new(options.helm.command.as_deref().unwrap_or(Path::new("helm"))), options.enable_helm)
 }
 
-pub fn cue(turn: &Turn) -> Result<Stream> {
-    turn.refuse_stream()?;
-    let (mut call, body) = (Call::new(turn)?, turn.step.body);
+pub fn cue(run: &StepRun) -> Result<Stream> {
+    run.refuse_stream()?;
+    let (mut call, body) = (Call::new(run)?, run.step.body);
     let dir = call.write_out(None)?.0;
     call.arguments.extend(["export", "--out", "yaml"].map(OsString::from));
     let paths = list(body, "paths")?;
@@ -92,17 +93,17 @@ pub fn cue(turn: &Turn) -> Result<Stream> {
     // Modules would be downloaded from a registry.
     let command = Command::new("cue").dir(dir);
     call.run(
-        if turn.job.session.sources.may_download() { command } else { command.unlisted_env("CUE_REGISTRY", "none") },
+        if run.job.session.sources.may_download() { command } else { command.unlisted_env("CUE_REGISTRY", "none") },
         false,
     )
 }
 
 /// Helm's objects, each naming the step and the template that printed it.
-fn born_in_templates(turn: &Turn, text: &[u8], roots: Vec<Node>) -> Vec<Object> {
+fn born_in_templates(run: &StepRun, text: &[u8], roots: Vec<Node>) -> Vec<Object> {
     let templates = Templates::in_output(text);
     let born = |root: Node| {
-        let mut pen = Pen::new(turn.cause(templates.of(&root)));
-        Object::new(pen.fresh(turn.step.at.map_or(root.clone(), |at| pinned(&root, at))), turn.pipeline.layer)
+        let mut pen = Pen::new(run.cause(templates.of(&root)));
+        Object::new(pen.fresh(run.step.at.map_or(root.clone(), |at| pinned(&root, at))), run.pipeline.layer)
     };
     roots.into_iter().map(born).collect()
 }
@@ -118,7 +119,7 @@ fn operand(text: &str, written: &Node) -> Result<OsString> {
 
 /// One run of a program, being put together.
 struct Call<'a> {
-    turn: &'a Turn<'a>,
+    run: &'a StepRun<'a>,
     tree: TempTree,
     arguments: Vec<OsString>,
     stdin: Option<&'a Stream>,
@@ -129,9 +130,9 @@ struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    fn new(turn: &'a Turn<'a>) -> Result<Self> {
+    fn new(run: &'a StepRun<'a>) -> Result<Self> {
         Ok(Self {
-            turn,
+            run,
             tree: TempTree::new()?,
             arguments: Vec::new(),
             stdin: None,
@@ -146,7 +147,7 @@ impl<'a> Call<'a> {
 
     /// Writes out what a step's `path` names, and returns where.
     fn write_out(&self, path: Option<&Node>) -> Result<(PathBuf, Resolved)> {
-        let root = self.turn.root;
+        let root = self.run.root;
         let (relative, found) = root.find(path)?;
         let name = Path::new(ROOT).join(relative);
         let written = match found.entry {
@@ -160,24 +161,24 @@ impl<'a> Call<'a> {
 
     /// The `-f` flags of ytt and kbld.
     fn inputs(&mut self) -> Result<()> {
-        let (turn, paths) = (self.turn, list(self.turn.step.body, "paths")?);
+        let (run, paths) = (self.run, list(self.run.step.body, "paths")?);
         let paths = if paths.is_empty() { vec![None] } else { paths.iter().map(Some).collect() };
         for path in paths {
-            if path.map_or(turn.input.is_some(), |path| path.text() == STDIN) {
-                (self.stdin, self.reads_objects) = (Some(turn.stream(path.unwrap_or(turn.step.body))?), true);
+            if path.map_or(run.input.is_some(), |path| path.text() == STDIN) {
+                (self.stdin, self.reads_objects) = (Some(run.stream(path.unwrap_or(run.step.body))?), true);
                 self.flag("-f", STDIN);
                 continue;
             }
             let (written, found) = self.write_out(path)?;
             self.flag("-f", written);
             let manifests =
-                turn.root.files_below(&found)?.into_iter().filter(|path| has_extension(path, &["yaml", "yml"]));
+                run.root.files_below(&found)?.into_iter().filter(|path| has_extension(path, &["yaml", "yml"]));
             // An overlay's documents are instructions, however much they look like objects.
             for file in manifests
-                .filter_map(|path| turn.root.files.read(&path).ok())
-                .filter(|file| !mentions(file, "overlay/match"))
+                .filter_map(|path| run.root.files.read(&path).ok())
+                .filter(|file| !file.mentions("overlay/match"))
             {
-                let roots = Documents::read(turn.job, &file).unwrap_or_default().objects;
+                let roots = run.job.manifests(&file).unwrap_or_default().objects;
                 self.from_files.extend(roots.into_iter().map(|root| Object::new(root, file.id)));
             }
         }
@@ -186,14 +187,14 @@ impl<'a> Call<'a> {
 
     /// The files of `valuesFrom`, in order.
     fn values(&mut self) -> Result<Vec<OsString>> {
-        let Turn { job, pipeline, root, step, .. } = self.turn;
+        let StepRun { job, pipeline, root, step, .. } = self.run;
         let mut paths = Vec::new();
         for (number, entry) in list(step.body, "valuesFrom")?.iter().enumerate() {
             let dir = Path::new("values").join(number.to_string());
             if let Some((kind, reference)) = reference(entry) {
                 for (key, file) in data_files(job, pipeline, kind, reference, &root.path)? {
                     if kind == "Secret" {
-                        self.turn.secrets.borrow_mut().note_file(reference.text_at(&["name"]), &key, &file);
+                        self.run.secrets.borrow_mut().note_file(reference.text_at(&["name"]), &key, &file);
                     }
                     paths.push(self.tree.write(dir.join(key), &file.bytes)?.into());
                 }
@@ -209,7 +210,7 @@ impl<'a> Call<'a> {
                             .hint("give it a path, secretRef, configMapRef or downwardAPI"));
                     }
                     Some(path) if path.text() == STDIN => {
-                        self.stdin = Some(self.turn.stream(path)?);
+                        self.stdin = Some(self.run.stream(path)?);
                         paths.push(STDIN.into());
                     }
                     // The controller skips it without a word.
@@ -222,23 +223,23 @@ impl<'a> Call<'a> {
     }
 
     fn run(self, program: Command, is_allowed: bool) -> Result<Stream> {
-        let Self { turn, tree, arguments, stdin, reads_objects, from_files } = self;
+        let Self { run, tree, arguments, stdin, reads_objects, from_files } = self;
         let command = program.args(arguments).showing(&tree.path().join(ROOT), "$ROOT").showing(tree.path(), "$TMP");
         if !is_allowed {
-            turn.job.session.consent.check(&command)?;
+            run.job.session.consent.check(&command)?;
         }
-        let text = stdout_of(turn.job, &command.stdin(stdin.map(Stream::bytes).unwrap_or_default()))?;
-        let Documents { objects, others } = read_printed(turn.job, turn.step.name, &text)?;
+        let text = stdout_of(run.job, &command.stdin(stdin.map(Stream::bytes).unwrap_or_default()))?;
+        let Manifests { objects, others } = read_printed(run.job, run.step.name, &text)?;
 
         let mut before = match stdin {
             Some(stream) if reads_objects => stream.output.clone(),
             Some(_) => Output::default(),
-            None => turn.discarded(),
+            None => run.discarded(),
         };
         before.objects.extend(from_files.iter().cloned());
-        let mut output = match turn.step.tool {
-            Tool::Helm => Output { objects: born_in_templates(turn, &text, objects), ..before },
-            _ => carry_over(before, objects, &turn.cause(""), turn.pipeline.layer)?,
+        let mut output = match run.step.tool {
+            Tool::Helm => Output { objects: born_in_templates(run, &text, objects), ..before },
+            _ => carry_over(before, objects, &run.cause(""), run.pipeline.layer)?,
         };
         output.removed.retain(|removed| !from_files.iter().any(|template| template.shares(&removed.object)));
         Ok(Stream { output, text: Some(text), others })

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::files::{Entry, Resolved, SharedFiles, normalize, resolve};
+use crate::files::{Entry, Resolved, SharedFiles, normalize, resolve, walk};
 use crate::trace::{Code, Problem, Result, display_path};
 use crate::yaml::Node;
 
@@ -33,15 +33,16 @@ impl Root<'_> {
 
     /// Every file at or below `top`, in order. Links are left out.
     pub fn files_below(&self, top: &Resolved) -> Result<Vec<PathBuf>> {
-        let (mut found, mut pending) = (Vec::new(), vec![(top.path.clone(), top.entry.clone())]);
-        while let Some((path, entry)) = pending.pop() {
-            if entry == Entry::File {
-                found.push(path);
-            } else if entry == Entry::Dir && !path.ends_with(".git") {
-                let listing = self.files.list(&path).map_err(|error| error.problem(&path))?;
-                pending.extend(listing.iter().rev().map(|(name, entry)| (path.join(name), entry.clone())));
-            }
+        if top.entry != Entry::Dir {
+            return Ok(Vec::from_iter((top.entry == Entry::File).then(|| top.path.clone())));
         }
+        let mut found = Vec::new();
+        walk(&*self.files, &top.path, &mut |path, entry| {
+            if *entry == Entry::File {
+                found.push(path.to_owned());
+            }
+            Ok(true)
+        })?;
         Ok(found)
     }
 

@@ -6,21 +6,20 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::chain::Turn;
+use super::chain::StepRun;
 use super::data::data_files;
 use super::root::Root;
 use crate::exec::{Command, TempTree};
 use crate::files::{File, Filtered, Memory, Mounts};
 use crate::objects::Object;
-use crate::render::fields::list;
-use crate::render::manifests::Documents;
 use crate::render::program_output::stdout_of;
 use crate::trace::{FileId, Place, Result, relative_path};
+use crate::yaml::fields::list;
 
 /// The root with each `NAME.sops.yml` replaced by `NAME.yml`, and the objects in those files.
-pub fn decrypt<'a>(turn: &Turn, root: Root<'a>) -> Result<(Root<'a>, Vec<Object>)> {
-    turn.refuse_stream()?;
-    let paths = list(turn.step.body, "paths")?;
+pub fn decrypt<'a>(run: &StepRun, root: Root<'a>) -> Result<(Root<'a>, Vec<Object>)> {
+    run.refuse_stream()?;
+    let paths = list(run.step.body, "paths")?;
     let tops = if paths.is_empty() { vec![None] } else { paths.iter().map(Some).collect() };
     let mut encrypted = Vec::new();
     for top in tops {
@@ -31,19 +30,19 @@ pub fn decrypt<'a>(turn: &Turn, root: Root<'a>) -> Result<(Root<'a>, Vec<Object>
     let tree = TempTree::new()?;
     let mut config = std::ffi::OsString::from("--config=");
     config.push(tree.write("sops.yml", b"")?);
-    let program = with_keys(turn, &tree, Command::new("sops"))?.arg(config).arg("--decrypt");
+    let program = with_keys(run, &tree, Command::new("sops"))?.arg(config).arg("--decrypt");
     let program = program.showing(&tree.path().join("root"), "$ROOT").showing(tree.path(), "$TMP");
     let (mut memory, mut objects) = (Memory::default(), Vec::new());
     for (path, plain_path) in encrypted.iter().filter_map(|path| Some((path, decrypted_path(path)?))) {
         let file = root.files.read(path).map_err(|error| error.problem(path))?;
         let command =
             program.clone().arg(tree.write(Path::new("root").join(relative_path(path, &root.path)), &file.bytes)?);
-        turn.job.session.consent.check(&command)?;
+        run.job.session.consent.check(&command)?;
         // Its lines are not those of the encrypted file, which is the one to edit.
         let id = FileId::embedded(&plain_path, Place::whole_file(file.id), None);
-        let plain = File::new(id, stdout_of(turn.job, &command)?);
-        turn.secrets.borrow_mut().note_file(&file.id.to_string(), "decrypted", &plain);
-        let roots = Documents::read(turn.job, &plain).unwrap_or_default().objects;
+        let plain = File::new(id, stdout_of(run.job, &command)?);
+        run.secrets.borrow_mut().note_file(&file.id.to_string(), "decrypted", &plain);
+        let roots = run.job.manifests(&plain).unwrap_or_default().objects;
         objects.extend(roots.into_iter().map(|root| Object::new(root, file.id)));
         memory.insert(plain_path, plain);
     }
@@ -65,10 +64,10 @@ fn decrypted_path(path: &Path) -> Option<PathBuf> {
 }
 
 /// Gives sops the keys of `privateKeysSecretRef`. Where only the cluster has them, it finds the user's own.
-fn with_keys(turn: &Turn, tree: &TempTree, command: Command) -> Result<Command> {
+fn with_keys(run: &StepRun, tree: &TempTree, command: Command) -> Result<Command> {
     let keys = |scheme| {
-        let reference = turn.step.body.dig(&[scheme, "privateKeysSecretRef"])?;
-        let files = data_files(turn.job, turn.pipeline, "Secret", reference, &turn.root.path).ok()?;
+        let reference = run.step.body.dig(&[scheme, "privateKeysSecretRef"])?;
+        let files = data_files(run.job, run.pipeline, "Secret", reference, &run.root.path).ok()?;
         Some(files.iter().map(|(_, file)| String::from_utf8_lossy(&file.bytes).into_owned()).collect::<Vec<_>>())
     };
     if let Some(keys) = keys("pgp") {

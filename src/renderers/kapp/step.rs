@@ -1,9 +1,9 @@
 //! One step of a chain, as it is written.
 
-use super::Transform;
-use crate::render::fields::{invalid, only_keys};
+use crate::objects::Transform;
 use crate::trace::{Place, Result};
 use crate::yaml::Node;
+use crate::yaml::fields::{invalid, only_keys};
 
 #[derive(Clone, Debug)]
 pub enum Tool {
@@ -28,14 +28,14 @@ const TOOLS: [(&str, Tool, &[&str]); 7] = [
     ("jsonnet", Tool::Jsonnet, &["path"]),
 ];
 
-pub struct Step<'a> {
+pub struct PipelineStep<'a> {
     pub name: &'a str,
     pub tool: Tool,
     pub body: &'a Node,
     pub at: Option<Place>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> PipelineStep<'a> {
     /// A cluster drops the keys of an App that it does not know, so only the settings are read `strictly`.
     pub fn read(node: &'a Node, strictly: bool) -> Result<Self> {
         let names: Vec<_> = TOOLS.iter().map(|(name, ..)| *name).chain(Transform::KEYS).collect();

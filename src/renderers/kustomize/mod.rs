@@ -1,92 +1,104 @@
 //! A folder with a kustomization, as a target.
 
-pub(super) mod binary;
+mod binary;
 
 use std::path::{Path, PathBuf};
 
+use binary::Binary;
 use rayon::prelude::*;
 
-use crate::files::{Entry, Files, Reader};
-use crate::kustomize::{FILE_NAMES, Options, is_kustomization_file};
-use crate::render::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
-use crate::renderers::command;
-use crate::renderers::flux;
-use crate::renderers::jsonnet;
-use crate::renderers::kapp;
-use crate::renderers::kustomize::binary::Engine;
-use crate::renderers::package;
-use crate::renderers::plain;
+use crate::files::{Entry, Files, Reader, has_extension, normalize};
+use crate::kustomize::{is_kustomization_file, kustomization_in};
+use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::trace::{Code, Problem, Result};
+use crate::yaml::{Dialect, Node};
 
-const MAX_SPELLINGS: usize = 3;
+const MAX_SUGGESTIONS: usize = 3;
 
 pub struct Kustomize;
 
 impl Renderer for Kustomize {
+    fn name(&self) -> &'static str {
+        "kustomize"
+    }
+
+    fn label(&self) -> &'static str {
+        "folders with a kustomization.yaml"
+    }
+
     fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
-        let named = |path: &&PathBuf| is_kustomization_file(path);
-        let mut dirs: Vec<_> = paths.iter().filter(named).filter_map(|path| path.parent()).collect();
+        let mut dirs: Vec<_> =
+            paths.iter().filter(|path| is_kustomization_file(path)).filter_map(|path| path.parent()).collect();
         dirs.sort_unstable();
         dirs.dedup();
-        let fed = kapp::fed_folders(job);
+        let fed = job.settings.folders_fed_by_pipelines(&job.session.root);
         dirs.retain(|dir| fed.iter().all(|fed| fed != dir));
-        let outlines = dirs.into_par_iter().map(|dir| {
-            let files = Reader::new(job.files.unrecorded());
-            let includes = job.session.engine.includes(&files, dir);
-            job.files.include(files.finish());
-            let edges = |found: Vec<_>, relation| {
-                found.into_iter().map(move |(path, at): (PathBuf, _)| Edge { target: Target::at(path), relation, at })
-            };
-            Outline {
-                is_part: includes.is_component,
-                built_from: edges(includes.bases, Relation::Base)
-                    .chain(edges(includes.components, Relation::Component))
-                    .collect(),
-                ..Outline::new(Target::at(dir), "kustomize")
-            }
-        });
-        outlines.collect()
+        dirs.into_par_iter().map(|dir| outline(job, dir)).collect()
     }
 
-    fn render(&self, job: &Job) -> Option<Result<Output>> {
+    fn covers(&self, job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+        paths.par_iter().filter(|path| is_kustomization_file(path)).flat_map_iter(|path| used_by(job, path)).collect()
+    }
+
+    fn claim(&self, job: &Job) -> Claim {
+        if job.target.via != Via::Itself || job.target.is_stdin() {
+            return Claim::None;
+        }
         // A folder that has vanished is still ours to report.
-        let is_folder =
-            || !job.target.is_stdin() && matches!(job.files.entry(&job.target.path), Entry::Dir | Entry::Missing);
-        (job.target.via == Via::Itself && is_folder()).then(|| {
-            let (options, mut settings_used) = job.kustomize_options();
-            let engine = Engine::of_target(job, &mut settings_used);
-            let output = build(job, &job.target.path, &options, engine.as_ref());
-            Ok(Output { settings_used, ..output.map_err(|problem| with_other_spellings(job, problem))? })
-        })
+        match job.files.entry(&job.target.path) {
+            Entry::Dir | Entry::Missing => Claim::Possible,
+            _ => Claim::None,
+        }
+    }
+
+    fn render(&self, job: &Job) -> Result<Output> {
+        let (options, mut settings_used) = job.kustomize_options();
+        let built = match Binary::of_job(job, &mut settings_used) {
+            Some(binary) => binary.build(job, job.path(), &options),
+            None => job.session.kustomize.build(job.files, job.path(), &options, job.host()).map(Output::from),
+        };
+        match built {
+            Ok(output) => Ok(Output { settings_used, ..output }),
+            Err(problem) => Err(with_suggestions(job, problem)),
+        }
     }
 }
 
-/// Builds the kustomization in `dir`, with an outside binary if one is given.
-pub(super) fn build(job: &Job, dir: &Path, options: &Options, engine: Option<&Engine>) -> Result<Output> {
-    match engine {
-        Some(engine) => engine.build(job, dir, options),
-        None => job.session.engine.build(job.files, dir, options, job.host()).map(Output::from),
+fn outline(job: &Job, dir: &Path) -> Outline {
+    let files = Reader::new(job.files.unrecorded());
+    let includes = job.session.kustomize.includes(&files, dir);
+    job.files.include(files.finish());
+    let mut outline = Outline { is_part: includes.is_component, ..Outline::kustomization(dir) };
+    for (found, relation) in [(includes.bases, Relation::Base), (includes.components, Relation::Component)] {
+        outline.built_from.extend(found.into_iter().map(|(path, at)| Edge { target: Target::at(path), relation, at }));
     }
+    outline
 }
 
-/// The kustomization file in `dir`.
-pub(super) fn kustomization_in(files: &dyn Files, dir: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| dir.join(name)).find(|path| files.entry(path) != Entry::Missing)
+/// The folder of the kustomization file at `path`, and the manifests outside it that the file names.
+fn used_by(job: &Job, path: &Path) -> Vec<PathBuf> {
+    let dir = path.parent().unwrap_or(path);
+    let mut used = vec![dir.to_owned()];
+    let Some(file) = job.files.read(path).ok().filter(|file| file.mentions("../")) else { return used };
+    let documents = job.documents(&file, Dialect::FirstDocument).unwrap_or_default();
+    let mut pending: Vec<&Node> = documents.iter().collect();
+    while let Some(node) = pending.pop() {
+        pending.extend(node.children());
+        if has_extension(node.text().as_ref(), &["yaml", "yml", "json"]) {
+            used.push(normalize(&dir.join(node.text())));
+        }
+    }
+    used
 }
 
 /// Where the target itself has no kustomization, says how else the folder can be rendered.
-fn with_other_spellings(job: &Job, mut problem: Problem) -> Problem {
-    let dir = &job.target.path;
-    if problem.code == Code::NoKustomization && kustomization_in(job.files, dir).is_none() {
-        let mut targets: Vec<_> = [command::targets_of, package::targets_of, jsonnet::targets_of, flux::targets_of]
-            .iter()
-            .flat_map(|targets_of| targets_of(job, dir))
-            .collect();
-        if targets.is_empty() {
-            targets = plain::targets_of(job, dir);
-        }
-        let hints = targets.iter().take(MAX_SPELLINGS).map(|target| format!("to render what is there, write {target}"));
-        problem.hints.splice(..0, hints);
+fn with_suggestions(job: &Job, mut problem: Problem) -> Problem {
+    let dir = job.path();
+    if problem.code != Code::NoKustomization || job.handoff.is_some() || kustomization_in(job.files, dir).is_some() {
+        return problem;
     }
+    let targets = job.other_renderers(&Kustomize).flat_map(|renderer| renderer.suggest(job, dir));
+    let hints = targets.take(MAX_SUGGESTIONS).map(|target| format!("to render what is there, write {target}"));
+    problem.hints.splice(..0, hints);
     problem
 }

@@ -6,9 +6,8 @@ use semver::Version;
 
 use crate::files::{Entry, Files};
 use crate::render::Job;
-use crate::render::fields::{invalid, list, required};
-use crate::render::manifests::mentions;
 use crate::trace::{Code, Problem, Result, display_path};
+use crate::yaml::fields::{invalid, list, required};
 use crate::yaml::{Dialect, Node};
 
 pub struct Channel {
@@ -27,8 +26,7 @@ impl Channel {
     pub fn at(job: &Job, path: &Path) -> Option<Result<Self>> {
         let is_named_so = path.file_name()?.as_encoded_bytes().iter().all(u8::is_ascii_lowercase);
         let file = (is_named_so && job.files.entry(path) == Entry::File).then(|| job.files.read(path))?.ok()?;
-        let documents =
-            mentions(&file, "manifests").then(|| job.session.engine.documents(&file, Dialect::FirstDocument))?;
+        let documents = file.mentions("manifests").then(|| job.documents(&file, Dialect::FirstDocument))?;
         let channel = |document: &Node| Self { path: path.to_owned(), document: document.clone() };
         documents.map(|all| all.iter().find(|document| document.get("manifests").is_some()).map(channel)).transpose()
     }

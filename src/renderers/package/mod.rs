@@ -5,13 +5,14 @@ mod channel;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::files::has_extension;
 use crate::files::{Entry, Files, Memory, Reader};
+use crate::kustomize::kustomization_in;
 use crate::kustomize::{Options, is_kustomization_file};
 use crate::objects::Object;
-use crate::render::manifests::{Documents, duplicates, has_extension, mentions, read_in_repository};
-use crate::render::{Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
-use crate::renderers::kapp::Transform;
-use crate::renderers::kustomize::kustomization_in;
+use crate::objects::Transform;
+use crate::objects::duplicates;
+use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::settings;
 use crate::trace::{Code, Problem, Result};
 use crate::yaml::Node;
@@ -23,8 +24,17 @@ const FIRST_STAGE: &str = "package:1";
 pub struct Packages;
 
 impl Renderer for Packages {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn label(&self) -> &'static str {
+        "an operator's packages and channels"
+    }
+
     fn discover(&self, job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
-        let (versions, mut outlines) = (folders(job, paths), Vec::new());
+        let versions = self.covers(job, paths);
+        let mut outlines = Vec::new();
         for dir in &versions {
             let mut outline = Outline::new(Target::renderer(dir, NAME), NAME);
             if !transforms(job, dir).is_empty() {
@@ -57,30 +67,35 @@ impl Renderer for Packages {
         outlines
     }
 
-    fn render(&self, job: &Job) -> Option<Result<Output>> {
-        let path = &job.target.path;
-        Some(match &job.target.via {
-            Via::Renderer(name) if name == NAME => render_version(job, path),
-            Via::Renderer(name) if name == FIRST_STAGE => load(job, path),
-            Via::Member(package) => channel::Channel::at(job, path)?.and_then(|channel| {
-                let (dir, version) = channel.choose(package)?;
-                render_version(job, &dir).map_err(|problem| problem.through(version.at))
-            }),
-            _ => return None,
+    /// The folders of the package versions.
+    fn covers(&self, job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let dirs: BTreeSet<_> =
+            paths.iter().filter_map(|path| path.parent()).filter(|dir| root_of(dir).is_some()).collect();
+        dirs.into_iter().filter(|dir| is_version(job, dir)).map(Path::to_owned).collect()
+    }
+
+    fn suggest(&self, job: &Job, dir: &Path) -> Vec<Target> {
+        if is_version(job, dir) { vec![Target::renderer(dir, NAME)] } else { Vec::new() }
+    }
+
+    fn claim(&self, job: &Job) -> Claim {
+        Claim::certain_if(match &job.target.via {
+            Via::Itself => false,
+            Via::Renderer(name) => name == NAME || name == FIRST_STAGE,
+            Via::Member(_) => channel::Channel::at(job, &job.target.path).is_some(),
         })
     }
-}
 
-/// The folders of the package versions among `paths`.
-pub(super) fn folders(job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
-    let dirs: BTreeSet<_> =
-        paths.iter().filter_map(|path| path.parent()).filter(|dir| root_of(dir).is_some()).collect();
-    dirs.into_iter().filter(|dir| is_version(job, dir)).map(Path::to_owned).collect()
-}
-
-/// How `dir` is spelled if it is a version of a package.
-pub(super) fn targets_of(job: &Job, dir: &Path) -> Vec<Target> {
-    Vec::from_iter(is_version(job, dir).then(|| Target::renderer(dir, NAME)))
+    fn render(&self, job: &Job) -> Result<Output> {
+        let Target { path, via } = job.target;
+        if let Via::Member(package) = via
+            && let Some(channel) = channel::Channel::at(job, path).transpose()?
+        {
+            let (dir, version) = channel.choose(package)?;
+            return render_version(job, &dir).map_err(|problem| problem.through(version.at));
+        }
+        if via.name() == FIRST_STAGE { load(job, path) } else { render_version(job, path) }
+    }
 }
 
 /// The `ROOT` of `ROOT/packages/PACKAGE/VERSION`.
@@ -127,7 +142,7 @@ fn load(job: &Job, dir: &Path) -> Result<Output> {
     let mut files = Vec::new();
     for (name, entry) in job.files.list(dir).map_err(|error| error.problem(dir))?.iter() {
         if *entry != Entry::Dir {
-            files.push((dir.join(name), read_in_repository(job, &dir.join(name))?));
+            files.push((dir.join(name), job.read_in_repository(&dir.join(name))?));
         }
     }
     let asked = job.settings.for_target(&Target::renderer(dir, NAME).spelled_from(&job.session.root)).package.kustomize;
@@ -137,16 +152,16 @@ fn load(job: &Job, dir: &Path) -> Result<Output> {
         let mut memory = Memory::default();
         files.into_iter().for_each(|(path, file)| memory.insert(path, file));
         let options = Options { keep_order: true, builtins_only: true, ..Options::default() };
-        let build = job.session.engine.build(&Reader::new(&memory), dir, &options, job.host());
+        let build = job.session.kustomize.build(&Reader::new(&memory), dir, &options, job.host());
         output = build.map_err(with_layout_hint)?.into();
     } else {
         for (path, file) in files.iter().filter(|(path, _)| !is_kustomization_file(path)) {
-            match Documents::read(job, file) {
+            match job.manifests(file) {
                 Ok(documents) => {
                     output.objects.extend(documents.objects.into_iter().map(|root| Object::new(root, file.id)))
                 }
                 // The operator would drop it in silence, like any file that is not an object.
-                Err(problem) if has_extension(path, &["yaml", "yml", "json"]) && mentions(file, "apiVersion") => {
+                Err(problem) if has_extension(path, &["yaml", "yml", "json"]) && file.mentions("apiVersion") => {
                     return Err(problem);
                 }
                 Err(_) => {}

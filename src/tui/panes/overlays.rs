@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::pieces;
 use crate::diff::{Change, Counts};
+use crate::kustomize::is_kustomization_file;
 use crate::render::{Target, Via};
 use crate::trace::{Need, Place};
 use crate::tui::keys::Action;
@@ -222,7 +223,8 @@ impl Pane for OverlaysPane {
             Item::Folder { count, .. } => (theme.accent, format!(" {count}")),
             Item::Target(_) if row.is_cycle => (theme.error, " cycle".into()),
             Item::Target(target) => {
-                let tool = self.graph.get(target).map(|outline| outline.tool).filter(|tool| *tool != "kustomize");
+                let tool =
+                    self.graph.get(target).filter(|outline| !outline.is_kustomization()).map(|outline| outline.tool);
                 let style = match () {
                     () if row.is_part => theme.kind,
                     () if row.is_repeat => theme.muted,
@@ -328,7 +330,7 @@ impl Pane for OverlaysPane {
         state.error().and_then(|problem| problem.place).or_else(|| {
             let files = state.latest.as_ref()?.reads.files();
             let is_own = |path: &std::path::Path| {
-                path == target.path || crate::kustomize::FILE_NAMES.iter().any(|name| path == target.path.join(name))
+                path == target.path || (is_kustomization_file(path) && path.parent() == Some(&target.path))
             };
             files.into_iter().find(|file| is_own(file.id.path())).map(|file| Place::whole_file(file.id))
         })

@@ -121,19 +121,14 @@ pub fn note(text: impl Into<String>, cx: Context) -> Vec<Row> {
 /// What overlens looks for, for a folder where it found none of it.
 pub fn nothing_found(cx: Context) -> Vec<Row> {
     let theme = cx.theme;
-    let sought = [
-        ("kustomize", "folders with a kustomization.yaml"),
-        ("Flux", "cluster folders, and .flux.yaml files"),
-        ("jsonnet", "entry files ending in .jsonnet"),
-        ("pipelines", "kapp-controller Apps, and .overlens.yaml"),
-        ("manifests", "plain folders of Kubernetes YAML"),
-    ];
     let mut rows = vec![
         Row::prose(format!("Nothing to render in {}", cx.workspace.session().root.display()), theme.strong),
         Row::default(),
         Row::prose("overlens looks for these, outside ignored files, and keeps watching for them:", Style::new()),
     ];
-    rows.extend(sought.map(|(tool, what)| Row::prose(what, Style::new()).gutter(format!("  {tool:<11}"), theme.kind)));
+    for renderer in cx.workspace.session().renderers {
+        rows.push(Row::prose(renderer.label(), Style::new()).gutter(format!("  {:<11}", renderer.name()), theme.kind));
+    }
     rows.push(Row::default());
     rows.push(Row::prose("To try it on an example, quit and run ", Style::new()).with("overlens demo", theme.accent));
     rows

@@ -24,6 +24,7 @@ use super::{Opening, Preferences};
 use crate::exec::TempTree;
 use crate::files::Disk;
 use crate::render::{Session, Target};
+use crate::renderers::RENDERERS;
 use crate::trace::name_tree;
 use crate::workspace::{Options, Workspace};
 
@@ -60,7 +61,7 @@ impl Explorer {
         let waker = Waker::new(move || woken.send(()).unwrap_or_default());
         let (wake, dir) = (waker.clone(), root.join(start).components().collect::<PathBuf>());
         let options = Options { start: Target::at(&dir), poll: false };
-        let workspace = Workspace::open(Arc::new(Session::new(&root)), options, move || wake.wake());
+        let workspace = Workspace::open(Arc::new(Session::new(&root, RENDERERS)), options, move || wake.wake());
         let preferences = Preferences::of(&Default::default()).unwrap();
         let app = App::new(workspace, preferences, Opening { dir, ..Opening::default() }, waker);
         let mut explorer = Self { app, size: (170, 40), root, wakes, _folder: folder };

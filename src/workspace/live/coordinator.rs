@@ -220,8 +220,8 @@ impl Coordinator {
         let Some(slot) = self.slots.get_mut(target) else { return };
         let outlines_before = slot.state.good.as_deref().map_or(&[][..], revealed);
         self.graph_is_due |= render.outcome.is_ok() && outlines_before != revealed(&render);
-        let tool = self.graph.get(target).map_or("", |outline| outline.tool);
-        self.trash.push(Box::new(slot.take(render.clone(), tool)));
+        let is_repeatable = self.graph.get(target).is_some_and(|outline| outline.is_repeatable);
+        self.trash.push(Box::new(slot.take(render.clone(), is_repeatable)));
         self.status.done += 1;
 
         let mut shared = self.shared.lock();

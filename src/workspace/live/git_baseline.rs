@@ -1,9 +1,9 @@
 //! A git ref as the baseline, followed as it moves.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::files::{Files, Reader, Reads, Revision, normalize, read_following};
+use crate::files::{Files, GitDirs, Reader, Reads, Revision};
 use crate::render::Session;
 use crate::trace::Result;
 
@@ -29,17 +29,11 @@ impl GitBaseline {
 }
 
 fn read_pointers(files: &dyn Files, root: &Path, reference: &str) {
-    let line_of = |path: PathBuf, prefix: &str| {
-        let file = read_following(files, &normalize(&path)).ok()?;
-        Some(String::from_utf8_lossy(&file.bytes).lines().next()?.strip_prefix(prefix)?.trim().to_owned())
-    };
-    // A linked worktree has a HEAD of its own, and shares its refs.
-    let own = root.join(line_of(root.join(".git"), "gitdir:").unwrap_or_else(|| ".git".into()));
-    let common = own.join(line_of(own.join("commondir"), "").unwrap_or_default());
+    let git = GitDirs::of(files, root);
     let name = reference.split(['~', '^', '@']).next().unwrap_or_default();
     let named = ["refs/heads", "refs/remotes", "refs/tags"].map(|kind| format!("{kind}/{name}"));
     let shared = ["packed-refs".into(), "reftable/tables.list".into()];
-    for pointer in line_of(own.join("HEAD"), "ref:").into_iter().chain(named).chain(shared) {
-        line_of(common.join(pointer), "");
+    for pointer in git.head().into_iter().chain(named).chain(shared) {
+        git.read(&pointer);
     }
 }

@@ -204,7 +204,7 @@ impl Coordinator {
     fn render_afresh(&mut self, is_concerned: impl Fn(&TargetState) -> bool) {
         let overtaken = self.workers.cancel(|work, _| *work != Work::Discover);
         self.queue.extend(overtaken);
-        self.session.engine.forget_layers();
+        self.session.kustomize.forget_layers();
         let concerned = self.slots.iter_mut().filter(|(_, slot)| is_concerned(&slot.state));
         let concerned = concerned.map(|(target, slot)| {
             slot.outdate();

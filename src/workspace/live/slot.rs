@@ -6,8 +6,6 @@ use super::saves::MAX_SAVES;
 use crate::render::{Output, Render};
 use crate::trace::{Code, Need, Problem};
 
-/// Tools that read only through `Files`, so that any earlier render can be made again from the earlier files.
-const REPEATABLE_TOOLS: [&str; 3] = ["kustomize", "flux", "jsonnet"];
 const MAX_KEPT_OBJECTS: usize = 5_000;
 
 #[derive(Clone, Debug, Default)]
@@ -67,15 +65,12 @@ pub(super) struct Slot {
 
 impl Slot {
     /// Returns the renders that are no longer kept.
-    pub fn take(&mut self, render: Arc<Render>, tool: &str) -> Vec<Arc<Render>> {
+    pub fn take(&mut self, render: Arc<Render>, is_repeatable: bool) -> Vec<Arc<Render>> {
         let mut dropped = Vec::from_iter(self.state.latest.replace(render.clone()));
         self.state.pending = false;
         let Ok(output) = &render.outcome else { return dropped };
-        let kept = if REPEATABLE_TOOLS.contains(&tool) {
-            1
-        } else {
-            (MAX_KEPT_OBJECTS / output.objects.len().max(1)).clamp(1, MAX_SAVES + 1)
-        };
+        let kept =
+            if is_repeatable { 1 } else { (MAX_KEPT_OBJECTS / output.objects.len().max(1)).clamp(1, MAX_SAVES + 1) };
         self.earlier.splice(..0, self.state.good.replace(render));
         if std::mem::take(&mut self.is_outdated) {
             dropped.append(&mut self.earlier);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{MAX_ALIASED_VALUES, MAX_DEPTH, Origin, place_under_key, position};
 use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, nearest};
-use crate::yaml::{Entry, Key, Node, Scalar, Style, Tag, Write};
+use crate::yaml::{Entry, Key, Node, Pen, Scalar, Style, Tag};
 
 /// How many bytes may be read again in one document, as each respelling starts it over.
 const MAX_REREAD_BYTES: usize = 16 << 20;
@@ -312,10 +312,8 @@ fn with_tag(scalar: Scalar, tag: Option<&str>) -> Result<Scalar> {
 
 /// A copy whose leaves say how they got here. Their places stay at the anchor, which is where to edit them.
 fn copied(node: &Node, cause: &Arc<Cause>) -> Node {
-    let stamp = &mut |leaf: &Node| {
-        let write = Write { cause: cause.clone(), before: Some(leaf.clone()), sources: Box::default() };
-        Some(Node { write: Some(Arc::new(write)), ..leaf.clone() })
-    };
+    let pen = Pen::new(cause.clone());
+    let stamp = &mut |leaf: &Node| Some(pen.record(Some(leaf.clone()), leaf.clone(), &[]));
     node.map_scalars(stamp).unwrap_or_else(|| node.clone())
 }
 
@@ -344,8 +342,7 @@ fn as_merged(node: &Node, at: Option<Place>) -> Node {
     let restamp = &mut |leaf: &Node| {
         let write = leaf.write.as_ref()?;
         let cause = Arc::new(Cause { action: Action::MergeKey, entry: at, ..Cause::clone(&write.cause) });
-        let write = Write { cause, before: write.before.clone(), sources: Box::default() };
-        Some(Node { write: Some(Arc::new(write)), ..leaf.clone() })
+        Some(Pen::new(cause).record(write.before.clone(), leaf.clone(), &[]))
     };
     node.map_scalars(restamp).unwrap_or_else(|| node.clone())
 }

@@ -96,10 +96,17 @@ impl Trial<'_> {
         files.mount(&path, Arc::new(extra), &path);
 
         let (files, settings) = (&Reader::new(&files), &self.session.settings(self.files)?);
-        let job = Job { session: self.session, target: self.target, files, settings, cancel: &Cancel::default() };
+        let job = Job {
+            session: self.session,
+            target: self.target,
+            files,
+            settings,
+            cancel: &Cancel::default(),
+            handoff: None,
+        };
         let options = Options { auto_vars: false, ..job.kustomize_options().0 };
         let top = Kustomization::new(top, kustomization.file)?;
-        self.session.engine.build_with(files, dir, top, &options, job.host())
+        self.session.kustomize.build_with(files, dir, top, &options, job.host())
     }
 }
 

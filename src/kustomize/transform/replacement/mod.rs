@@ -370,7 +370,7 @@ impl Target {
             }
             Ok(ways)
         })?;
-        super::twins::follow(object, &old);
+        super::shared_labels::follow(object, &old);
         if matcher.parts == annotations::PATH {
             annotations::lose_bookkeeping(object);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, Step};
+use crate::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, WhyStep};
 use crate::objects::{Id, Object, RemovedObject};
 use crate::render::Render;
 use crate::trace::{Place, Problem, Result};
@@ -40,7 +40,7 @@ impl PartialEq for Question {
 
 pub enum Item {
     Section(&'static str),
-    Step(Step),
+    Step(WhyStep),
     /// The instruction behind the step above.
     Entry(Place),
     /// A field that the step above copied or followed.

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use super::page::{Item, Page};
-use crate::explain::Step;
+use crate::explain::WhyStep;
 use crate::tui::pane::Context;
 use crate::tui::panes::pieces;
 use crate::tui::row::{Row, fit, fit_end, pad, place_text, width as text_width};
@@ -39,7 +39,7 @@ impl Columns {
     }
 }
 
-fn outcome(step: &Step) -> String {
+fn outcome(step: &WhyStep) -> String {
     let value = step.after.as_ref().map_or_else(|| step.outcome(), short);
     if step.changed || step.after.is_none() { value } else { format!("{value} (again)") }
 }
@@ -89,7 +89,7 @@ pub fn item(page: &Page, item: &Item, columns: Columns, width: usize, theme: &Th
 }
 
 /// One line where all of the page's values fit beside their places, else two.
-fn step_row(page: &Page, step: &Step, columns: Columns, width: usize, theme: &Theme) -> Row {
+fn step_row(page: &Page, step: &WhyStep, columns: Columns, width: usize, theme: &Theme) -> Row {
     let lit = |style: Style| if step.shadowed { theme.shadowed } else { style };
     let layer = step.layer.map(|layer| page.layers.name(layer)).unwrap_or_default();
     let layer_style = theme.layer(step.layer.and_then(|layer| page.layers.position(layer)).unwrap_or(1));

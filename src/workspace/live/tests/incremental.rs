@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::*;
 use crate::check::{self, Finding, Repository};
 use crate::files::Disk;
+use crate::renderers::RENDERERS;
 use crate::trace::Severity;
 use crate::workspace::survey;
 use crate::yaml::Node;
@@ -127,7 +128,7 @@ fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
             live.select(scratch.target(rng.choice(FOLDERS).unwrap()));
             live.set_baseline(rng.choice([Baseline::LastSave, Baseline::Opened, Baseline::Base]).unwrap());
 
-            let fresh = survey(&Session::new(&scratch.root), &Disk, &scratch.target("."));
+            let fresh = survey(&Session::new(&scratch.root, RENDERERS), &Disk, &scratch.target("."));
             let expected: Vec<_> = fresh.renders.iter().map(describe).collect();
             let latest =
                 |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();

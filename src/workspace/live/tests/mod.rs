@@ -12,6 +12,7 @@ use crossbeam_channel::Receiver;
 
 use super::*;
 use crate::files::Memory;
+use crate::renderers::RENDERERS;
 use crate::yaml::emit;
 
 /// Only a test that has failed waits for this long.
@@ -89,7 +90,8 @@ impl Scratch {
 
     fn open_with(&self, start: &str, poll: bool, hooks: Hooks) -> Live<'_> {
         let (wake, woken) = crossbeam_channel::unbounded();
-        let (session, options) = (Arc::new(Session::new(&self.root)), Options { start: self.target(start), poll });
+        let (session, options) =
+            (Arc::new(Session::new(&self.root, RENDERERS)), Options { start: self.target(start), poll });
         let workspace =
             Workspace::open_with(session, options, hooks, Box::new(move || wake.send(()).unwrap_or_default()));
         Live { scratch: self, workspace, woken }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::BoundVar;
-use crate::kustomize::transform::twins;
+use crate::kustomize::transform::shared_labels;
 use crate::kustomize::{Specs, Table};
 use crate::objects::ObjectSet;
 use crate::trace::{Action, Cause, Code, FileId, Problem, Result};
 use crate::vars::{Piece, pieces};
 use crate::yaml::{Node, Pen, Scalar, Source, Style, Tag, Typed, Value};
 
-pub fn substitute(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, top: FileId) -> Result<()> {
+pub fn all(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, top: FileId) -> Result<()> {
     let is_odd = |scalar: &Scalar| scalar.tag == Tag::Int && scalar.text.parse::<i64>().is_err();
     if let Some(var) = bound.iter().find(|var| var.source.node.as_scalar().is_some_and(is_odd)) {
         return Err(Problem::error(
@@ -34,7 +34,7 @@ pub fn substitute(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, to
         if !tree.shares(&before) {
             object.respell(tree.clone());
             causes.iter().for_each(|cause| object.commit(tree.clone(), cause));
-            twins::follow(object, &before);
+            shared_labels::follow(object, &before);
         }
         Ok(())
     })

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use crate::exec::redact_credentials;
-use crate::files::{Entry, File, Files, normalize, read_following, resolve};
+use crate::files::{Entry, File, Files, normalize, read_following, resolve, walk};
+use crate::kustomize::kustomization_in;
 use crate::kustomize::{LoadRestrictor, Options};
 use crate::render::Job;
-use crate::renderers::kustomize::kustomization_in;
 use crate::sources::is_remote;
 use crate::trace::{Code, FileId, OrAt, Place, Problem, Result, display_path};
 use crate::yaml::{Dialect, Node, load_embedded};
@@ -24,7 +24,7 @@ const DATA_KEYS: &str = "annotations apiversion commonannotations commonlabels f
     imagetag kind labels literals metadata name nameprefix namespace namesuffix options patch jsonop repo \
     chartrepourl replicas source target targets values valuesinline valueslocal vars";
 
-pub struct Survey {
+pub struct Requirements {
     /// The kustomization that is built.
     pub top: FileId,
     pub files: BTreeMap<PathBuf, File>,
@@ -41,15 +41,15 @@ pub struct Survey {
     pub first_program: Option<Place>,
 }
 
-struct Surveyor<'a> {
+struct Finder<'a> {
     job: &'a Job<'a>,
     options: &'a Options,
     visited: FxHashSet<PathBuf>,
     depth: usize,
-    found: Survey,
+    found: Requirements,
 }
 
-impl Survey {
+impl Requirements {
     pub fn of(job: &Job, dir: &Path, options: &Options) -> Result<Self> {
         let Some(top) = kustomization_in(job.files, dir) else {
             return Err(Problem::error(Code::NoKustomization, format!("{} has no kustomization", display_path(dir))));
@@ -66,13 +66,13 @@ impl Survey {
             runs_without_flags: false,
             first_program: None,
         };
-        let mut surveyor = Surveyor { job, options, visited: FxHashSet::default(), depth: 0, found };
-        surveyor.kustomization(dir)?;
-        Ok(surveyor.found)
+        let mut finder = Finder { job, options, visited: FxHashSet::default(), depth: 0, found };
+        finder.kustomization(dir)?;
+        Ok(finder.found)
     }
 }
 
-impl Surveyor<'_> {
+impl Finder<'_> {
     fn kustomization(&mut self, dir: &Path) -> Result<()> {
         if !self.visited.insert(dir.to_owned()) {
             return Ok(());
@@ -84,7 +84,7 @@ impl Surveyor<'_> {
         for name in crate::kustomize::FILE_NAMES {
             let Some((path, Entry::File)) = self.locate(dir, name)? else { continue };
             let file = self.keep(&path)?;
-            for document in self.job.session.engine.documents(&file, Dialect::FirstDocument)?.iter() {
+            for document in self.job.documents(&file, Dialect::FirstDocument)?.iter() {
                 self.charts(dir, document)?;
                 self.references(dir, "", document)?;
             }
@@ -120,7 +120,7 @@ impl Surveyor<'_> {
             Some((path, Entry::File)) => {
                 let file = self.keep(&path)?;
                 if lists_plugins {
-                    let configs = self.job.session.engine.documents(&file, Dialect::Resources)?;
+                    let configs = self.job.documents(&file, Dialect::Resources)?;
                     configs.iter().try_for_each(|config| self.plugin(dir, config))?;
                 }
             }
@@ -129,7 +129,7 @@ impl Surveyor<'_> {
                 if lists_plugins && self.found.remote.is_none() {
                     // These configs may be patched on their way here, so only their build shows what they name.
                     let options = Options { builtins_only: true, ..self.options.clone() };
-                    let built = self.job.session.engine.build(self.job.files, &path, &options, self.job.host())?;
+                    let built = self.job.session.kustomize.build(self.job.files, &path, &options, self.job.host())?;
                     built.objects.iter().try_for_each(|config| self.plugin(dir, config.root()))?;
                 }
             }
@@ -194,7 +194,7 @@ impl Surveyor<'_> {
             false => format!("{home}/{name}-{version}/{name}"),
         };
         match self.locate(dir, &folder)? {
-            Some((path, Entry::Dir)) => self.keep_tree(path)?,
+            Some((path, Entry::Dir)) => self.keep_tree(&path)?,
             // An inflator that names no repository has a default one.
             _ if !repository.is_empty() || field(chart, "chartname").is_some() => {
                 self.found.pulls_chart = true;
@@ -231,18 +231,13 @@ impl Surveyor<'_> {
         Ok(file)
     }
 
-    fn keep_tree(&mut self, top: PathBuf) -> Result<()> {
-        let mut pending = vec![top];
-        while let Some(dir) = pending.pop() {
-            for (name, _) in self.job.files.list(&dir).map_err(|error| error.problem(&dir))?.iter() {
-                match self.locate(&dir, &name.to_string_lossy())? {
-                    Some((path, Entry::File)) => drop(self.keep(&path)?),
-                    Some((path, Entry::Dir)) if path.starts_with(&dir) && path != dir => pending.push(path),
-                    _ => {}
-                }
+    fn keep_tree(&mut self, top: &Path) -> Result<()> {
+        walk(self.job.files, top, &mut |path, _| {
+            if let Some((found, Entry::File)) = self.locate(path, "")? {
+                self.keep(&found)?;
             }
-        }
-        Ok(())
+            Ok(true)
+        })
     }
 }
 

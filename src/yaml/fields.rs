@@ -51,22 +51,24 @@ pub fn list<'a>(node: &'a Node, key: &str) -> Result<&'a [Node]> {
     }
 }
 
-/// A duration as Go spells it, such as `90s` or `1m30s`.
 pub fn duration(node: &Node) -> Result<Duration> {
+    go_duration(node.text())
+        .ok_or_else(|| invalid(node, format!("{} is not a duration", node.text())).hint("write it as 40s or 1m30s"))
+}
+
+/// A duration as Go spells it, such as `90s` or `1m30s`.
+pub fn go_duration(text: &str) -> Option<Duration> {
     const UNITS: [(&str, f64); 7] =
         [("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-    let parse = |mut rest: &str| {
-        let mut seconds = 0.0;
-        while !rest.is_empty() {
-            let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-            let (tail, unit) = UNITS.iter().find_map(|(name, unit)| Some((tail.strip_prefix(name)?, unit)))?;
-            seconds += number.parse::<f64>().ok()? * unit;
-            rest = tail;
-        }
-        Duration::try_from_secs_f64(seconds).ok()
-    };
-    let parsed = if node.text() == "0" { Some(Duration::ZERO) } else { parse(node.text()) };
-    parsed.ok_or_else(|| invalid(node, format!("{} is not a duration", node.text())).hint("write it as 40s or 1m30s"))
+    let mut rest = if text == "0" { "" } else { text };
+    let mut seconds = 0.0;
+    while !rest.is_empty() {
+        let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let (name, unit) = UNITS.iter().find(|(name, _)| tail.starts_with(name))?;
+        seconds += number.parse::<f64>().ok()? * unit;
+        rest = &tail[name.len()..];
+    }
+    Duration::try_from_secs_f64(seconds).ok()
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use crate::objects::Object;
-use crate::render::fields::invalid;
 use crate::trace::{Action, Cause, Code, FileId, Problem, Result};
+use crate::yaml::fields::invalid;
 use crate::yaml::{Key, Node, Pen};
 
 /// Each holds its value as it is written, which is the line that Why names.

@@ -1,28 +1,26 @@
 //! Objects from documents as `kubectl apply` reads them, which asks for less than kustomize does.
 
-use std::path::Path;
-
 use rustc_hash::FxHashMap;
 
-use super::Job;
-use crate::files::{File, Files, resolve};
-use crate::objects::Object;
-use crate::trace::{Code, Problem, Result, display_path};
-use crate::yaml::{Dialect, Node, check_printable};
+use super::Object;
+use crate::trace::{Code, Problem, Result};
+use crate::yaml::{Node, check_printable};
 
 /// A stream's documents, sorted into objects and the rest. Lists are unwrapped where they stand.
 #[derive(Default)]
-pub struct Documents {
+pub struct Manifests {
     pub objects: Vec<Node>,
     /// Those that have no `kind`.
     pub others: Vec<Node>,
 }
 
-impl Documents {
-    pub fn read(job: &Job, file: &File) -> Result<Self> {
-        let mut documents = Self::default();
-        job.session.engine.documents(file, Dialect::Standard)?.iter().try_for_each(|node| documents.add(node))?;
-        Ok(documents)
+impl Manifests {
+    pub fn of(documents: &[Node]) -> Result<Self> {
+        let mut manifests = Self::default();
+        for document in documents {
+            manifests.add(document)?;
+        }
+        Ok(manifests)
     }
 
     fn add(&mut self, node: &Node) -> Result<()> {
@@ -55,15 +53,6 @@ pub fn not_an_object(document: &Node) -> Problem {
         .hint("an object is a map with apiVersion, kind and metadata")
 }
 
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
-}
-
-/// Whether a file's bytes hold `text`: the quick test before a file is parsed.
-pub fn mentions(file: &File, text: &str) -> bool {
-    memchr::memmem::find(&file.bytes, text.as_bytes()).is_some()
-}
-
 /// A warning for each object whose group, kind, namespace and name an earlier one has.
 pub fn duplicates(objects: &[Object]) -> Vec<Problem> {
     let mut seen = FxHashMap::default();
@@ -79,13 +68,4 @@ pub fn duplicates(objects: &[Object]) -> Vec<Problem> {
         })
     });
     repeated.collect()
-}
-
-/// Reads a file that the repository names, which may not lie outside it, through links either.
-pub fn read_in_repository(job: &Job, path: &Path) -> Result<File> {
-    let found = resolve(job.files, path).map_err(|error| error.problem(path))?;
-    if !found.path.starts_with(&job.session.root) {
-        return Err(Problem::error(Code::OutsideRoot, format!("{} leads out of the repository", display_path(path))));
-    }
-    job.files.read(&found.path).map_err(|error| error.problem(path))
 }

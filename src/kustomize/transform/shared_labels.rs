@@ -8,7 +8,7 @@ use crate::kustomize::annotations::PATH;
 use crate::kustomize::metadata::ORIGIN;
 use crate::objects::Object;
 use crate::trace::{Action, Cause};
-use crate::yaml::{FieldPath, Node, Pen, Source, Step};
+use crate::yaml::{FieldPath, Node, PastWrite, Pen, Source};
 
 /// Gives the twins of each field that differs from `before` its new value.
 pub fn follow(object: &mut Object, before: &Node) {
@@ -38,7 +38,7 @@ pub fn follow(object: &mut Object, before: &Node) {
     }
 }
 
-fn first_step(leaf: &Node) -> Step<'_> {
+fn first_step(leaf: &Node) -> PastWrite<'_> {
     leaf.versions().last().unwrap_or(leaf).last_step()
 }
 

@@ -14,7 +14,7 @@ use crate::vars::{Use, Variable, escaped_references, has_dollar, place_in, refer
 use crate::yaml::{FieldPath, Node};
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Scan {
     pub variables: Vec<Variable>,
     pub findings: Vec<Problem>,
 }
@@ -37,7 +37,7 @@ impl Spot<'_> {
     }
 }
 
-pub fn survey(output: &Output) -> Survey {
+pub fn of(output: &Output) -> Scan {
     // Local configuration is not printed, but vars read it and expand in it.
     let local = output.removed.iter().filter(|removed| removed.cause.detail == "local-config");
     let objects: Vec<&Object> = output.objects.iter().chain(local.map(|removed| &removed.object)).collect();
@@ -68,16 +68,16 @@ pub fn survey(output: &Output) -> Survey {
         }
     }
 
-    let mut survey = Survey::default();
-    declarations.finish(&mut survey);
-    undeclared.finish(&mut survey);
+    let mut scan = Scan::default();
+    declarations.finish(&mut scan);
+    undeclared.finish(&mut scan);
     if !expanded_automatically && !automatic.is_empty() {
-        automatic::preview(&objects.into_iter().cloned().collect::<Vec<_>>(), automatic, &mut survey);
+        automatic::preview(&objects.into_iter().cloned().collect::<Vec<_>>(), automatic, &mut scan);
     }
     // A label or a patch puts one line into many fields.
     let mut seen = FxHashSet::default();
-    survey.findings.retain(|finding| seen.insert((finding.place, finding.message.clone())));
-    survey
+    scan.findings.retain(|finding| seen.insert((finding.place, finding.message.clone())));
+    scan
 }
 
 fn distinct<'a>(texts: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
