@@ -15,6 +15,7 @@ mod vars;
 mod why;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -65,6 +66,12 @@ enum Command {
     Fetch(fetch::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man {
+        /// Write it into this folder instead, with a page for each command
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
 }
 
 /// Runs the command that the process was started with.
@@ -84,6 +91,7 @@ pub fn main() -> ExitCode {
         Some(Command::Check(args)) => check::run(args),
         Some(Command::Fetch(args)) => fetch::run(args),
         Some(Command::Completions { shell }) => completions(shell),
+        Some(Command::Man { dir }) => manual(dir),
     })
 }
 
@@ -94,6 +102,19 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
     let mut out = output::stdout();
     out.write_all(&script)?;
     out.flush()?;
+    Ok(Exit::Fine)
+}
+
+fn manual(dir: Option<PathBuf>) -> Outcome {
+    let mut command = Cli::command();
+    command.build();
+    match dir {
+        Some(dir) => {
+            std::fs::create_dir_all(&dir)?;
+            clap_mangen::generate_to(command, dir)?;
+        }
+        None => clap_mangen::Man::new(command).render(&mut std::io::stdout())?,
+    }
     Ok(Exit::Fine)
 }
 
