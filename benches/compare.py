@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Run overlens beside kustomize 5.8.1 on the same inputs, and print ratios, peak memory and the explorer's latencies.
 
-    cargo build --release && benches/compare.py ../shared/corpus
+cargo build --profile dist && benches/compare.py
 """
+
 import argparse
 import hashlib
 import os
@@ -16,7 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import explorer
+from fleet import write_fleet
 
+TOP = Path(__file__).parent.parent
 KATIB = "applications/katib/upstream/installs/katib-standalone"
 
 
@@ -61,7 +64,7 @@ def summary(runs: Sequence[Measure]) -> Measure:
 def growth(overlens: str, small: Path, large: Path) -> str:
     """The two take turns, since a machine's speed drifts by more than the difference that is looked for."""
     turns = [[run_once([overlens, "build", "envs/prod"], fleet) for fleet in (small, large)] for _ in range(11)]
-    of_small, of_large = map(summary, zip(*turns))
+    of_small, of_large = map(summary, zip(*turns, strict=True))
     return f"{of_large.seconds / of_small.seconds:.1f}x the time, {of_large.megabytes / of_small.megabytes:.1f}x the memory"
 
 
@@ -89,56 +92,66 @@ def whole_suite(programs: Programs, corpus: Path, kubeflow: Path) -> None:
     row(f"`check` on kubeflow, against {len(targets)} builds", theirs, ours.seconds, f"–, {ours.megabytes:.0f} MB")
 
 
-def prepare(corpus: Path, scratch: Path) -> None:
+def on_corpus(programs: Programs, corpus: Path, scratch: Path) -> dict[str, str]:
+    """Prints the rows beside kustomize, and returns the figures of overlens alone."""
     for suite in ("kubeflow", "argo-cd"):
         subprocess.run([corpus / "corpus", "unpack", suite, scratch / suite], check=True)
-    for services in (1000, 10000):
-        subprocess.run([corpus / "make-fleet", scratch / f"fleet-{services}", str(services)], check=True)
+    kubeflow = scratch / "kubeflow"
+    example, _ = cold_build(programs, "kubeflow `example-offline`", kubeflow, "example-offline")
+    cold_build(programs, "kubeflow `kserve`", kubeflow, "applications/kserve/kserve")
+    cold_build(programs, "argo-cd `cluster-install`", scratch / "argo-cd", "manifests/cluster-install")
+    cold_build(programs, "kubeflow `katib-standalone`", kubeflow, KATIB)
+    whole_suite(programs, corpus, kubeflow)
+    live = explorer.on_kubeflow(programs.overlens, kubeflow)
+    row("save to diff, `example-offline`, 95th percentile", example.seconds, live.save_to_diff)
+    early, late = live.megabytes_after_saves
+    return {
+        "key to frame in the largest KServe CRD, 95th percentile": duration(live.key_to_frame),
+        "processor time in five idle seconds": duration(live.idle_seconds),
+        "memory with all of kubeflow rendered": (
+            f"{live.megabytes:.0f} MB, {live.megabytes / example.megabytes:.2f}x kustomize's for `example-offline`"
+        ),
+        "memory after 100 saves, and after 1,000 more": f"{early:.0f} MB and {late:.0f} MB",
+    }
+
+
+def on_fleet(programs: Programs, scratch: Path) -> dict[str, str]:
+    """The same for generated input."""
+    fleet = write_fleet(scratch / "fleet-1000", 1000)
+    large_fleet = write_fleet(scratch / "fleet-10000", 10000)
+    theirs, _ = cold_build(programs, "a fleet of 1,000 services", fleet, "envs/prod")
+    live = explorer.on_fleet(programs.overlens, fleet)
+    row("save to diff, the fleet, 95th percentile", theirs.seconds, live.save_to_diff)
+    in_long_list = explorer.in_long_list(programs.overlens, large_fleet)
+    return {
+        "10,000 services against 1,000": growth(programs.overlens, fleet, large_fleet),
+        "first frame, 2,003 kustomizations": duration(live.first_frame),
+        "key to frame among 40,000 objects, 95th percentile": duration(in_long_list),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path, help="the folder with `corpus`, `make-fleet` and the suites")
-    parser.add_argument("--overlens", type=Path, default=Path(__file__).parent.parent / "target/release/overlens")
+    usual_corpus = os.environ.get("OVERLENS_CORPUS", TOP / "../shared/corpus")
+    parser.add_argument("corpus", type=Path, nargs="?", default=usual_corpus, help="the folder of the corpus")
+    parser.add_argument("--overlens", type=Path, default=TOP / "target/dist/overlens")
     parser.add_argument("--kustomize", default="kustomize")
+    parser.add_argument("--only", choices=["corpus", "fleet"])
     args = parser.parse_args()
-    programs, corpus = Programs(str(args.overlens.resolve()), args.kustomize), args.corpus.resolve()
+    programs = Programs(str(args.overlens.resolve()), args.kustomize)
+    has_corpus = (args.corpus / "corpus").exists()
+    if not has_corpus:
+        print(f"Left out, since there is no corpus in {args.corpus}: Kubeflow and Argo CD's manifests.\n")
 
+    figures: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder).resolve()
-        prepare(corpus, scratch)
-        kubeflow, fleet, large_fleet = scratch / "kubeflow", scratch / "fleet-1000", scratch / "fleet-10000"
-
         print("| work | kustomize | overlens | ratio | peak memory of each |\n| --- | --- | --- | --- | --- |")
-        example, _ = cold_build(programs, "kubeflow `example-offline`", kubeflow, "example-offline")
-        cold_build(programs, "kubeflow `kserve`", kubeflow, "applications/kserve/kserve")
-        cold_build(programs, "argo-cd `cluster-install`", scratch / "argo-cd", "manifests/cluster-install")
-        cold_build(programs, "kubeflow `katib-standalone`", kubeflow, KATIB)
-        their_fleet, _ = cold_build(programs, "a fleet of 1,000 services", fleet, "envs/prod")
-        whole_suite(programs, corpus, kubeflow)
-        on_kubeflow = explorer.on_kubeflow(programs.overlens, kubeflow)
-        on_fleet = explorer.on_fleet(programs.overlens, fleet)
-        row("save to diff, `example-offline`, 95th percentile", example.seconds, on_kubeflow.save_to_diff)
-        row("save to diff, the fleet, 95th percentile", their_fleet.seconds, on_fleet.save_to_diff)
-
-        figures = {
-            "10,000 services against 1,000": growth(programs.overlens, fleet, large_fleet),
-            "first frame, 2,003 kustomizations": duration(on_fleet.first_frame),
-            "key to frame in the largest KServe CRD, 95th percentile": duration(on_kubeflow.key_to_frame),
-            "key to frame among 40,000 objects, 95th percentile": duration(
-                explorer.in_long_list(programs.overlens, large_fleet)
-            ),
-            "processor time in five idle seconds": duration(on_kubeflow.idle_seconds),
-            "memory with all of kubeflow rendered": (
-                f"{on_kubeflow.megabytes:.0f} MB, {on_kubeflow.megabytes / example.megabytes:.2f}x "
-                "kustomize's for `example-offline`"
-            ),
-            "memory after 100 saves, and after 1,000 more": " and ".join(
-                f"{megabytes:.0f} MB" for megabytes in on_kubeflow.megabytes_after_saves
-            ),
-        }
-        print("\n| overlens alone | |\n| --- | --- |")
-        print("\n".join(f"| {name} | {figure} |" for name, figure in figures.items()))
+        if has_corpus and args.only != "fleet":
+            figures |= on_corpus(programs, args.corpus.resolve(), Path(folder).resolve())
+        if args.only != "corpus":
+            figures |= on_fleet(programs, Path(folder).resolve())
+    print("\n| overlens alone | |\n| --- | --- |")
+    print("\n".join(f"| {name} | {figure} |" for name, figure in figures.items()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 """Drive the explorer in a 200x50 pseudo-terminal, and time what arrives on it."""
+
 import fcntl
 import os
 import select
@@ -47,7 +48,7 @@ class Explorer:
         while text.encode() not in seen:
             if time.perf_counter() > deadline:
                 raise TimeoutError(f"{text} never reached the screen")
-            seen = seen[-len(text):] + self.read(1)
+            seen = seen[-len(text) :] + self.read(1)
         return time.perf_counter()
 
     def settle(self, quiet: float = 0.3) -> None:
@@ -109,8 +110,14 @@ def explore(overlens: str, root: Path, target: str) -> Iterator[Explorer]:
         environment = {"PATH": os.environ["PATH"], "HOME": home, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
         started = time.perf_counter()
         process = subprocess.Popen(
-            [overlens, target], cwd=root, env=environment, stdin=side, stdout=side, stderr=side,
-            start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+            [overlens, target],
+            cwd=root,
+            env=environment,
+            stdin=side,
+            stdout=side,
+            stderr=side,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
         try:
             yield Explorer(process, terminal, started)

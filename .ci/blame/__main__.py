@@ -1,10 +1,9 @@
 """Checks that `overlens why` and `overlens check` name the right lines. Run as `python3 .ci/blame BINARY`."""
+
 import argparse
 import sys
 import tempfile
 from pathlib import Path
-
-sys.dont_write_bytecode = True
 
 import answers
 import lines

@@ -1,4 +1,5 @@
 """Histories and findings in the corpus whose right places are known."""
+
 from corpus import Corpus
 
 K = "kustomization.yaml"

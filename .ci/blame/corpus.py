@@ -1,7 +1,7 @@
 """The corpus, unpacked, and overlens's answers about it."""
+
 import json
 import subprocess
-import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,8 @@ class Corpus:
     def suite(self, name: str) -> Path:
         root = self.scratch / name
         if not root.exists():
-            with tarfile.open(self.source / f"{name}.tar.xz") as archive:
-                archive.extractall(root, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
+            root.mkdir()
+            subprocess.run(["tar", "-xf", self.source / f"{name}.tar.xz", "-C", root], check=True)
         return root
 
     def table(self, name: str) -> list[list[str]]:
@@ -42,10 +42,13 @@ class Corpus:
 
     def ask(self, folder: Path, *arguments: str, stdin: bytes = b"") -> list[Json]:
         """The JSON that overlens prints. Only `check` may exit 1 and still answer."""
-        run = subprocess.run([self.binary, *arguments, "--format", "json"], cwd=folder, input=stdin, capture_output=True)
+        run = subprocess.run(
+            [self.binary, *arguments, "--format", "json"], cwd=folder, input=stdin, capture_output=True
+        )
         if run.returncode and not (arguments[0] == "check" and run.stdout):
             raise Refusal(f"overlens {' '.join(arguments)}: {run.stderr.decode(errors='replace').splitlines()[:1]}")
-        return json.loads(run.stdout)
+        answer: list[Json] = json.loads(run.stdout)
+        return answer
 
 
 class Refusal(Exception):

@@ -1,4 +1,5 @@
 """Every leaf of every target has a history, and it ends at a line that exists."""
+
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -29,7 +30,9 @@ def check_target(corpus: Corpus, target: Target) -> tuple[int, list[str]]:
         last = leaf["steps"][-1]
         lengths = line_lengths(target.root / last["file"]) if last["line"] else []
         if not lengths or last["line"] > len(lengths) or (last["column"] or 0) > lengths[last["line"] - 1] + 1:
-            found.append(f"{target} {leaf['object']} {leaf['field']}: {last['action']} at {last['file']}:{last['line']}")
+            found.append(
+                f"{target} {leaf['object']} {leaf['field']}: {last['action']} at {last['file']}:{last['line']}"
+            )
     return len(leaves), found
 
 

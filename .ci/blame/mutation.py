@@ -1,4 +1,5 @@
 """Changes the value at a blamed place, rebuilds with kustomize, and sees whether the field changes."""
+
 import json
 import random
 import re
@@ -20,7 +21,7 @@ IDENTITY = {"apiVersion", "kind", "metadata.name", "metadata.namespace"}
 # Kustomize supplies these itself, so the blamed entry holds no text to change.
 IMPLIED = {"apiVersion", "kind", "type", "data"}
 SEGMENT = re.compile(r'\.?([\w$-]+)|\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]|\[(\w+)=("(?:[^"\\]|\\.)*"|[^\]]*)\]')
-SCALAR = re.compile(r'''(?:[&!]\S+ +)*("(?:[^"\\]|\\.)*"?|'(?:[^']|'')*'?|.*?(?= +#| *\r?$))''')
+SCALAR = re.compile(r"""(?:[&!]\S+ +)*("(?:[^"\\]|\\.)*"?|'(?:[^']|'')*'?|.*?(?= +#| *\r?$))""")
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,14 @@ class Sample:
 
     @property
     def step(self) -> Json:
-        return self.leaf["steps"][-1]
+        steps: list[Json] = self.leaf["steps"]
+        return steps[-1]
 
     @property
     def writer(self) -> str:
         """The action, told apart by where its text stands when that takes code of its own."""
-        action, file = self.step["action"], Path(self.step["file"])
+        action: str = self.step["action"]
+        file = Path(self.step["file"])
         is_kustomization = file.stem.lower() == "kustomization"
         if action in ("patched", "json-patch") and is_kustomization:
             return f"{action} (inline)"
@@ -116,7 +119,9 @@ class Judge:
 
     def build(self, target: Target) -> list[Json] | None:
         # With no PATH there is no git, whatever a mutant names.
-        run = subprocess.run([self.kustomize, "build", target.path], cwd=target.root, env={"PATH": ""}, capture_output=True)
+        run = subprocess.run(
+            [self.kustomize, "build", target.path], cwd=target.root, env={"PATH": ""}, capture_output=True
+        )
         try:
             return None if run.returncode else self.corpus.ask(target.root, "build", "-", stdin=run.stdout)
         except Refusal:
@@ -163,7 +168,10 @@ def candidates(corpus: Corpus, targets: list[Target], rng: random.Random) -> dic
     by_writer: dict[str, list[Sample]] = defaultdict(list)
     seen = set()
     for target in targets:
-        if len(subprocess.run([corpus.binary, "build", target.path], cwd=target.root, capture_output=True).stdout) > LARGEST_OUTPUT:
+        if (
+            len(subprocess.run([corpus.binary, "build", target.path], cwd=target.root, capture_output=True).stdout)
+            > LARGEST_OUTPUT
+        ):
             continue
         try:
             leaves = corpus.ask(target.root, "why", target.path, "--reveal")
@@ -206,6 +214,8 @@ def faults(corpus: Corpus, suites: list[str], wanted: int, seed: int) -> list[st
             if verdict == "wrong":
                 found.append(f"{sample}: the field did not change")
     for writer, counts in tally.items():
-        print(f"  {writer:22}{counts['confirmed']:4} confirmed{counts['wrong']:4} wrong{counts['refused']:4} did not build")
+        print(
+            f"  {writer:22}{counts['confirmed']:4} confirmed{counts['wrong']:4} wrong{counts['refused']:4} did not build"
+        )
     print(f"mutation: {sum(counts['confirmed'] for counts in tally.values())} of {judged} blamed places confirmed")
     return found + ([] if judged >= wanted else [f"only {judged} fields could be judged, of {wanted}"])

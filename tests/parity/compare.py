@@ -59,7 +59,9 @@ class Judge:
             return ("refused", "") if ours.code == 1 else ("wrongly built", theirs.error[:900])
         if ours.code == 1:
             return "wrongly refused", ours.error
-        changes = difflib.unified_diff(theirs.output.split("\n"), ours.output.split("\n"), "kustomize", "overlens", lineterm="")
+        changes = difflib.unified_diff(
+            theirs.output.split("\n"), ours.output.split("\n"), "kustomize", "overlens", lineterm=""
+        )
         return ("built", "") if ours.output == theirs.output else ("differs", "\n".join(changes))
 
     def shrink(self, tree: Tree, verdict: str) -> Tree:

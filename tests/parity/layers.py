@@ -1,6 +1,6 @@
 """Random trees of kustomizations. Instructions aim at objects that exist, so most trees build and some are refused."""
 
-from typing import Callable, Iterator
+from collections.abc import Callable, Iterator
 
 from manifests import IMAGES, KEYS, KINDS, NAMES, WORDS, Dice, manifest, metadata
 from tree import Data, Flow, Stream, Tree, containers, quoted
@@ -30,7 +30,7 @@ class Layer:
             self.fields |= {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"}
         self.add_resources(depth, outer is None)
         for key in ("configMapGenerator", "secretGenerator"):
-            self.fields |= dice.fields(0.25, **{key: lambda: dice.several(lambda: self.generator(key), 2)})
+            self.fields |= dice.fields(0.25, **{key: lambda key=key: dice.several(lambda: self.generator(key), 2)})
         if depth > 0 and dice.chance(0.25):
             self.fields["components"] = [f"../{folder}c"]
             Layer(dice, tree, f"{folder}c", depth - 1, self.objects)
@@ -95,7 +95,9 @@ class Layer:
     def pick(self) -> Data:
         """An object, if possible one whose kind and name no other has."""
         labels = [(known["kind"], known["metadata"]["name"]) for known in self.objects]
-        return self.dice.choice([o for o, label in zip(self.objects, labels) if labels.count(label) == 1] or self.objects)
+        return self.dice.choice(
+            [o for o, label in zip(self.objects, labels, strict=True) if labels.count(label) == 1] or self.objects
+        )
 
     def field(self, of: Data, scalar: bool = False) -> Path:
         found = [path for path, value in paths(of, []) if not scalar or (isinstance(value, str) and value)]
@@ -198,7 +200,9 @@ class Layer:
 
         path, verb = self.field(of), dice.choice(["add", "add", "replace", "replace", "remove", "copy", "move"])
         if dice.chance(0.15):
-            key, value = dice.choice([("name", dice.choice(NAMES) + "-r"), ("namespace", dice.namespace()), ("annotations", dice.pairs())])
+            key, value = dice.choice(
+                [("name", dice.choice(NAMES) + "-r"), ("namespace", dice.namespace()), ("annotations", dice.pairs())]
+            )
             return {"op": "add", "path": f"/metadata/{key}", "value": value}
         # Kustomize would copy its hidden annotations along, which is a known difference.
         if verb in ("copy", "move") and path != ["metadata", "annotations"]:
@@ -249,7 +253,9 @@ class Layer:
         if embedded:
             path = f"data.{dice.choice(embedded)}.{dice.choice(['host', 'host', 'port', 'new.key'])}"
         elif dice.chance(0.3):
-            path = dice.choice(["metadata.annotations.made", "metadata.labels.[a.b/c]", "extra.list.[name=x].v", "extra.l.0"])
+            path = dice.choice(
+                ["metadata.annotations.made", "metadata.labels.[a.b/c]", "extra.list.[name=x].v", "extra.l.0"]
+            )
             options = {"create": "true"}
         if dice.chance(0.2):
             options |= {"delimiter": quoted(dice.choice(":/-")), "index": dice.choice(["0", "1", "-1", "9"])}
@@ -258,7 +264,9 @@ class Layer:
 
     def replacement(self) -> Data:
         dice, of = self.dice, self.pick()
-        source = self.selector(of) | dice.fields(0.6, fieldPath=lambda: quoted(self.dotted(of, self.field(of, dice.chance(0.85)), False)))
+        source = self.selector(of) | dice.fields(
+            0.6, fieldPath=lambda: quoted(self.dotted(of, self.field(of, dice.chance(0.85)), False))
+        )
         if source.get("fieldPath") == '"metadata.annotations"':
             del source["fieldPath"]
         source |= dice.fields(0.08, options=lambda: {"delimiter": '"-"', "index": "0"})
@@ -268,10 +276,16 @@ class Layer:
     def var(self) -> Data:
         dice, of = self.dice, self.pick()
         field = dice.fields(0.5, fieldref=lambda: {"fieldPath": quoted(self.dotted(of, self.field(of, True), False))})
-        return {"name": dice.choice(["NAME", "PORT"]), "objref": {"apiVersion": of["apiVersion"], **self.selector(of)}, **field}
+        return {
+            "name": dice.choice(["NAME", "PORT"]),
+            "objref": {"apiVersion": of["apiVersion"], **self.selector(of)},
+            **field,
+        }
 
     def field_specs(self, *choices: str) -> Data:
-        return [{"path": self.dice.choice(choices)} | self.dice.fields(0.5, kind=lambda: "Widget", create=lambda: "true")]
+        return [
+            {"path": self.dice.choice(choices)} | self.dice.fields(0.5, kind=lambda: "Widget", create=lambda: "true")
+        ]
 
     def configuration(self) -> Data:
         dice = self.dice

@@ -1,7 +1,8 @@
 """Random Kubernetes objects. Names come from small pools, so that references, patches and collisions happen."""
 
 from random import Random
-from typing import Callable, Sequence, TypeVar
+from typing import TypeVar
+from collections.abc import Callable, Sequence
 
 from tree import Data, Flow, Stream, quoted
 
@@ -114,19 +115,27 @@ def template(dice: Dice) -> Data:
 
 
 def workload(dice: Dice) -> Data:
-    optional = dice.fields(0.5, replicas=lambda: dice.choice(["1", "3", '"2"']), selector=lambda: {"matchLabels": dice.pairs()})
+    optional = dice.fields(
+        0.5, replicas=lambda: dice.choice(["1", "3", '"2"']), selector=lambda: {"matchLabels": dice.pairs()}
+    )
     return {"spec": {**optional, "template": template(dice)}}
 
 
 def stateful_set(dice: Dice) -> Data:
     claims = [{"metadata": {"name": "data"}, "spec": {"storageClassName": dice.name()}}]
-    return {"spec": workload(dice)["spec"] | {"serviceName": dice.name()} | dice.fields(0.5, volumeClaimTemplates=lambda: claims)}
+    return {
+        "spec": workload(dice)["spec"]
+        | {"serviceName": dice.name()}
+        | dice.fields(0.5, volumeClaimTemplates=lambda: claims)
+    }
 
 
 def binding(dice: Dice) -> Data:
     def subject() -> Data:
         kind = dice.choice(["ServiceAccount", "ServiceAccount", "User"])
-        return {"kind": kind, "name": dice.choice([dice.name(), "default"])} | dice.fields(0.6, namespace=dice.namespace)
+        return {"kind": kind, "name": dice.choice([dice.name(), "default"])} | dice.fields(
+            0.6, namespace=dice.namespace
+        )
 
     role = {"kind": dice.choice(["Role", "ClusterRole"]), "name": dice.name()} | dice.fields(0.9, apiGroup=lambda: RBAC)
     return {"roleRef": role, "subjects": dice.several(subject, 3)}
@@ -138,12 +147,16 @@ def service_reference(dice: Dice) -> Data:
 
 def config_map(dice: Dice) -> Data:
     inner = {"host": dice.string(), "port": "80", "more": dice.anything()}
-    embedded = dice.fields(0.4, yaml=lambda: Stream([inner]), json=lambda: quoted('{"port": 80, "host": "<h>", "l": [1.0]}'))
+    embedded = dice.fields(
+        0.4, yaml=lambda: Stream([inner]), json=lambda: quoted('{"port": 80, "host": "<h>", "l": [1.0]}')
+    )
     return {"data": dice.pairs(dice.scalar) | embedded}
 
 
 def custom(dice: Dice) -> Data:
-    optional = dice.fields(0.5, template=lambda: template(dice), ref=lambda: service_reference(dice), replicas=lambda: "1")
+    optional = dice.fields(
+        0.5, template=lambda: template(dice), ref=lambda: service_reference(dice), replicas=lambda: "1"
+    )
     return {"spec": {"free": dice.anything(3), **optional}}
 
 

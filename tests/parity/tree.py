@@ -6,7 +6,8 @@ A `str` is YAML source, written as it is, so that a tree can hold any spelling o
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
+from collections.abc import Iterator
 
 Data = Any
 
