@@ -34,6 +34,7 @@ mod kustomize;
 mod objects;
 mod render;
 mod renderers;
+mod schema;
 mod secrets;
 mod settings;
 mod sources;

@@ -249,6 +249,7 @@ fn no_error_shows_a_secret() {
 #[test]
 fn warnings_fail_only_when_strict_and_can_be_silenced() {
     let repo = Repo::new(SHOP);
+    repo.edit("base/web.yaml", "  template:", "  selector: {matchLabels: {app: web}}\n  template:");
     assert_eq!(repo.run("check --strict --format json").json(), json!([]));
     repo.edit("prod/kustomization.yaml", "name: shop/web", "name: web");
     let finding = repo.run("check --format json").json()[0].clone();

@@ -3,6 +3,7 @@
 //! An instruction is judged by all its uses together: a component's patch that finds its object in one overlay is
 //! not dead, and a base's output is judged only once an overlay has finished it.
 
+mod dangling;
 mod directives;
 mod effects;
 mod index;
@@ -11,6 +12,7 @@ mod references;
 #[cfg(test)]
 mod tests;
 mod unincluded;
+mod validation;
 mod versions;
 
 use std::path::{Path, PathBuf};
@@ -19,12 +21,16 @@ use index::{ReadFiles, RenderIndex};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use validation::{Deployed, Validation};
+pub use validation::{Gaps, Mark, Memo};
 pub use versions::Version;
 use versions::VersionCheck;
 
 use crate::explain::variables;
 use crate::files::Files;
-use crate::render::{Output, Render, Target};
+use crate::render::{Output, Render, Session, Target};
+use crate::schema::Release;
+use crate::settings::Settings;
 use crate::trace::{Code, Need, Problem, Severity};
 
 /// Their messages name an object as one target renders it, so two at one place are the same finding in other words.
@@ -36,6 +42,27 @@ pub struct Options {
     /// The codes of warnings that are not reported. Errors always are.
     pub ignore: Vec<String>,
     pub kustomize_version: Option<Version>,
+    /// It wins over the settings.
+    pub kube_version: Option<Release>,
+    pub settings: Settings,
+    /// The top of the repository.
+    pub root: PathBuf,
+    pub memo: Memo,
+}
+
+impl Options {
+    /// As a session's flags and its repository's settings have them. Broken settings count as none, since they are an
+    /// error of every render.
+    pub fn of(session: &Session, files: &dyn Files) -> Self {
+        let settings = session.settings(files).unwrap_or_default();
+        Self {
+            ignore: settings.check.ignore.clone(),
+            kube_version: session.flags.kube_version.as_ref().and_then(|text| text.parse().ok()),
+            settings,
+            root: session.root.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 /// What there is beside the renders.
@@ -55,14 +82,27 @@ pub struct Finding {
     pub targets: Vec<Target>,
 }
 
-/// Every finding once, however many renders share it: errors first, then by place.
-pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -> Vec<Finding> {
+pub struct Inspection {
+    /// Each once, however many renders share it: errors first, then by place.
+    pub findings: Vec<Finding>,
+    /// The findings about single fields, once for each object that has them.
+    pub marks: Vec<Mark>,
+    pub gaps: Gaps,
+}
+
+pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -> Inspection {
     let index = RenderIndex::new(renders, repository);
     let of_renders = renders.par_iter().flat_map_iter(|render| {
         of_render(render, &index, options).into_iter().map(|problem| (problem, Some(&render.target)))
     });
     let mut all: Vec<(Problem, Option<&Target>)> = of_renders.collect();
     drop_vars_used_elsewhere(&mut all, &index);
+    let finished = renders.iter().filter(|render| !index.is_base(render) && !index.is_part(render));
+    let deployed: Vec<_> = finished.filter_map(|render| Deployed::of(render)).collect();
+    let Validation { mut marks, problems, gaps } = validation::run(&deployed, renders, repository, options);
+    marks.extend(dangling::marks(&deployed));
+    all.extend(problems.into_iter().map(|problem| (problem, None)));
+    all.extend(marks.iter().map(|mark| (mark.fault.problem.clone(), Some(&mark.target))));
     for problem in of_files(&index, repository, options) {
         let readers = problem.place.map(|place| index.readers(place.file)).unwrap_or_default();
         all.extend(readers.iter().map(|render| (problem.clone(), Some(&render.target))));
@@ -87,7 +127,8 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
             problem.message.clone(),
         )
     });
-    findings
+    marks.retain(|mark| !is_silenced(&mark.fault.problem));
+    Inspection { findings, marks, gaps }
 }
 
 fn of_render(render: &Render, index: &RenderIndex, options: &Options) -> Vec<Problem> {

@@ -29,15 +29,15 @@ fn check_with(fixture: &str, options: &Options) -> Vec<String> {
         let file = place.file.path().strip_prefix(root).unwrap().to_string_lossy().replace(FILE_NAMES[0], "K");
         format!("{} {file}:{}", problem.code, place.line)
     };
-    across(&Vec::from_iter(&renders), &repository, options).into_iter().map(spell).collect()
+    across(&Vec::from_iter(&renders), &repository, options).findings.into_iter().map(spell).collect()
 }
 
-fn check(fixture: &str) -> Vec<String> {
+pub(super) fn check(fixture: &str) -> Vec<String> {
     check_with(fixture, &Options::default())
 }
 
 /// A kustomization over one resource file; `rest` starts at its line 2.
-fn over(resource: &str, rest: &str) -> String {
+pub(super) fn over(resource: &str, rest: &str) -> String {
     format!("#: r.yaml\n{resource}#: kustomization.yaml\nresources: [r.yaml]\n{rest}")
 }
 
@@ -98,7 +98,8 @@ fn a_subject_is_left_behind_only_where_its_namespace_was_moved() {
     let binding = |namespace: &str| {
         let subject = format!("subjects:\n- kind: ServiceAccount\n  name: job\n  namespace: {namespace}\n");
         let text = format!(
-            "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {{name: b, namespace: old}}\n{subject}"
+            "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {{name: b, namespace: old}}\n\
+            {subject}roleRef: {{kind: Role, name: r}}\n"
         );
         check(&over(&text, "namespace: new\n"))
     };

@@ -6,15 +6,24 @@ use std::path::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::flags::{Format, RenderFlags};
+use super::annotations;
+use super::flags::RenderFlags;
 use super::output::{stderr, stdout};
-use super::report::{BOLD, DIM, Exit, Outcome, escaped, write_problem_with};
-use crate::check::{self, Finding, Options, Repository, Version};
+use super::report::{BOLD, DIM, Exit, Outcome, escaped, write_notes, write_problem_with};
+use crate::check::{self, Finding, Inspection, Options, Repository, Version};
 use crate::explain::Excerpts;
 use crate::files::{Cached, Disk, Files, Reader};
 use crate::render::{Relation, Render, Target};
 use crate::trace::{Code, Place, Severity, count};
 use crate::workspace::{Graph, Survey, render_all, survey};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Github,
+    Sarif,
+}
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,7 +40,7 @@ pub struct Args {
     /// Also report what this release of kustomize lacks or treats differently
     #[arg(long, value_name = "VERSION")]
     kustomize_version: Option<Version>,
-    /// json prints one array of findings
+    /// json prints one array of findings; github and sarif put them on a pull request's lines
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     #[command(flatten)]
@@ -44,33 +53,35 @@ pub fn run(args: Args) -> Outcome {
     let Survey { graph, mut renders } = survey(&session, &files, &scope);
     renders.extend(render_all(&session, &files, &outside_users(&graph, &scope.path, &renders)));
 
-    // Broken settings are an error of every render, and are reported as such.
-    let ignore = [args.ignore, session.settings(&files).unwrap_or_default().check.ignore].concat();
+    let mut options = Options { kustomize_version: args.kustomize_version, ..Options::of(&session, &files) };
+    options.ignore.extend(args.ignore);
     let mut stderr = stderr();
-    for code in &ignore {
+    for code in &options.ignore {
         if let Err(nearest) = Code::parse(code) {
             let hint = nearest.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
             writeln!(stderr, "note: no warning has the code {}{hint}", escaped(code))?;
         }
     }
     let repository = Repository { files: &files, paths: graph.files(), scope: &scope.path };
-    let options = Options { ignore, kustomize_version: args.kustomize_version };
-    let findings = check::across(&Vec::from_iter(&renders), &repository, &options);
+    let Inspection { findings, gaps, .. } = check::across(&Vec::from_iter(&renders), &repository, &options);
 
     let mut out = stdout();
     let written = match args.format {
         Format::Json => {
             writeln!(out, "{:#}", Value::from_iter(findings.iter().map(to_json))).and_then(|()| out.flush())
         }
+        Format::Sarif => writeln!(out, "{:#}", annotations::sarif(&findings, &session.root)).and_then(|()| out.flush()),
+        Format::Github => annotations::write_github(&mut out, &findings, &session.root).and_then(|()| out.flush()),
         Format::Text => write_text(out, &findings, &renders, &files, args.flags.reveal),
     };
     // The exit code must tell of an error even when the reader has stopped listening.
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+    write_notes(&mut stderr, gaps.notes())?;
     writeln!(stderr, "{}", summary(&findings, renders.len()))?;
 
     let fails = findings.iter().any(|finding| args.strict || finding.problem.severity == Severity::Error);
     // Freeing every render node by node takes a good part of the time that rendering took.
-    std::mem::forget((renders, session));
+    std::mem::forget((renders, session, options));
     Ok(if fails { Exit::Failed } else { Exit::Fine })
 }
 

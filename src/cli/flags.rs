@@ -11,6 +11,7 @@ use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, resolve};
 use crate::kustomize::{HelmOptions, LoadRestrictor, Options};
 use crate::render::{Flags, JsonnetFlags, Session, Target, repository_root};
 use crate::renderers::RENDERERS;
+use crate::schema::Release;
 use crate::sources::{Policy, Sources};
 use crate::trace::{FileId, Result};
 
@@ -45,6 +46,9 @@ pub struct RenderFlags {
     /// Ignore .overlens.yaml
     #[arg(long)]
     no_settings: bool,
+    /// The version of Kubernetes that the targets are deployed to
+    #[arg(long, value_name = "VERSION", value_parser = kube_version)]
+    kube_version: Option<String>,
 
     /// Show secret values instead of masking them
     #[arg(long, help_heading = CONSENT)]
@@ -163,6 +167,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("an = must follow the name")
 }
 
+fn kube_version(text: &str) -> Result<String, &'static str> {
+    text.parse::<Release>().map(|_| text.to_owned())
+}
+
 /// The current directory, free of links.
 pub fn current_dir() -> Result<PathBuf> {
     let dir = std::env::current_dir().and_then(|dir| dir.canonicalize());
@@ -235,6 +243,7 @@ impl RenderFlags {
             },
             engine: self.engine.as_ref().map(program),
             no_settings: self.no_settings,
+            kube_version: self.kube_version.clone(),
             vars: self.vars.iter().cloned().collect(),
             sources: self
                 .sources

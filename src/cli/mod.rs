@@ -1,5 +1,6 @@
 //! The command line: a file per command.
 
+mod annotations;
 mod build;
 mod check;
 mod demo;

@@ -21,7 +21,7 @@ pub enum Exit {
     /// A render failed, or `check` found an error.
     Failed = 1,
     Usage = 2,
-    /// `diff --exit-code` found differences.
+    /// `diff --exit-code` found differences, or `diff --fail-on` a risk.
     Differs = 3,
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Risk;
 use super::overridden::all_pairs;
 use crate::objects::{Id, Object};
 use crate::trace::Place;
@@ -39,6 +40,8 @@ pub struct ObjectChange {
     /// A changed object can have overridden edits too.
     pub overridden: Vec<OverriddenEdit>,
     pub followers: Vec<Follower>,
+    /// With those of the followers that have no entry of their own.
+    pub risks: Vec<Risk>,
 }
 
 /// The line behind a change.
@@ -102,6 +105,10 @@ impl Diff {
         }
     }
 
+    pub fn risks(&self) -> impl Iterator<Item = &Risk> {
+        self.objects.iter().flat_map(|object| &object.risks)
+    }
+
     /// Whether both change the same fields of the same objects in the same way, and override nothing.
     pub fn repeats(&self, other: &Diff) -> bool {
         let same_value = |a: &Option<Node>, b: &Option<Node>| match (a, b) {
@@ -142,7 +149,7 @@ impl Change {
 impl ObjectChange {
     pub(super) fn new(change: Change, object: &Object, origin: Origin) -> Self {
         let (fields, overridden, followers) = Default::default();
-        Self { change, object: object.clone(), before: None, origin, fields, overridden, followers }
+        Self { change, object: object.clone(), before: None, origin, fields, overridden, followers, risks: Vec::new() }
     }
 }
 

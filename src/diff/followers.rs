@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::pairing::unhashed;
-use super::{Change, FieldChange, Follower, ObjectChange};
+use super::{Change, FieldChange, Follower, ObjectChange, Risk};
 use crate::objects::Id;
 use crate::trace::Action;
 use crate::yaml::{FieldPath, Node};
@@ -26,11 +26,20 @@ pub(super) fn fold(objects: &mut Vec<ObjectChange>) {
     let own_name = FieldPath::of_keys(&["metadata", "name"]);
     for index in 0..objects.len() {
         let object = objects[index].object.clone();
+        let mut leader = None;
         for field in std::mem::take(&mut objects[index].fields) {
             match followed(&field, object.id(), &renames).filter(|_| field.path != own_name) {
-                Some(renamed) => objects[renamed].followers.push(Follower { object: object.clone(), field }),
+                Some(renamed) => {
+                    objects[renamed].followers.push(Follower { object: object.clone(), field });
+                    leader.get_or_insert(renamed);
+                }
                 None => objects[index].fields.push(field),
             }
+        }
+        if let Some(leader) = leader.filter(|_| objects[index].fields.is_empty()) {
+            let origin = objects[leader].origin;
+            let risks = std::mem::take(&mut objects[index].risks);
+            objects[leader].risks.extend(risks.into_iter().map(|risk| Risk { origin, ..risk }));
         }
     }
     for change in objects.iter_mut() {

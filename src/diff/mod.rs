@@ -10,6 +10,7 @@ mod followers;
 mod items;
 mod overridden;
 mod pairing;
+mod risks;
 #[cfg(test)]
 mod tests;
 pub mod view;
@@ -19,6 +20,7 @@ pub use embedded::inside;
 use fields::Walk;
 use pairing::Pair;
 use rayon::prelude::*;
+pub use risks::{Risk, RiskCode};
 
 use crate::objects::Object;
 use crate::render::Output;
@@ -41,6 +43,7 @@ pub fn compare(before: &Output, after: &Output, sides: Sides) -> Diff {
     };
     let mut objects: Vec<_> = pairs.par_iter().with_min_len(256).filter_map(change_of).collect();
     let equal = pairs.len() - objects.iter().filter(|object| object.change != Change::Overridden).count();
+    objects.iter_mut().for_each(|change| change.risks = risks::of(change));
     followers::fold(&mut objects);
     if sides == Sides::Versions {
         objects.extend(overridden::in_deleted_objects(before, after));

@@ -303,7 +303,7 @@ fn a_secret_shows_as_changed_in_every_view_and_its_value_only_when_revealed() {
     let changed = edit("prod", "hunter2", "hunter3");
     let added = compare(&Output::default(), &output(SHOP, "prod"), Sides::Versions);
     for view in [View::Fields, View::Unified, View::SideBySide] {
-        let shown = |diff, reveal| text(diff, Options { view, reveal, stacked: false });
+        let shown = |diff, reveal| text(diff, Options { view, reveal, ..Options::default() });
         assert!(shown(&changed, false).contains("TOKEN") && shown(&changed, false).contains("(chan"));
         assert!(!shown(&changed, false).contains("aHVu") && !shown(&added, false).contains("aHVu"));
         assert!(shown(&changed, true).contains("aHVudGVyMw"));

@@ -25,6 +25,8 @@ pub struct Flags {
     /// A kustomize or kubectl binary that renders instead of overlens.
     pub engine: Option<PathBuf>,
     pub no_settings: bool,
+    /// The version of Kubernetes that the targets are deployed to, as typed.
+    pub kube_version: Option<String>,
     /// Values for Flux variables.
     pub vars: BTreeMap<String, String>,
     /// Local folders that stand for sources, by name, as absolute paths.

@@ -29,6 +29,8 @@ pub struct Settings {
     pub renderers: IndexMap<String, RendererSettings>,
     /// Their steps are spelled as an App's are, so they are read as an App's are: from [`Self::node`].
     pub pipelines: IndexMap<String, IgnoredAny>,
+    /// For the targets that name none of their own.
+    kube_version: Option<String>,
     pub check: CheckSettings,
     #[serde(skip)]
     pub file: Option<FileId>,
@@ -47,6 +49,8 @@ pub struct TargetSettings {
     pub engine: Option<PathBuf>,
     /// Values for Flux variables.
     pub vars: BTreeMap<String, String>,
+    /// The version of Kubernetes that the target is deployed to.
+    pub kube_version: Option<String>,
     pub jsonnet: JsonnetSettings,
     pub package: PackageSettings,
 }
@@ -56,6 +60,8 @@ pub struct TargetSettings {
 pub struct CheckSettings {
     /// Codes of findings that are not reported.
     pub ignore: Vec<String>,
+    /// Folders with the schemas of custom resources.
+    pub schemas: Vec<PathBuf>,
 }
 
 impl Settings {
@@ -82,7 +88,8 @@ impl Settings {
     /// Everything that is set for a target, spelled from the top of the repository.
     pub fn for_target(&self, spelling: &str) -> TargetSettings {
         let applying = self.targets.iter().filter(|(pattern, _)| glob_matches(pattern, spelling));
-        applying.fold(TargetSettings::default(), |mut all, (_, later)| {
+        let for_all = TargetSettings { kube_version: self.kube_version.clone(), ..TargetSettings::default() };
+        applying.fold(for_all, |mut all, (_, later)| {
             all.vars.extend(later.vars.clone());
             TargetSettings {
                 auto_vars: later.auto_vars.or(all.auto_vars),
@@ -90,6 +97,7 @@ impl Settings {
                 load_anywhere: later.load_anywhere.or(all.load_anywhere),
                 engine: later.engine.clone().or(all.engine),
                 vars: all.vars,
+                kube_version: later.kube_version.clone().or(all.kube_version),
                 jsonnet: all.jsonnet.then(&later.jsonnet),
                 package: all.package.then(&later.package),
             }

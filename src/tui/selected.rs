@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::background::{Background, Waker, same};
 use super::lines::Lines;
+use crate::check::Mark;
 use crate::explain::variables::Variables;
 use crate::objects::{Object, RemovedObject};
 use crate::render::{Output, Render, Target};
@@ -20,6 +21,8 @@ pub struct Selected {
     pub stage: Option<usize>,
     pub sources: Option<SourceLines>,
     pub variables: Option<Arc<Variables>>,
+    /// The faults of single fields, in every target.
+    pub marks: Arc<[Mark]>,
     /// Goes up whenever a render or the graph changes, so that what is derived from them knows to look again.
     pub renders: u64,
     /// Likewise for comparisons.
@@ -47,6 +50,7 @@ impl Selected {
             stage: None,
             sources: None,
             variables: None,
+            marks: Arc::default(),
             renders: 0,
             comparisons: 0,
             subject: (None, false),

@@ -227,6 +227,11 @@ impl Node {
         self.dig(keys).and_then(Node::as_str).unwrap_or("")
     }
 
+    /// The items of the list below a run of keys; none where there is no list.
+    pub fn items_at(&self, keys: &[&str]) -> &[Node] {
+        self.dig(keys).map_or(&[], Node::items)
+    }
+
     /// The way down to a node that a [`super::Pen`] is about to write. It unshares this map.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
         let index = self.position(key)?;

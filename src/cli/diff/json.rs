@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::report::{Compared, Report, Status};
 use crate::diff::view::shown;
-use crate::diff::{FieldChange, ObjectChange, Origin, inside};
+use crate::diff::{FieldChange, ObjectChange, Origin, Risk, inside};
 use crate::trace::Place;
 use crate::yaml::to_json;
 
@@ -21,7 +21,8 @@ pub fn write(out: &mut impl Write, report: &Report, reveal: bool) -> io::Result<
         };
         let target = compared.target.to_string();
         if compared.remark.is_some() || (compared.diff.is_empty() && compared.differs()) {
-            let head = json!({"target": target, "object": null, "change": whole_change(compared), "fields": []});
+            let head =
+                json!({"target": target, "object": null, "change": whole_change(compared), "fields": [], "risks": []});
             let at = compared.problem.as_ref().and_then(|(problem, _)| problem.place);
             elements.push(start(head, joined(json!({"message": compared.remark}), place(at))));
         }
@@ -56,8 +57,7 @@ fn object(change: &ObjectChange, reveal: bool) -> Value {
         json!({"object": object, "field": field, "before": before, "after": after})
     });
     let namespace = Some(change.object.id().namespace.as_str()).filter(|namespace| !namespace.is_empty());
-    let lists =
-        json!({"fields": changed.chain(overridden).collect::<Value>(), "followers": followers.collect::<Value>()});
+    let lists = json!({"fields": changed.chain(overridden).collect::<Value>(), "followers": followers.collect::<Value>(), "risks": Value::from_iter(change.risks.iter().map(risk))});
     joined(joined(json!({"namespace": namespace}), origin(change.origin)), lists)
 }
 
@@ -76,6 +76,12 @@ fn values(change: &ObjectChange, field: &FieldChange, reveal: bool) -> Value {
         element["inside"] = embedded.iter().map(plain).collect();
     }
     element
+}
+
+fn risk(risk: &Risk) -> Value {
+    let field = risk.field.as_ref().map(ToString::to_string);
+    let head = json!({"code": risk.code.name(), "field": field, "message": risk.message, "object": risk.object.id().label().as_str()});
+    joined(head, place(risk.origin.place()))
 }
 
 fn origin(origin: Origin) -> Value {

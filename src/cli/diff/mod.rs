@@ -16,7 +16,7 @@ use super::flags::RenderFlags;
 use super::output::{stderr, stdout};
 use super::report::{Exit, Failure, Outcome, output_with_unknowns, write_notes, write_problem};
 use crate::diff::view::{Options, View};
-use crate::diff::{Sides, compare};
+use crate::diff::{RiskCode, Sides, compare};
 use crate::files::Disk;
 use crate::trace::Cancel;
 
@@ -61,6 +61,9 @@ pub struct Args {
     /// Exit with 3 if anything differs
     #[arg(long)]
     exit_code: bool,
+    /// Exit with 3 on these risks: immutable-field, deletes-data, restarts-pods
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    fail_on: Vec<RiskCode>,
     #[command(flatten)]
     flags: RenderFlags,
 }
@@ -80,6 +83,7 @@ pub fn run(args: Args) -> Outcome {
     let exit = match () {
         _ if report.failed() => Exit::Failed,
         _ if args.exit_code && report.differs() => Exit::Differs,
+        _ if report.risks().any(|risk| args.fail_on.contains(&risk.code)) => Exit::Differs,
         _ => Exit::Fine,
     };
     match print(&args, &report) {
@@ -113,7 +117,7 @@ fn print(args: &Args, report: &Report) -> io::Result<()> {
         ViewName::Unified => View::Unified,
         ViewName::SideBySide => View::SideBySide,
     };
-    let options = Options { view, reveal: args.flags.reveal, stacked: args.format == Format::Markdown };
+    let options = Options { view, reveal: args.flags.reveal, stacked: args.format == Format::Markdown, risks: true };
     let terminal = || io::stdout().is_terminal().then(crossterm::terminal::size)?.ok().map(|(columns, _)| columns);
     let width = args.width.or_else(terminal).filter(|columns| *columns > 0).map_or(DEFAULT_WIDTH, usize::from);
     let mut out = stdout();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::diff::Diff;
+use crate::diff::{Diff, Risk};
 use crate::files::Reads;
 use crate::render::{Render, Target};
 use crate::trace::{Code, Need, Problem};
@@ -53,6 +53,10 @@ impl Report {
 
     pub fn differs(&self) -> bool {
         self.targets.iter().any(Compared::differs)
+    }
+
+    pub fn risks(&self) -> impl Iterator<Item = &Risk> {
+        self.targets.iter().flat_map(|compared| compared.diff.risks())
     }
 
     /// A line for each reason to skip, with the targets that have it.

@@ -9,7 +9,7 @@ mod words;
 pub use columns::side_by_side;
 pub use field_list::shown;
 
-use super::{Change, ObjectChange, Origin};
+use super::{Change, ObjectChange, Origin, Risk, RiskCode};
 use crate::objects::Id;
 use crate::yaml::FieldPath;
 
@@ -27,6 +27,8 @@ pub struct Options {
     pub reveal: bool,
     /// Gives even short values a `-` line and a `+` line, for where only whole lines can be coloured.
     pub stacked: bool,
+    /// Whether to tell what applying the change would do.
+    pub risks: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,5 +165,13 @@ pub fn lines(change: &ObjectChange, options: Options) -> Vec<Line> {
     };
     lines.extend(field_list::overridden(change, options));
     lines.extend(field_list::followers(change));
+    lines.extend(change.risks.iter().filter(|_| options.risks).map(|risk| risk_line(change, risk)));
     lines
+}
+
+fn risk_line(change: &ObjectChange, risk: &Risk) -> Line {
+    let role = if risk.code == RiskCode::RestartsPods { Role::Changed } else { Role::Removed };
+    let text = Text::of(format!("! {}", risk.code.name()), role).with(format!("  {}", risk.message), Role::Plain);
+    let holder = Some(risk.object.id().clone()).filter(|id| id != change.object.id());
+    Line { holder, ..Line::new(0, text, &risk.field.clone().unwrap_or_default(), risk.origin) }
 }

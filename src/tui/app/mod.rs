@@ -158,6 +158,7 @@ impl App {
         for id in [PaneId::Why, PaneId::Variables, PaneId::Problems, PaneId::Diff] {
             panes.get(id).refresh(model.context());
         }
+        model.selected.marks = panes.problems.marks();
         if let Some(Popup::Picker(picker)) = &mut self.popup {
             picker.refresh(model.context());
             if picker.is_accepted && picker.is_settled() {

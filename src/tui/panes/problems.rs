@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use rustc_hash::FxHashMap;
 
 use super::pieces;
-use crate::check::{self, Finding, Repository};
+use crate::check::{self, Finding, Gaps, Inspection, Mark, Repository};
 use crate::files::Disk;
 use crate::render::{Render, Target};
 use crate::trace::{Place, Problem, count};
@@ -21,6 +21,8 @@ use crate::tui::search::Query;
 /// What `overlens check` finds. It takes all targets together, since a patch that one overlay needs is not dead.
 struct Checked {
     findings: Vec<Finding>,
+    marks: Arc<[Mark]>,
+    gaps: Gaps,
     /// For the first target of each finding.
     lines: FxHashMap<Target, Lines>,
     reveals: bool,
@@ -38,14 +40,15 @@ pub struct ProblemsPane {
     /// The positions of the findings that are listed, and what they were picked for.
     listed: Vec<usize>,
     listed_for: Option<(Option<Target>, bool)>,
+    memo: check::Memo,
     waker: Waker,
 }
 
 impl ProblemsPane {
     pub fn new(waker: &Waker) -> Self {
-        let (cursor, everywhere, checked, checked_for, error, listed, listed_for) = Default::default();
+        let (cursor, everywhere, checked, checked_for, error, listed, listed_for, memo) = Default::default();
         let (checking, waker) = (Background::new(waker), waker.clone());
-        Self { cursor, everywhere, checked, checking, checked_for, error, listed, listed_for, waker }
+        Self { cursor, everywhere, checked, checking, checked_for, error, listed, listed_for, memo, waker }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -55,6 +58,10 @@ impl ProblemsPane {
     /// In the whole repository, once that is known.
     pub fn total(&self) -> Option<usize> {
         self.checked.as_ref().map(|checked| checked.findings.len())
+    }
+
+    pub fn marks(&self) -> Arc<[Mark]> {
+        self.checked.as_ref().map(|checked| checked.marks.clone()).unwrap_or_default()
     }
 
     fn problem(&self, index: usize) -> Option<(&Problem, &[Target])> {
@@ -71,11 +78,12 @@ impl ProblemsPane {
         let renders: Vec<_> = targets.filter_map(|outline| cx.workspace.state(&outline.target).latest).collect();
         // Only the list of all targets shows lines that are not the selected target's.
         let (waker, needs_lines) = (self.waker.clone(), self.everywhere);
+        let memo = self.memo.clone();
         self.checking.start_after_lull(move |_| {
             let renders: Vec<&Render> = renders.iter().map(Arc::as_ref).collect();
-            let ignore = session.settings(&Disk).unwrap_or_default().check.ignore;
+            let options = check::Options { memo, ..check::Options::of(&session, &Disk) };
             let repository = Repository { files: &Disk, paths: graph.files(), scope: "".as_ref() };
-            let findings = check::across(&renders, &repository, &check::Options { ignore, ..Default::default() });
+            let Inspection { findings, marks, gaps } = check::across(&renders, &repository, &options);
             let is_first =
                 |render: &&&Render| findings.iter().any(|found| found.targets.first() == Some(&render.target));
             let lines = renders
@@ -84,7 +92,7 @@ impl ProblemsPane {
                 .filter(is_first)
                 .map(|r| (r.target.clone(), Lines::of(r, reveal, &waker)))
                 .collect();
-            Checked { findings, lines, reveals: reveal }
+            Checked { findings, marks: marks.into(), gaps, lines, reveals: reveal }
         });
     }
 }
@@ -151,15 +159,20 @@ impl Pane for ProblemsPane {
     }
 
     fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
-        match self.total() {
-            _ if self.row_count() > 0 => Vec::new(),
+        if self.row_count() > 0 {
+            return Vec::new();
+        }
+        let mut rows = match self.total() {
             None => pieces::note("checking every target…", cx),
             Some(0) => vec![Row::prose("No problems in any target.", cx.theme.ok)],
             Some(total) => {
                 let more = format!("Press {} for the {total} elsewhere.", cx.keys.symbol(Action::AllTargets));
                 vec![Row::prose("No problems in this target. ", cx.theme.ok).with(more, cx.theme.muted)]
             }
-        }
+        };
+        let notes = self.checked.iter().flat_map(|checked| checked.gaps.notes());
+        rows.extend(notes.map(|note| Row::prose(format!("Note: {note}."), cx.theme.muted)));
+        rows
     }
 
     fn detail(&self, width: usize, cx: Context) -> Vec<Row> {

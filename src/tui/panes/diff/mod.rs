@@ -93,8 +93,10 @@ impl Pane for DiffPane {
     }
 
     fn refresh(&mut self, cx: Context) {
-        let (comparisons, options) =
-            (self.comparisons(cx), Options { view: self.view, reveal: cx.reveal, stacked: false });
+        let comparisons = self.comparisons(cx);
+        // Nobody applies an overlay over its base.
+        let risks = cx.workspace.baseline().is_in_time();
+        let options = Options { view: self.view, reveal: cx.reveal, stacked: false, risks };
         if !self.list.shows(&comparisons, options) {
             let subject = (comparisons.first().map(|first| first.target.clone()), cx.workspace.baseline());
             // The cursor stays with its object, unless the user has turned to something else.

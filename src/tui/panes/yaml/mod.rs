@@ -215,6 +215,7 @@ impl Pane for YamlPane {
         let line = self.lines[index];
         let next = self.lines.get(index + 1).copied().unwrap_or(sheet.layout.line_count());
         let row = view::line(sheet, line..next, width, cx.theme);
+        let row = view::with_faults(row, sheet, line..next, cx);
         let starts_unfilled =
             |field: usize| sheet.layout.fields[field].lines.start == line && self.unfilled.contains(&sheet.keys[field]);
         if sheet.layout.field_at(line).is_some_and(starts_unfilled) {

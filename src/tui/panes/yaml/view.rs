@@ -5,12 +5,13 @@ use std::ops::Range;
 use ratatui::style::Style;
 
 use super::sheet::Sheet;
+use crate::check::Mark;
 use crate::objects::Phase;
 use crate::trace::count;
 use crate::tui::highlight;
 use crate::tui::pane::Context;
 use crate::tui::panes::pieces;
-use crate::tui::row::{Row, fit_end, pad, place_text, width as text_width};
+use crate::tui::row::{Row, fit_end, pad, place_text, spans_width, width as text_width};
 use crate::tui::theme::Theme;
 use crate::yaml::FieldPath;
 
@@ -33,6 +34,24 @@ pub fn line(sheet: &Sheet, lines: Range<usize>, width: usize, theme: &Theme) -> 
         .gutter(format!(" {sign} "), sign_style)
         .spans(if is_continuation { highlight::string(text, theme) } else { highlight::yaml(text, theme) });
     if lines.len() > 1 { row.with(format!(" ▸ {}", count(lines.len() - 1, "line")), theme.accent) } else { row }
+}
+
+/// Puts under a line what `check` finds in its field, or in those that are folded under it.
+pub fn with_faults(mut row: Row, sheet: &Sheet, lines: Range<usize>, cx: Context) -> Row {
+    let is_here = |mark: &&Mark| {
+        let stands_here = |field: usize| {
+            lines.contains(&sheet.layout.fields[field].lines.start) && sheet.layout.path(field) == mark.fault.field
+        };
+        mark.object == *sheet.subject.object.id()
+            && cx.selection.target.as_ref() == Some(&mark.target)
+            && ((0..sheet.layout.fields.len()).any(stands_here) || (lines.start == 0 && mark.fault.field.0.is_empty()))
+    };
+    let indent: usize = spans_width(&row.gutter);
+    for Mark { fault, .. } in cx.selected.marks.iter().filter(|_| sheet.subject.stage.is_none()).filter(is_here) {
+        let message = Row::prose(fault.problem.message.as_str(), cx.theme.warning);
+        row.below.push(message.gutter(format!("{:>indent$}", "! "), cx.theme.warning));
+    }
+    row
 }
 
 pub fn heading(sheet: Option<&Sheet>, width: usize, cx: Context) -> Vec<Row> {

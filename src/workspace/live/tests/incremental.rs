@@ -113,7 +113,7 @@ fn describe(render: &Render) -> String {
 /// What the Problems pane lists.
 fn findings<'a>(renders: impl Iterator<Item = &'a Render>, graph: &Graph) -> Vec<Finding> {
     let repository = Repository { files: &Disk, paths: graph.files(), scope: graph.root() };
-    check::across(&Vec::from_iter(renders), &repository, &check::Options::default())
+    check::across(&Vec::from_iter(renders), &repository, &check::Options::default()).findings
 }
 
 #[test]

@@ -1,0 +1,140 @@
+//! What applying a change would do to a cluster beyond the change itself.
+
+use std::str::FromStr;
+
+use super::{Change, FieldChange, ObjectChange, Origin};
+use crate::objects::Object;
+use crate::schema::{pod_template, refused_updates, stores_same};
+use crate::yaml::FieldPath;
+
+/// Annotations, each with a part of its value in lower case, by which Helm, Flux and Argo CD leave an object behind.
+const KEEPS: [(&str, &str); 3] = [
+    ("helm.sh/resource-policy", "keep"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+    ("argocd.argoproj.io/sync-options", "prune=false"),
+];
+/// Those by which they delete an object and create it again, where others would update it.
+const RECREATES: [(&str, &str); 4] = [
+    ("helm.sh/hook", ""),
+    ("argocd.argoproj.io/hook", ""),
+    ("kustomize.toolkit.fluxcd.io/force", "enabled"),
+    ("argocd.argoproj.io/sync-options", "force=true"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RiskCode {
+    ImmutableField,
+    DeletesData,
+    RestartsPods,
+}
+
+#[derive(Clone, Debug)]
+pub struct Risk {
+    pub code: RiskCode,
+    /// The one at risk. For a follower of a renamed object, it is not the one under which the risk is listed.
+    pub object: Object,
+    /// `None` where the whole object goes away.
+    pub field: Option<FieldPath>,
+    pub message: String,
+    pub origin: Origin,
+}
+
+impl RiskCode {
+    pub const ALL: [Self; 3] = [Self::ImmutableField, Self::DeletesData, Self::RestartsPods];
+
+    /// The `code` of JSON output, and what `--fail-on` takes: part of the public interface.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ImmutableField => "immutable-field",
+            Self::DeletesData => "deletes-data",
+            Self::RestartsPods => "restarts-pods",
+        }
+    }
+}
+
+impl FromStr for RiskCode {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|code| code.name() == text);
+        found.ok_or_else(|| format!("the risks are {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+/// For a change whose fields are not yet folded under renamed objects.
+pub(super) fn of(change: &ObjectChange) -> Vec<Risk> {
+    let new = &change.object;
+    let label = new.id().label();
+    let risk = |code, field: Option<FieldPath>, message| {
+        let concerns = |own: &&FieldChange| {
+            field.as_ref().is_some_and(|field| own.path.0.iter().zip(&field.0).all(|(own, other)| own == other))
+        };
+        let origin = change.fields.iter().find(concerns).map_or(change.origin, |own| own.origin);
+        Risk { code, object: new.clone(), field, message, origin }
+    };
+    let deletion = |old: &Object, field, how: &str| {
+        let loss = data_of(old).filter(|_| !has_any(old, &KEEPS))?;
+        Some(risk(RiskCode::DeletesData, field, format!("{} {how}, which deletes {loss}", old.id().label())))
+    };
+    let old = match (change.change, &change.before) {
+        (Change::Removed, _) => return Vec::from_iter(deletion(new, None, "goes away")),
+        (Change::Changed, Some(old)) => old,
+        _ => return Vec::new(),
+    };
+    if old.name() != new.name() {
+        return Vec::from_iter(deletion(old, Some(FieldPath::of_keys(&["metadata", "name"])), "is renamed"));
+    }
+    if old.id().scope() != new.id().scope() {
+        let field = FieldPath::of_keys(&["metadata", "namespace"]);
+        return Vec::from_iter(deletion(old, Some(field), "moves to another namespace"));
+    }
+
+    let mut risks = Vec::new();
+    for (field, reason) in refused_updates(old, new) {
+        if has_any(new, &RECREATES) {
+            risks.extend(deletion(old, Some(field), "is created anew"));
+        } else {
+            risks.push(risk(RiskCode::ImmutableField, Some(field), format!("the apply would fail: {reason}")));
+        }
+    }
+    if let Some(((keys, before), (_, after))) = pod_template(old).zip(pod_template(new))
+        && rolls_out(new)
+        && !stores_same("template", Some(before), Some(after))
+    {
+        risks.push(risk(
+            RiskCode::RestartsPods,
+            Some(FieldPath::of_keys(keys)),
+            format!("the pods of {label} restart"),
+        ));
+    }
+    risks
+}
+
+/// What is lost with an object, in words.
+fn data_of(object: &Object) -> Option<&'static str> {
+    match (object.id().gvk.group.as_str(), object.kind()) {
+        ("", "Namespace") => Some("everything in it"),
+        ("", "PersistentVolumeClaim") => Some("its volume, unless that is set to be retained"),
+        ("", "PersistentVolume") => Some("the volume, and its data unless that is set to be retained"),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => Some("every object of its kind"),
+        _ => None,
+    }
+}
+
+/// Whether its controller replaces running pods when the template changes.
+fn rolls_out(object: &Object) -> bool {
+    let spec = |keys: &[&str]| object.root().get("spec").map_or("", |spec| spec.text_at(keys));
+    ["Deployment", "StatefulSet", "DaemonSet"].contains(&object.kind())
+        && spec(&["updateStrategy", "type"]) != "OnDelete"
+        && spec(&["replicas"]) != "0"
+        && spec(&["paused"]) != "true"
+}
+
+fn has_any(object: &Object, annotations: &[(&str, &str)]) -> bool {
+    annotations.iter().any(|(key, part)| {
+        object
+            .root()
+            .dig(&["metadata", "annotations", key])
+            .is_some_and(|value| value.text().to_lowercase().contains(part))
+    })
+}

@@ -1,0 +1,57 @@
+//! ConfigMaps, Secrets and claims.
+
+use super::{given, require};
+use crate::schema::Release;
+use crate::schema::faults::Faults;
+use crate::schema::quantity::Quantity;
+use crate::yaml::Node;
+
+const MAX_DATA_BYTES: usize = 1024 * 1024;
+
+pub fn config_map<'a>(root: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    data_fits(root, "data", "binaryData", faults);
+    for entry in root.get("binaryData").map_or(&[][..], Node::entries) {
+        if root.dig(&["data", &entry.key.text]).is_some() {
+            faults.invalid_key(entry, format!("`{}` is in both `data` and `binaryData`", entry.key.text));
+        }
+    }
+}
+
+pub fn secret<'a>(root: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    data_fits(root, "stringData", "data", faults);
+    let has = |key: &&str| ["data", "stringData"].iter().any(|holder| root.dig(&[holder, key]).is_some());
+    let keys: &[&str] = match root.text_at(&["type"]) {
+        "kubernetes.io/tls" => &["tls.crt", "tls.key"],
+        "kubernetes.io/dockerconfigjson" => &[".dockerconfigjson"],
+        "kubernetes.io/dockercfg" => &[".dockercfg"],
+        "kubernetes.io/ssh-auth" => &["ssh-privatekey"],
+        "kubernetes.io/basic-auth" if !has(&"password") => &["username"],
+        _ => &[],
+    };
+    let holder = root.get("data").or(root.get("stringData")).unwrap_or(root);
+    for key in keys.iter().filter(|key| !has(key)) {
+        faults.lacks(holder, &[key], format!("a Secret of this type needs the key `{key}`"));
+    }
+}
+
+fn data_fits<'a>(root: &'a Node, plain: &str, encoded: &str, faults: &mut Faults<'a>) {
+    let values = |key| root.get(key).into_iter().flat_map(Node::children);
+    let decoded_size = |value: &Node| value.text().bytes().filter(|byte| !b"\r\n=".contains(byte)).count() * 3 / 4;
+    let size = values(plain).map(|value| value.text().len()).chain(values(encoded).map(decoded_size)).sum::<usize>();
+    if size > MAX_DATA_BYTES {
+        let largest = values(plain).chain(values(encoded)).max_by_key(|value| value.text().len()).unwrap_or(root);
+        faults.invalid(largest, format!("the data takes {size} bytes, and the limit is {MAX_DATA_BYTES}"));
+    }
+}
+
+pub fn claim<'a>(spec: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    let Some(resources) = given(spec, "resources") else { return };
+    let Some(requests) = given(resources, "requests") else { return require(resources, "requests", faults) };
+    match given(requests, "storage") {
+        None => _ = faults.missing(requests, "storage"),
+        Some(size) if Quantity::of(size).is_some_and(|size| !size.is_positive() && !size.is_negative()) => {
+            faults.invalid(size, "`storage` must be above 0");
+        }
+        Some(_) => {}
+    }
+}
