@@ -144,7 +144,7 @@ fn no_format_shows_a_secret_or_lets_file_text_out() {
     repo.edit("other/kustomization.yaml", "hunter2", "hunter3");
     repo.write("other/notes.md", "first\n```\n# heading\r````\n\u{1b}[2J\nsecond\n");
     for format in ["text", "json", "markdown"] {
-        for view in ["fields", "unified", "side-by-side"] {
+        for view in ["causes", "fields", "unified", "side-by-side"] {
             let shown = repo.run(&format!("diff --ref HEAD --format {format} --view {view}")).success();
             assert!(shown.contains("TOKEN") && !shown.contains("aHVu") && !shown.contains(['\u{1b}', '\r']), "{shown}");
         }
@@ -177,7 +177,7 @@ fn object(name: &str) -> String {
 fn another_engine_is_compared_in_content_order_and_bytes_and_never_sent_to_download() {
     let [a, b] = ["a", "b"].map(object);
     for (printed, code, words) in [
-        (format!("{a}---\n{b}"), 0, "2 targets: 1 unchanged, 1 skipped"),
+        (format!("{a}---\n{b}"), 0, "2 targets: 1 unchanged, 1 waiting"),
         (format!("{b}---\n{a}"), 3, "the order differs: overlens prints ConfigMap/a earlier"),
         (format!("{a}---\n{b}immutable: true\n"), 3, "immutable  - true"),
         (format!("{a}---\n{}", object("'b'")), 3, "the text differs from line 9 on"),

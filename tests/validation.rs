@@ -125,7 +125,7 @@ fn each_risk_stands_at_the_edit() {
     assert_eq!(risks("app/claim.yaml", "files", "data"), ["deletes-data PersistentVolumeClaim/data app/claim.yaml:3"]);
     assert_eq!(
         risks("app/kustomization.yaml", ", claim.yaml", ""),
-        ["deletes-data PersistentVolumeClaim/files app/claim.yaml:1"]
+        ["deletes-data PersistentVolumeClaim/files app/kustomization.yaml:1"]
     );
     assert_eq!(risks("app/claim.yaml", "2Gi", "3Gi"), [""; 0]);
     assert_eq!(risks("app/web.yaml", "  selector:", "  replicas: 2\n  selector:"), [""; 0]);

@@ -1,16 +1,21 @@
 //! Patches, images entries and replacements that did nothing in any of their uses.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::RenderIndex;
+use super::{RenderIndex, images};
 use crate::kustomize::{Effect, EffectKind, NearMiss};
+use crate::objects::Object;
 use crate::render::Output;
-use crate::trace::{Code, Place, Problem};
-use crate::yaml::Node;
+use crate::trace::{Cause, Code, Place, Problem};
+use crate::yaml::{Node, walk_leaves};
 
 /// The fields of a kustomization that change what a selector tests, but only after its patches have run.
 const LATER_STEPS: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "labels", "commonLabels"];
+
+const IDENTIFYING_KEYS: [&str; 4] = ["apiVersion", "kind", "name", "namespace"];
 
 pub(super) fn dead(index: &RenderIndex) -> Vec<Problem> {
     let mut uses: IndexMap<_, Vec<&Effect>> = IndexMap::new();
@@ -38,7 +43,7 @@ pub(super) fn dead(index: &RenderIndex) -> Vec<Problem> {
     let mut parts: FxHashMap<_, usize> = FxHashMap::default();
     uses.keys().for_each(|(_, entry, _)| *parts.entry(entry).or_default() += 1);
     let finding = |((_, entry, _), uses): (&(_, Option<Place>, _), &Vec<&Effect>)| {
-        let problem = judge(uses, parts[entry] > 1)?;
+        let problem = judge(uses, parts[entry] > 1, index)?;
         let is_early = problem.code == Code::PatchMatchesNothing && renames_later.contains(entry);
         let hints = [
             is_early.then_some("`patches` run before this layer's namespace, prefix, suffix and labels"),
@@ -50,7 +55,7 @@ pub(super) fn dead(index: &RenderIndex) -> Vec<Problem> {
 }
 
 /// An effect `has_siblings` if its entry has other parts, such as the other documents of a patch.
-fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
+fn judge(uses: &[&Effect], has_siblings: bool, index: &RenderIndex) -> Option<Problem> {
     let nearness =
         |effect: &&&Effect| effect.near_miss.as_ref().map(|miss| (miss.nearest.is_none(), miss.failures.len()));
     let effect = uses.iter().min_by_key(nearness)?;
@@ -67,6 +72,9 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
         (EffectKind::Image, Some(miss)) => {
             let problem = Problem::warning(Code::ImageMatchesNothing, format!("{image} matches nothing"))
                 .at(effect.part.or(effect.entry));
+            if let Some(uncovered) = images::explain_uncovered(&problem, effect, index) {
+                return Some(uncovered);
+            }
             match &miss.nearest {
                 Some((name, at)) => problem
                     .related(*at, format!("the nearest is {name}"))
@@ -82,15 +90,41 @@ fn judge(uses: &[&Effect], has_siblings: bool) -> Option<Problem> {
             Problem::warning(Code::PatchChangesNothing, format!("{subject} changes nothing"))
                 .at(at)
                 .related(other, "listed here")
+                .related(already_set(effect, index), "already set here")
                 .hint("what it matches has these values already; remove it, unless it is there to pin them")
         }
         (EffectKind::Image, None) => Problem::warning(Code::ImageChangesNothing, format!("{image} changes nothing"))
             .at(effect.part.or(effect.entry))
+            .related(already_set(effect, index), "already set here")
             .hint("the image is already as it says; remove the entry, unless it is there to pin the image"),
         // Copying an equal value keeps two fields in step, which is what a replacement is for.
         (EffectKind::Replacement, None) => return None,
     };
     Some(problem)
+}
+
+/// The line that had set the first value which `effect` only writes again.
+fn already_set(effect: &Effect, index: &RenderIndex) -> Option<Place> {
+    let is_its = |cause: &Arc<Cause>| cause.entry == effect.entry;
+    let is_in_its_document = |at: Option<Place>| match (at, effect.part) {
+        (Some(at), Some(part)) if effect.kind == EffectKind::Patch && at.file == part.file => at.line >= part.line,
+        _ => true,
+    };
+    let outputs = index.readers(effect.entry?.file).iter().filter_map(|render| render.outcome.as_ref().ok());
+    let stages = outputs.flat_map(|output| &output.objects).flat_map(Object::stages);
+    let mut repeats = Vec::new();
+    for stage in stages.filter(|stage| stage.causes.iter().any(is_its)) {
+        walk_leaves(&stage.root, |field, leaf| {
+            // These only say which object or item is meant.
+            let is_key = field.0.last().is_some_and(|last| IDENTIFYING_KEYS.contains(&last.to_string().as_str()));
+            for write in leaf.versions().map(Node::last_step).filter(|write| write.cause.is_some_and(is_its)) {
+                if is_in_its_document(write.after.at) {
+                    repeats.extend(write.before.and_then(|before| before.at).map(|at| (is_key, write.after.at, at)));
+                }
+            }
+        });
+    }
+    repeats.into_iter().min().map(|(.., at)| at)
 }
 
 /// It stands at the line that fails, or at the entry of a patch where several do.

@@ -31,7 +31,7 @@ pub(super) struct RenderIndex<'a> {
     pub read_files: ReadFiles<'a>,
     /// All of the repository's, and any other that a render read.
     pub kustomizations: Vec<Kustomization>,
-    /// The errors of those that do not parse and that no render read, such as an unused component.
+    /// The errors of those that do not parse. No render may have come to one, such as an unused component.
     pub unreadable: Vec<Problem>,
     /// Each run of a layer once: a base has one, and a component has one for each use.
     pub logs: Vec<&'a Log>,
@@ -137,8 +137,7 @@ fn kustomizations(read_files: &ReadFiles, repository: &Repository) -> (Vec<Kusto
     paths.sort_unstable();
     paths.dedup();
     let read = |path: &Path| match read_files.get(path) {
-        // The render that read it reports its error.
-        Some(file) => Kustomization::read(file).ok().map(Ok),
+        Some(file) => Some(Kustomization::read(file)),
         None => read_following(repository.files, path).ok().map(|file| Kustomization::read(&file)),
     };
     paths.into_par_iter().filter_map(read).partition_map(|read| read.map_or_else(Either::Right, Either::Left))

@@ -77,7 +77,13 @@ impl Kustomization {
         self.joined_entries(&mut found);
         found.extend(self.deprecated_fields(version));
         let resources = self.listed("resources").iter().filter_map(|entry| read_files.get(&self.path_of(entry.text())));
-        found.extend(resources.flat_map(dropped_lists));
+        found.extend(resources.clone().flat_map(dropped_lists));
+        let patches = self.listed("patches").iter().chain(self.listed("patchesStrategicMerge"));
+        let patches = patches.filter_map(|entry| read_files.get(&self.path_of(patch_text(entry).text())));
+        found.extend(resources.chain(patches).filter_map(dropped_documents));
+        let generators = self.listed("configMapGenerator").iter().chain(self.listed("secretGenerator"));
+        let env_files = generators.filter_map(|generator| generator.get("envs")).flat_map(Node::items);
+        found.extend(env_files.filter_map(|entry| read_files.get(&self.path_of(entry.text()))).flat_map(bare_lines));
         found
     }
 
@@ -151,4 +157,30 @@ fn dropped_lists(file: &File) -> Vec<Problem> {
         })
     };
     load(file, Dialect::Resources).unwrap_or_default().iter().filter_map(dropped).collect()
+}
+
+/// Kustomize looks for `---` before it decodes a file, so in UTF-16 it sees only the first document.
+fn dropped_documents(file: &File) -> Option<Problem> {
+    let documents = load(Some(file).filter(|file| file.is_utf16())?, Dialect::Standard).ok()?;
+    let message = format!("kustomize drops this document and all after it, since {} is saved as UTF-16", file.id);
+    Some(Problem::warning(Code::DroppedDocuments, message).at(documents.get(1)?.at).hint("save the file as UTF-8"))
+}
+
+/// The lines of an env file that have no `=`. They may be part of a secret, so the message quotes none.
+fn bare_lines(file: &File) -> Vec<Problem> {
+    let text = file.lossy_text();
+    let bare = text
+        .lines()
+        .map(str::trim)
+        .zip(1..)
+        .filter(|(line, _)| !line.is_empty() && !line.starts_with('#') && !line.contains('='));
+    let problem = |(_, number)| {
+        Problem::warning(
+            Code::EnvLineWithoutValue,
+            "this line has no `=`, so all of it becomes a key with an empty value",
+        )
+        .at(Place::new(file.id, number, 1))
+        .hint("write KEY=value on one line; a value of several lines needs a file of its own, under `files`")
+    };
+    bare.map(problem).collect()
 }

@@ -3,9 +3,11 @@
 //! An instruction is judged by all its uses together: a component's patch that finds its object in one overlay is
 //! not dead, and a base's output is judged only once an overlay has finished it.
 
+mod adoption;
 mod dangling;
 mod directives;
 mod effects;
+mod images;
 mod index;
 mod kustomization;
 mod references;
@@ -13,10 +15,13 @@ mod references;
 mod tests;
 mod unincluded;
 mod validation;
+mod variables;
 mod versions;
 
 use std::path::{Path, PathBuf};
 
+use adoption::SourceLines;
+pub use adoption::{added, summarise_waiting};
 use index::{ReadFiles, RenderIndex};
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -26,11 +31,12 @@ pub use validation::{Gaps, Mark, Memo};
 pub use versions::Version;
 use versions::VersionCheck;
 
-use crate::explain::variables;
+use crate::explain::variables as explained;
 use crate::files::Files;
 use crate::render::{Output, Render, Session, Target};
 use crate::schema::Release;
-use crate::settings::Settings;
+use crate::secrets::Redactor;
+use crate::settings::{Exclusions, Settings};
 use crate::trace::{Code, Need, Problem, Severity};
 
 /// Their messages name an object as one target renders it, so two at one place are the same finding in other words.
@@ -62,6 +68,11 @@ impl Options {
             root: session.root.clone(),
             ..Self::default()
         }
+    }
+
+    /// The paths that the settings leave unchecked.
+    pub fn exclusions(&self) -> Exclusions {
+        Exclusions::new(&self.root, &[&self.settings.exclude[..], &self.settings.check.exclude].concat())
     }
 }
 
@@ -103,6 +114,7 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     marks.extend(dangling::marks(&deployed));
     all.extend(problems.into_iter().map(|problem| (problem, None)));
     all.extend(marks.iter().map(|mark| (mark.fault.problem.clone(), Some(&mark.target))));
+    all.extend(variables::unused(renders));
     for problem in of_files(&index, repository, options) {
         let readers = problem.place.map(|place| index.readers(place.file)).unwrap_or_default();
         all.extend(readers.iter().map(|render| (problem.clone(), Some(&render.target))));
@@ -118,6 +130,18 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     };
     all.retain(|(problem, _)| !is_silenced(problem));
     let mut findings: Vec<_> = merged(all).filter(concerns_scope).collect();
+    let exclusions = options.exclusions();
+    let mut lines = SourceLines::new(repository.files);
+    findings.retain_mut(|Finding { problem, targets }| {
+        let had_targets = !targets.is_empty();
+        targets.retain(|target| !exclusions.cover(&target.path));
+        let is_excluded = problem.place.is_some_and(|place| exclusions.cover(place.file.path()));
+        // An error in an excluded file still counts where it breaks a target that is checked.
+        match problem.severity {
+            Severity::Error => !targets.is_empty() || !(had_targets || is_excluded),
+            Severity::Warning => !is_excluded && had_targets != targets.is_empty() && !lines.accept(problem),
+        }
+    });
     findings.sort_by_cached_key(|Finding { problem, .. }| {
         (
             problem.severity,
@@ -129,6 +153,15 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     });
     marks.retain(|mark| !is_silenced(&mark.fault.problem));
     Inspection { findings, marks, gaps }
+}
+
+/// Tells `redactor` what the errors may quote of files that no render came to.
+pub fn tell_secrets(findings: &[Finding], files: &dyn Files, redactor: &Redactor) {
+    for Finding { problem, .. } in findings.iter().filter(|finding| finding.problem.code == Code::YamlSyntax) {
+        if let Some(file) = problem.place.and_then(|place| files.read(place.file.path()).ok()) {
+            redactor.learn_failure(problem, &[&file]);
+        }
+    }
 }
 
 fn of_render(render: &Render, index: &RenderIndex, options: &Options) -> Vec<Problem> {
@@ -150,7 +183,7 @@ fn of_render(render: &Render, index: &RenderIndex, options: &Options) -> Vec<Pro
 
 /// For an output that nothing else builds on.
 fn of_finished(output: &Output, options: &Options) -> Vec<Problem> {
-    let mut found = variables::findings(output);
+    let mut found = explained::findings(output);
     found.extend(output.objects.iter().flat_map(directives::leaked));
     found.extend(references::missed(output));
     found.extend(output.objects.iter().flat_map(|object| references::subjects_left_behind(object, output)));

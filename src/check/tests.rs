@@ -175,9 +175,12 @@ fn older_releases_lack_fields_and_differ() {
     let on = |version: &str| {
         check_with(&over(MAP, rest), &Options { kustomize_version: version.parse().ok(), ..Options::default() })
     };
-    assert_eq!(on("v3.8"), ["version-differs e:2", "version-lacks K:2", "version-lacks K:3"]);
-    assert_eq!(on("4.5.7"), ["version-differs e:2", "version-lacks K:3"]);
-    assert_eq!(on("5.0.0"), [""; 0]);
+    assert_eq!(
+        on("v3.8"),
+        ["env-line-without-value e:2", "version-differs e:2", "version-lacks K:2", "version-lacks K:3"]
+    );
+    assert_eq!(on("4.5.7"), ["env-line-without-value e:2", "version-differs e:2", "version-lacks K:3"]);
+    assert_eq!(on("5.0.0"), ["env-line-without-value e:2"]);
     let list = over("apiVersion: a/v1\nkind: PriceList\nmetadata: {name: p}\n", "");
     let options = Options { kustomize_version: Some(Version(5, 4, 3)), ..Options::default() };
     assert_eq!(check_with(&list, &options), ["version-differs r.yaml:2"]);

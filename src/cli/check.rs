@@ -12,8 +12,8 @@ use super::output::{stderr, stdout};
 use super::report::{BOLD, DIM, Exit, Outcome, escaped, write_notes, write_problem_with};
 use crate::check::{self, Finding, Inspection, Options, Repository, Version};
 use crate::explain::Excerpts;
-use crate::files::{Cached, Disk, Files, Reader};
-use crate::render::{Relation, Render, Target};
+use crate::files::{Cached, Disk, Files, Reader, Revision};
+use crate::render::{Relation, Render, Session, StatusCounts, Target};
 use crate::trace::{Code, Place, Severity, count};
 use crate::workspace::{Graph, Survey, render_all, survey};
 
@@ -37,6 +37,9 @@ pub struct Args {
     /// Do not report the warnings that have this code; check.ignore in .overlens.yaml does the same
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Report only the findings that this git branch, tag or commit does not have
+    #[arg(long = "ref", value_name = "REF")]
+    reference: Option<String>,
     /// Also report what this release of kustomize lacks or treats differently
     #[arg(long, value_name = "VERSION")]
     kustomize_version: Option<Version>,
@@ -50,11 +53,12 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let (session, scope) = args.flags.open(&args.dir)?;
     let files = Cached::new(Disk);
-    let Survey { graph, mut renders } = survey(&session, &files, &scope);
-    renders.extend(render_all(&session, &files, &outside_users(&graph, &scope.path, &renders)));
-
-    let mut options = Options { kustomize_version: args.kustomize_version, ..Options::of(&session, &files) };
-    options.ignore.extend(args.ignore);
+    let options_for = |files: &dyn Files| {
+        let mut options = Options { kustomize_version: args.kustomize_version, ..Options::of(&session, files) };
+        options.ignore.extend(args.ignore.clone());
+        options
+    };
+    let options = options_for(&files);
     let mut stderr = stderr();
     for code in &options.ignore {
         if let Err(nearest) = Code::parse(code) {
@@ -62,8 +66,27 @@ pub fn run(args: Args) -> Outcome {
             writeln!(stderr, "note: no warning has the code {}{hint}", escaped(code))?;
         }
     }
-    let repository = Repository { files: &files, paths: graph.files(), scope: &scope.path };
-    let Inspection { findings, gaps, .. } = check::across(&Vec::from_iter(&renders), &repository, &options);
+    let open = |reference: &String| Revision::open(&session.root, reference);
+    let revision = args.reference.as_ref().map(open).transpose()?;
+
+    let (renders, Inspection { mut findings, gaps, .. }) = check_scope(&session, &files, &scope, &options);
+    if let Some(revision) = revision {
+        let revision = revision.with_disk_at(session.sources.trees_dir());
+        let (old_renders, Inspection { findings: mut old, .. }) =
+            check_scope(&session, &revision, &scope, &Options { memo: options.memo.clone(), ..options_for(&revision) });
+        // A target that a change reaches has not been checked, however long it has been waiting.
+        let reached: FxHashSet<_> = renders
+            .iter()
+            .filter(|render| render.outcome.is_err() && !render.reads.still_hold(&revision))
+            .map(|render| &render.target)
+            .collect();
+        old.retain(|finding| {
+            finding.problem.need.is_none() || !finding.targets.iter().any(|target| reached.contains(target))
+        });
+        findings = check::added(findings, &files, &old, &revision);
+        std::mem::forget(old_renders);
+    }
+    let findings = check::summarise_waiting(findings);
 
     let mut out = stdout();
     let written = match args.format {
@@ -77,12 +100,23 @@ pub fn run(args: Args) -> Outcome {
     // The exit code must tell of an error even when the reader has stopped listening.
     written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
     write_notes(&mut stderr, gaps.notes())?;
-    writeln!(stderr, "{}", summary(&findings, renders.len()))?;
+    let exclusions = options.exclusions();
+    let checked = renders.iter().filter(|render| !exclusions.cover(&render.target.path));
+    writeln!(stderr, "{}", summary(&findings, checked.map(Render::status).collect(), args.reference.is_some()))?;
 
     let fails = findings.iter().any(|finding| args.strict || finding.problem.severity == Severity::Error);
     // Freeing every render node by node takes a good part of the time that rendering took.
     std::mem::forget((renders, session, options));
     Ok(if fails { Exit::Failed } else { Exit::Fine })
+}
+
+fn check_scope(session: &Session, files: &dyn Files, scope: &Target, options: &Options) -> (Vec<Render>, Inspection) {
+    let Survey { graph, mut renders } = survey(session, files, scope);
+    renders.extend(render_all(session, files, &outside_users(&graph, &scope.path, &renders)));
+    let repository = Repository { files, paths: graph.files(), scope: &scope.path };
+    let inspection = check::across(&Vec::from_iter(&renders), &repository, options);
+    check::tell_secrets(&inspection.findings, files, &session.redactor);
+    (renders, inspection)
 }
 
 /// The targets outside the scope without which those inside cannot be judged: all that build on them, and all that
@@ -163,11 +197,15 @@ fn to_json(Finding { problem, targets }: &Finding) -> Value {
     })
 }
 
-fn summary(findings: &[Finding], targets: usize) -> String {
+fn summary(findings: &[Finding], statuses: StatusCounts, only_new: bool) -> String {
     let errors = findings.iter().filter(|finding| finding.problem.severity == Severity::Error).count();
-    let targets = count(targets, "target");
+    let mut targets = count(statuses.total(), "target");
+    if statuses.rendered < statuses.total() {
+        targets += &format!(": {statuses}");
+    }
+    let new = if only_new { "new " } else { "" };
     if findings.is_empty() {
-        return format!("{BOLD}no problems{BOLD:#} in {targets}");
+        return format!("{BOLD}no {new}problems{BOLD:#} in {targets}");
     }
     let mut by_code: indexmap::IndexMap<&str, usize> = indexmap::IndexMap::new();
     findings[errors..].iter().for_each(|finding| *by_code.entry(finding.problem.code.name()).or_default() += 1);
@@ -176,7 +214,7 @@ fn summary(findings: &[Finding], targets: usize) -> String {
         by_code.iter().filter(|_| findings.len() > 5).map(|(code, count)| format!("\n{count:>6} {code}")).collect();
     format!(
         "{BOLD}{}, {}{BOLD:#} in {targets}{table}",
-        count(errors, "error"),
-        count(findings.len() - errors, "warning")
+        count(errors, &format!("{new}error")),
+        count(findings.len() - errors, &format!("{new}warning"))
     )
 }

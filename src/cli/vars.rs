@@ -97,7 +97,8 @@ fn write_variable(out: &mut impl Write, variable: &Variable, history: &History) 
         Status::Resolved | Status::Unknown => Style::new().dimmed(),
         Status::Unused | Status::Undefined | Status::Uncovered => AnsiColor::Yellow.on_default(),
     };
-    let value = variable.value.as_ref().map(|value| format!(" = {}", clipped(&inline(value), LONGEST_VALUE)));
+    let default = if variable.is_default { " (default)" } else { "" };
+    let value = variable.value.as_ref().map(|value| format!(" = {}{default}", clipped(&inline(value), LONGEST_VALUE)));
     let (name, kind, status) = (escaped(&variable.name), variable.kind.name(), variable.status.name());
     writeln!(out, "{BOLD}{name}{BOLD:#}{}  {style}({kind}, {status}){style:#}", value.unwrap_or_default())?;
 
@@ -160,6 +161,7 @@ fn element(variable: &Variable, history: &History) -> Json {
         "kind": variable.kind.name(),
         "status": variable.status.name(),
         "value": variable.value.as_ref().map(to_json),
+        "default": variable.is_default,
         "declared": place(variable.declared),
         "source": variable.source.as_ref().map(source),
         "uses": variable.uses.iter().map(usage).collect::<Vec<_>>(),

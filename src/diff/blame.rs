@@ -68,7 +68,7 @@ fn first_changed_line(old: &Node, new: &Node) -> Option<Place> {
 }
 
 /// Where a line of a string is written, if the string's lines are those of its file. Past its end, the last line.
-fn line_of_text(string: &Node, line: usize) -> Option<Place> {
+pub fn line_of_text(string: &Node, line: usize) -> Option<Place> {
     let (at, scalar) = (string.at?, string.as_scalar()?);
     let is_base64 = || scalar.text.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=\n".contains(&c));
     let is_wrapped = || scalar.text.find('\n') == Some(BASE64_COLUMNS) && is_base64();
@@ -92,8 +92,11 @@ pub(super) struct TextLines {
 impl TextLines {
     pub fn of(field: &FieldChange) -> Option<Self> {
         let (old, new) = (field.before.as_ref()?, field.after.as_ref()?);
-        let lines = Self { first: line_of_text(new, 0)?, last: line_of_text(new, usize::MAX)? };
-        (field.origin.now == first_changed_line(old, new)).then_some(lines)
+        Self::of_text(new).filter(|_| field.origin.now == first_changed_line(old, new))
+    }
+
+    pub fn of_text(string: &Node) -> Option<Self> {
+        Some(Self { first: line_of_text(string, 0)?, last: line_of_text(string, usize::MAX)? })
     }
 
     /// For a line of the new text, counted from 0.

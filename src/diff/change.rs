@@ -23,6 +23,8 @@ pub enum Change {
     Added,
     Removed,
     Changed,
+    /// Its name, namespace or kind changed, so a cluster deletes it and creates another.
+    Recreated,
     /// Edited, but a later line overrides every edit.
     Overridden,
 }
@@ -45,7 +47,7 @@ pub struct ObjectChange {
 }
 
 /// The line behind a change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// On the new side.
     pub now: Option<Place>,
@@ -85,6 +87,7 @@ pub struct Follower {
 pub struct Counts {
     pub added: usize,
     pub changed: usize,
+    pub recreated: usize,
     pub removed: usize,
     pub overridden: usize,
 }
@@ -100,6 +103,7 @@ impl Diff {
         Counts {
             added: count(Change::Added),
             changed: count(Change::Changed),
+            recreated: count(Change::Recreated),
             removed: count(Change::Removed),
             overridden: count(Change::Overridden),
         }
@@ -140,7 +144,7 @@ impl Change {
         match self {
             Self::Added => "added",
             Self::Removed => "removed",
-            Self::Changed => "changed",
+            Self::Changed | Self::Recreated => "changed",
             Self::Overridden => "masked",
         }
     }
@@ -171,7 +175,7 @@ impl Origin {
 impl Counts {
     /// Whether the printed objects differ.
     pub fn differs(self) -> bool {
-        self.added + self.changed + self.removed > 0
+        self.added + self.changed + self.recreated + self.removed > 0
     }
 }
 
@@ -181,6 +185,7 @@ impl fmt::Display for Counts {
         let all = [
             (self.added, "added"),
             (self.changed, "changed"),
+            (self.recreated, "recreated"),
             (self.removed, "removed"),
             (self.overridden, "overridden"),
         ];

@@ -4,9 +4,11 @@
 
 mod blame;
 mod change;
+mod edits;
 mod embedded;
 mod fields;
 mod followers;
+mod inclusion;
 mod items;
 mod overridden;
 mod pairing;
@@ -15,15 +17,21 @@ mod risks;
 mod tests;
 pub mod view;
 
+use std::cell::LazyCell;
+
+pub use blame::line_of_text;
 pub use change::{Change, Counts, Diff, FieldChange, Follower, ObjectChange, Origin, OverriddenEdit};
+pub use edits::{ChangePart, Edit, EditEffect, ObjectAt, TargetDiff, edits, mark_bases};
 pub use embedded::inside;
 use fields::Walk;
-use pairing::Pair;
+use inclusion::Inclusions;
+use pairing::{Pair, unhashed};
 use rayon::prelude::*;
 pub use risks::{Risk, RiskCode};
 
 use crate::objects::Object;
 use crate::render::Output;
+use crate::trace::Place;
 
 /// How two renders are related.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +46,11 @@ pub fn compare(before: &Output, after: &Output, sides: Sides) -> Diff {
     let pairs = pairing::pair(&before.objects, &after.objects);
     let change_of = |pair: &Pair| match *pair {
         Pair::Both(old, new) => changed(&before.objects[old], &after.objects[new], sides),
-        Pair::Before(old) => Some(removed(&before.objects[old], after)),
-        Pair::After(new) => Some(added(&after.objects[new])),
+        Pair::Before(old) => Some(ObjectChange::new(Change::Removed, &before.objects[old], Origin::default())),
+        Pair::After(new) => Some(ObjectChange::new(Change::Added, &after.objects[new], Origin::default())),
     };
     let mut objects: Vec<_> = pairs.par_iter().with_min_len(256).filter_map(change_of).collect();
+    blame_presence(&mut objects, before, after);
     let equal = pairs.len() - objects.iter().filter(|object| object.change != Change::Overridden).count();
     objects.iter_mut().for_each(|change| change.risks = risks::of(change));
     followers::fold(&mut objects);
@@ -58,6 +67,9 @@ fn changed(old: &Object, new: &Object, sides: Sides) -> Option<ObjectChange> {
     let Walk { mut fields, overridden, .. } = Walk::over(old, new, sides);
     blame::credit_name_hash(&mut fields);
     let (change, origin) = match (fields.first(), overridden.first()) {
+        (Some(field), _) if sides == Sides::Versions && is_another_object(old, new) => {
+            (Change::Recreated, field.origin)
+        }
         (Some(field), _) => (Change::Changed, field.origin),
         (None, Some(overridden)) => (Change::Overridden, overridden.edit.origin),
         (None, None) => return None,
@@ -65,17 +77,40 @@ fn changed(old: &Object, new: &Object, sides: Sides) -> Option<ObjectChange> {
     Some(ObjectChange { before: Some(old.clone()), fields, overridden, ..ObjectChange::new(change, new, origin) })
 }
 
-fn added(new: &Object) -> ObjectChange {
-    ObjectChange::new(Change::Added, new, Origin::now(new.place()))
+/// A new hash is the usual way for a generated object to change, and is no news of its own.
+fn is_another_object(old: &Object, new: &Object) -> bool {
+    fn identity(object: &Object) -> [&str; 4] {
+        [&object.id().gvk.group, object.kind(), object.id().scope(), unhashed(object.name())]
+    }
+    identity(old) != identity(new)
 }
 
-fn removed(old: &Object, after: &Output) -> ObjectChange {
-    let is_it = |other: &Object| other.birth().layer == old.birth().layer && other.original_id() == old.original_id();
-    let origin = match after.removed.iter().find(|removed| is_it(&removed.object)) {
-        Some(deletion) => Origin::now(deletion.at.or(deletion.cause.entry)),
-        None => Origin::gone(old.place()),
-    };
-    ObjectChange::new(Change::Removed, old, origin)
+/// Finds the edit that brings each added object, and the one that drops each removed object.
+fn blame_presence(changes: &mut [ObjectChange], before: &Output, after: &Output) {
+    let in_before = LazyCell::new(|| Inclusions::new(before, after));
+    let in_after = LazyCell::new(|| Inclusions::new(after, before));
+    for change in changes {
+        let object = &change.object;
+        change.origin = match change.change {
+            Change::Added => match deletion_of(object, before) {
+                Some(deletion) => Origin::gone(deletion),
+                None => Origin::now(in_after.entry_for(object).or(object.place())),
+            },
+            Change::Removed => match deletion_of(object, after) {
+                Some(deletion) => Origin::now(deletion),
+                None => Origin::gone(in_before.entry_for(object).or(object.place())),
+            },
+            _ => continue,
+        };
+    }
+}
+
+/// The line by which `output` drops its own copy of `object`, if it does so.
+fn deletion_of(object: &Object, output: &Output) -> Option<Option<Place>> {
+    let is_it =
+        |other: &Object| other.birth().layer == object.birth().layer && other.original_id() == object.original_id();
+    let deletion = output.removed.iter().find(|removed| is_it(&removed.object))?;
+    Some(deletion.at.or(deletion.cause.entry))
 }
 
 /// The first object of the new side that does not follow the same objects as before.

@@ -112,6 +112,8 @@ pub(super) fn pair(before: &[Object], after: &[Object]) -> Vec<Pair> {
     // Renamed in its own file.
     matcher.round(|object| Some((family(object), object.place().filter(|place| place.line > 0)?)), shared_content);
     matcher.round(|object| Some((family(object), file(object)?)), shared_content);
+    // Given another kind, by a patch or in its own file.
+    matcher.round(|object| Some((object.place().filter(|place| place.line > 0)?, born_as(object))), shared_content);
     matcher.finish()
 }
 

@@ -78,9 +78,12 @@ pub(super) fn of(change: &ObjectChange) -> Vec<Risk> {
     };
     let old = match (change.change, &change.before) {
         (Change::Removed, _) => return Vec::from_iter(deletion(new, None, "goes away")),
-        (Change::Changed, Some(old)) => old,
+        (Change::Changed | Change::Recreated, Some(old)) => old,
         _ => return Vec::new(),
     };
+    if old.kind() != new.kind() {
+        return Vec::from_iter(deletion(old, Some(FieldPath::of_keys(&["kind"])), "becomes another kind"));
+    }
     if old.name() != new.name() {
         return Vec::from_iter(deletion(old, Some(FieldPath::of_keys(&["metadata", "name"])), "is renamed"));
     }

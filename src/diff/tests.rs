@@ -187,7 +187,7 @@ fn a_reference_that_comes_or_goes_is_blamed_on_its_own_line() {
 fn a_rename_is_blamed_on_the_name_and_not_on_the_prefix() {
     let renamed = SHOP.replace("metadata:\n  name: web", "metadata:\n  name: site");
     insta::assert_snapshot!(fields(&compare(&output(SHOP, "prod"), &output(&renamed, "prod"), Sides::Versions)), @r#"
-    ~ Deployment/prod/prod-site
+    ± Deployment/prod/prod-site  is created, and Deployment/prod/prod-web is deleted
       metadata.name  prod-web → prod-site  <base/web.yaml:4>
     "#);
 }

@@ -27,7 +27,7 @@ pub use recent::Recent;
 pub use revision::*;
 pub use walk::walk;
 
-use crate::trace::{Code, FileId, Problem, display_path};
+use crate::trace::{Code, FileId, Place, Problem, display_path};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -88,8 +88,28 @@ impl File {
         }
     }
 
-    /// Whether its bytes hold `text`: the quick test before a file is parsed.
+    /// Whether it starts with the byte order mark of UTF-16.
+    pub fn is_utf16(&self) -> bool {
+        matches!(self.bytes.as_slice(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+    }
+
+    /// Its text, for a tool that reads only UTF-8.
+    pub fn utf8(&self) -> Result<&str, Problem> {
+        str::from_utf8(&self.bytes).map_err(|error| {
+            let before = String::from_utf8_lossy(&self.bytes[..error.valid_up_to()]);
+            let column = before.rsplit('\n').next().unwrap_or_default().chars().count();
+            let cause = if self.is_utf16() { "is saved as UTF-16" } else { "is not valid UTF-8" };
+            Problem::error(Code::Encoding, format!("{} {cause}", self.id))
+                .at(Place::new(self.id, before.matches('\n').count() as u32 + 1, column as u32 + 1))
+                .hint("save the file as UTF-8")
+        })
+    }
+
+    /// Whether it holds `text`: the quick test before a file is parsed.
     pub fn mentions(&self, text: &str) -> bool {
+        if self.is_utf16() {
+            return self.lossy_text().contains(text);
+        }
         memchr::memmem::find(&self.bytes, text.as_bytes()).is_some()
     }
 }

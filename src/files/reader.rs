@@ -62,6 +62,19 @@ impl Reads {
         files
     }
 
+    /// The folders that are there, and could not be listed.
+    pub fn unreadable_folders(&self) -> Vec<(&Path, &ReadError)> {
+        let mut folders = Vec::new();
+        self.all_parts(&mut |part| {
+            folders.extend(part.own.iter().filter_map(|(path, seen)| match seen {
+                Seen::Listing(Err(error @ ReadError::Other(_))) => Some((path.as_path(), error)),
+                _ => None,
+            }));
+            true
+        });
+        folders
+    }
+
     /// A file as it was read, which is what the places of that work refer to.
     pub fn file(&self, id: FileId) -> Option<&File> {
         self.files().into_iter().find(|file| file.id == id)

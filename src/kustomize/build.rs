@@ -9,7 +9,8 @@ use super::layer::{Context, Inherited, Layer};
 use super::replay::{Pass, Terms};
 use super::state::State;
 use super::{
-    Build, Facts, Kustomization, annotations, generate, include, metadata, name_refs, plugins, sort, transform, vars,
+    Build, Facts, Kustomization, annotations, generate, include, metadata, name_refs, named_files, plugins, sort,
+    transform, vars,
 };
 use crate::files::Reader;
 use crate::objects::ObjectSet;
@@ -34,10 +35,14 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
     let kustomization = top.map_or_else(|| context.kustomization(files, dir), Ok)?;
     let inherited = Inherited::for_root(&kustomization);
     let root = Layer { context, files, dir, kustomization, inherited, parent: None };
-    let finished = if edited { Arc::new(include::finish(&root)?) } else { include::cached(&root)? };
+    let finished = if edited { include::finish(&root).map(Arc::new) } else { include::cached(&root) };
+    context.host.cancel.check()?;
+    let finished = finished.inspect_err(|_| named_files::read(&root, &mut Default::default()));
+    // The count was made from the top, whichever base was being loaded at the time.
+    context.census.check()?;
+    let finished = finished?;
     let (kustomization, specs) = (&root.kustomization, &finished.specs);
 
-    context.host.cancel.check()?;
     let mut objects = ObjectSet::from(finished.objects.clone());
     let terms = || Terms { kustomization: None, specs: specs.clone(), schema: None };
     Pass::Hashes.run(&root, terms(), &mut objects, |objects, _| generate::add_hashes(objects).map(|()| Vec::new()))?;

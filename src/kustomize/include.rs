@@ -19,10 +19,10 @@ use crate::sources::{Checkout, Located};
 use crate::trace::{Code, OrAt, Problem, Result, display_path};
 
 const MAX_DEPTH: usize = 64;
-const MAX_OBJECTS: usize = 100_000;
+pub const MAX_OBJECTS: usize = 100_000;
 const MAX_COMPONENTS: usize = 10_000;
 
-enum Found {
+pub enum Found {
     File(File),
     Folder(PathBuf, Option<Checkout>),
 }
@@ -131,12 +131,15 @@ fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Lo
                     .related(base.kustomization.kind_place(), "its kustomization")
                     .hint("list it under components"));
             }
-            cached(&base).map(Loaded::Base)
+            layer.context.census.check()?;
+            let finished = cached(&base)?;
+            layer.context.census.add(layer, finished.objects.len())?;
+            Ok(Loaded::Base(finished))
         }
     }
 }
 
-fn find(layer: &Layer, entry: &Text) -> Result<Found> {
+pub fn find(layer: &Layer, entry: &Text) -> Result<Found> {
     if entry.is_empty() {
         return Err(Problem::error(Code::FileMissing, "this entry is empty")
             .hint("name a file or a folder, or remove the dash"));
@@ -161,7 +164,7 @@ fn find(layer: &Layer, entry: &Text) -> Result<Found> {
     Ok(Found::Folder(found.path, None))
 }
 
-fn child<'a>(
+pub fn child<'a>(
     parent: &'a Layer<'a>,
     entry: &Text,
     dir: &'a Path,
@@ -246,6 +249,6 @@ fn shorten_chain(mut problem: Problem) -> Problem {
     problem
 }
 
-fn over_limit(rule: String) -> Problem {
+pub fn over_limit(rule: String) -> Problem {
     Problem::error(Code::Limit, rule).hint("look for a folder that is included many times over")
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::cache::{Cache, LayerKey};
+use super::census::Census;
 use super::fields::Text;
 use super::metadata::Origin;
 use super::specs::ChosenSchema;
@@ -20,6 +21,7 @@ pub struct Context<'a> {
     pub cache: &'a Cache,
     pub options: Arc<Options>,
     pub host: Host<'a>,
+    pub census: Census,
 }
 
 /// What a layer takes from the layers above it. It is part of the layer's cache key, so it stays empty in most builds.

@@ -3,6 +3,7 @@
 mod annotations;
 mod build;
 mod cache;
+mod census;
 mod diamonds;
 mod facts;
 mod fields;
@@ -13,6 +14,7 @@ mod kyaml_path;
 mod layer;
 mod metadata;
 mod name_refs;
+mod named_files;
 mod near_miss;
 mod options;
 mod plugins;
@@ -114,6 +116,6 @@ impl Engine {
     }
 
     fn context<'a>(&'a self, options: &Options, host: Host<'a>) -> Context<'a> {
-        Context { cache: &self.cache, options: Arc::new(options.clone()), host }
+        Context { cache: &self.cache, options: Arc::new(options.clone()), host, census: Default::default() }
     }
 }

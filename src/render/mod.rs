@@ -7,6 +7,7 @@ mod output;
 pub mod program_output;
 mod renderer;
 mod session;
+mod status;
 mod target;
 
 pub use job::{Handoff, Job};
@@ -14,4 +15,5 @@ pub use outline::{Edge, Outline, Relation};
 pub use output::{Output, Render};
 pub use renderer::{Claim, Renderer};
 pub use session::{Flags, JsonnetFlags, Session};
+pub use status::{StatusCounts, TargetStatus};
 pub use target::{Target, Via, repository_root};

@@ -15,7 +15,7 @@ use crate::kustomize::{self, Engine};
 use crate::secrets::Redactor;
 use crate::settings::Settings;
 use crate::sources::Sources;
-use crate::trace::{Cancel, Result};
+use crate::trace::{Cancel, Code, Result};
 use crate::yaml::DocumentCache;
 
 /// What the command line says about rendering. It wins over the repository's settings.
@@ -87,7 +87,20 @@ impl Session {
         let outcome = self.settings(&reader).and_then(|settings| {
             Job { session: self, target, files: &reader, settings: &settings, cancel, handoff: None }.render()
         });
-        let render = Render { target: target.clone(), outcome, reads: reader.finish() };
+        let seems_missing = outcome.as_ref().is_err_and(|problem| {
+            matches!(problem.code, Code::FileMissing | Code::NoKustomization | Code::UnknownTarget)
+        });
+        if seems_missing && !target.is_stdin() {
+            let _noted_if_unreadable = reader.list(&target.path);
+        }
+        let mut render = Render { target: target.clone(), outcome, reads: reader.finish() };
+        // What lies in a folder that cannot be read looks as if it were not there.
+        if let (true, Err(problem)) = (seems_missing, &mut render.outcome)
+            && let Some((dir, error)) = render.reads.unreadable_folders().first()
+        {
+            *problem =
+                error.problem(dir).at(problem.place).hint("check the permissions of this folder and of those above it");
+        }
         render.tell_secrets(&self.redactor);
         render
     }

@@ -8,11 +8,12 @@ use crate::yaml::{Dialect, load};
 
 /// Reads a file into a type that denies unknown fields. An empty file gives the default.
 pub fn parse<T: DeserializeOwned + Default>(file: &File) -> Result<T> {
+    let text = file.utf8()?;
     // Our own loader goes first: its syntax errors are clearer, and it limits nesting and aliases.
     if load(file, Dialect::Standard)?.is_empty() {
         return Ok(T::default());
     }
-    serde_yaml::from_slice(&file.bytes).map_err(|error| {
+    serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
         let at = error.location().map(|at| Place::new(file.id, at.line() as u32, at.column() as u32));
         explain(&error.to_string()).at(at.unwrap_or(Place::whole_file(file.id)))
     })

@@ -31,6 +31,8 @@ pub struct Settings {
     pub pipelines: IndexMap<String, IgnoredAny>,
     /// For the targets that name none of their own.
     kube_version: Option<String>,
+    /// Globs of the files and folders in which no targets are looked for.
+    pub exclude: Vec<String>,
     pub check: CheckSettings,
     #[serde(skip)]
     pub file: Option<FileId>,
@@ -62,6 +64,8 @@ pub struct CheckSettings {
     pub ignore: Vec<String>,
     /// Folders with the schemas of custom resources.
     pub schemas: Vec<PathBuf>,
+    /// Globs of the targets and files that are not checked.
+    pub exclude: Vec<String>,
 }
 
 impl Settings {
@@ -81,6 +85,15 @@ impl Settings {
             )
             .at(Place::whole_file(file.id))
             .hint("upgrade overlens, or pass --no-settings"));
+        }
+        for pattern in [&["exclude"][..], &["check", "exclude"]]
+            .iter()
+            .filter_map(|keys| settings.node(keys))
+            .flat_map(Node::items)
+        {
+            if let Err(error) = crate::files::glob(pattern.text()) {
+                return Err(Problem::error(Code::Settings, format!("this is no glob: {}", error.kind())).at(pattern.at));
+            }
         }
         Ok(settings)
     }
@@ -127,6 +140,25 @@ impl Settings {
             }
         }
         folders
+    }
+}
+
+/// Paths that globs leave out, each with all that lies below it.
+pub struct Exclusions {
+    root: PathBuf,
+    globs: Vec<globset::GlobMatcher>,
+}
+
+impl Exclusions {
+    /// The `patterns` start at `root`. [`Settings::read`] has refused any that is no glob.
+    pub fn new(root: &Path, patterns: &[String]) -> Self {
+        let glob = |pattern: &String| crate::files::glob(pattern.trim_start_matches("./").trim_matches('/')).ok();
+        Self { root: root.into(), globs: patterns.iter().filter_map(glob).collect() }
+    }
+
+    pub fn cover(&self, path: &Path) -> bool {
+        let covers = |inside: &Path| self.globs.iter().any(|glob| inside.ancestors().any(|level| glob.is_match(level)));
+        !self.globs.is_empty() && path.strip_prefix(&self.root).is_ok_and(covers)
     }
 }
 

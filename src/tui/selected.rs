@@ -8,6 +8,7 @@ use crate::check::Mark;
 use crate::explain::variables::Variables;
 use crate::objects::{Object, RemovedObject};
 use crate::render::{Output, Render, Target};
+use crate::trace::Place;
 use crate::workspace::{Comparison, TargetState, Workspace};
 
 pub struct Selected {
@@ -19,6 +20,8 @@ pub struct Selected {
     pub removal: Option<RemovedObject>,
     /// The stage of the object that is shown, while stepping through its layers.
     pub stage: Option<usize>,
+    /// Where the YAML cursor's line is written, while that is a line of a text.
+    pub line_in_text: Option<Place>,
     pub sources: Option<SourceLines>,
     pub variables: Option<Arc<Variables>>,
     /// The faults of single fields, in every target.
@@ -48,6 +51,7 @@ impl Selected {
             object: None,
             removal: None,
             stage: None,
+            line_in_text: None,
             sources: None,
             variables: None,
             marks: Arc::default(),

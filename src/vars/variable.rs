@@ -54,6 +54,8 @@ pub struct Variable {
     pub kind: Kind,
     pub status: Status,
     pub value: Option<Node>,
+    /// Nothing defines it, so `value` is the default of its uses: a list, where they have different ones.
+    pub is_default: bool,
     pub declared: Option<Place>,
     /// The field that it reads. A value from a Secret is masked by way of this.
     pub source: Option<Source>,
@@ -71,6 +73,7 @@ impl Variable {
             kind,
             status,
             value: None,
+            is_default: false,
             declared: None,
             source: None,
             uses: Vec::new(),

@@ -11,6 +11,7 @@ use super::{Graph, list_files};
 use crate::files::{Entry, Files, Reader, Reads};
 use crate::kustomize::kustomization_in;
 use crate::render::{Outline, Renderer, Session, Target, Via};
+use crate::settings::Exclusions;
 
 /// Every target that the renderers see among the repository's files, and whatever those are built from.
 pub fn discover(session: &Session, files: &dyn Files) -> Graph {
@@ -51,8 +52,10 @@ impl Discovery {
         earlier: Option<&Self>,
         early: &dyn Fn(&dyn Fn() -> Graph),
     ) -> Self {
-        let listing =
-            Recorded::reuse_or(earlier.map(|old| &old.listing), files, |reader| list_files(reader, &session.root));
+        let listing = Recorded::reuse_or(earlier.map(|old| &old.listing), files, |reader| {
+            let exclusions = exclusions(session, reader);
+            list_files(reader, &session.root).into_iter().filter(|path| !exclusions.cover(path)).collect()
+        });
         let graph_of = |outlines| Graph::new(&session.root, listing.items.clone(), outlines);
         let reusable = earlier.filter(|old| old.listing.items == listing.items);
         let look = |index: usize| {
@@ -67,6 +70,12 @@ impl Discovery {
 
         let reader = Reader::new(files);
         let mut outlines: Vec<_> = found.iter().flat_map(|by_one| by_one.items.iter().cloned()).collect();
+        // Any number of targets may lie in one, so it stands as a target whose render says what is wrong.
+        for (dir, _) in listing.reads.unreadable_folders() {
+            if !exclusions(session, &reader).cover(dir) {
+                outlines.push(Outline::undiscovered(Target::at(dir)));
+            }
+        }
         add_unlisted(session, &reader, named, &mut outlines);
         found
             .iter()
@@ -75,6 +84,11 @@ impl Discovery {
             .for_each(|reads| reader.include(reads.clone()));
         Self { graph: graph_of(outlines), reads: reader.finish(), listing, found }
     }
+}
+
+/// Broken settings exclude nothing: each render reports them.
+fn exclusions(session: &Session, files: &dyn Files) -> Exclusions {
+    Exclusions::new(&session.root, &session.settings(files).unwrap_or_default().exclude)
 }
 
 /// A renderer that panics finds nothing, and the others go on.

@@ -156,6 +156,11 @@ impl Graph {
         edges.filter(|edge| matches!(edge.relation, Relation::Base | Relation::Stage)).map(|edge| &edge.target)
     }
 
+    /// Whether another target is an overlay of `target`.
+    pub fn is_base(&self, target: &Target) -> bool {
+        self.users(target).any(|user| self.bases(&user.target).any(|base| base == target))
+    }
+
     /// The first of [`Self::bases`].
     pub fn base_of(&self, target: &Target) -> Option<&Target> {
         self.bases(target).next()

@@ -7,8 +7,10 @@ mod graph;
 mod listing;
 mod live;
 mod priority;
+mod revision;
 mod survey;
 mod tree;
+mod unknown;
 mod watch;
 
 pub use discovery::discover;
@@ -16,6 +18,7 @@ pub use graph::Graph;
 pub use listing::list_files;
 pub use live::*;
 pub use priority::at_leisure;
+pub use revision::{TwoRevisions, Versions, two_revisions};
 pub use survey::{Survey, is_render_thread, map, render_all, survey};
 pub use tree::{Direction, Fold, Item, Row, RowKey, Tree};
 pub use watch::Watching;

@@ -27,8 +27,12 @@ fn the_demo_does_what_the_tour_says() {
     };
 
     shoot(terminal.press("2").wait_for("Deployment/shop/prod-web"), "browse");
+    // The cursor stays on the same field in every overlay, and so does Why.
+    terminal.press("1k").wait_for("› overlays/preview").wait_for("spec.replicas = 1");
+    terminal.press("j4").wait_for("› overlays/prod").wait_for("spec.replicas = 5");
     shoot(terminal.press("3").resize(80, 24).wait_for("2 Objects 3 YAML"), "small");
     shoot(terminal.resize(160, 38).press("4").wait_for("›16 │ count: 5"), "why");
+    terminal.press("o").wait_for("wrote 14 fields").press("o").wait_for("spec.replicas = 5");
     shoot(terminal.press("3...").wait_for("ha ~ replicas: 3"), "layers");
     terminal.press("\x1b").wait_for("prod │ replicas: 5");
     shoot(terminal.press("/api=\r5").wait_for("$(API_SERVICE) = prod-api"), "variables");

@@ -47,7 +47,8 @@ pub fn report(flags: &RenderFlags, program: &Path, dir: &str) -> Result<Report> 
     let mut compared: Vec<_> = both.map(|(theirs, ours)| judge(theirs, ours, &name)).collect();
     let count = compared.len();
     compared.retain(Compared::has_news);
-    Ok(Report { skipped, ..Report::new(format!("{name} → overlens"), Some(count), compared) })
+    let report = Report::new(format!("{name} → overlens"), Some(count + skipped.len()), compared);
+    Ok(Report { skipped, ..report })
 }
 
 fn judge(theirs: &Render, ours: &Render, name: &str) -> Compared {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::report::{Compared, Report, Status};
 use crate::diff::view::shown;
-use crate::diff::{FieldChange, ObjectChange, Origin, Risk, inside};
+use crate::diff::{Change, FieldChange, ObjectChange, Origin, Risk, inside};
 use crate::trace::Place;
 use crate::yaml::to_json;
 
@@ -28,7 +28,12 @@ pub fn write(out: &mut impl Write, report: &Report, reveal: bool) -> io::Result<
         }
         for change in &compared.diff.objects {
             let head = json!({"target": target, "object": change.object.id().label().as_str(), "change": change.change.name()});
-            elements.push(start(head, object(change, reveal)));
+            let mut element = start(head, object(change, reveal));
+            if let Some(old) = change.before.as_ref().filter(|_| change.change == Change::Recreated) {
+                let namespace = Some(old.id().namespace.as_str()).filter(|namespace| !namespace.is_empty());
+                element["recreated"] = json!({"object": old.id().label().as_str(), "namespace": namespace});
+            }
+            elements.push(element);
         }
     }
     serde_json::to_writer_pretty(&mut *out, &elements)?;
@@ -40,6 +45,7 @@ fn whole_change(compared: &Compared) -> &'static str {
         Status::Added => "added",
         Status::Deleted => "removed",
         Status::Broken => "broken",
+        Status::Waiting | Status::Blocked => "unknown",
         Status::Compared | Status::Repaired => "changed",
     }
 }

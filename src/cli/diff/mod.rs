@@ -5,9 +5,11 @@ mod json;
 mod markdown;
 mod report;
 mod revision;
+mod sections;
 mod text;
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 
 use clap::ValueEnum;
 use report::{Compared, Report, Status};
@@ -32,6 +34,7 @@ enum Format {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ViewName {
+    Causes,
     Fields,
     Unified,
     SideBySide,
@@ -52,13 +55,13 @@ pub struct Args {
     /// markdown suits a pull request
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// How text and markdown show a change
-    #[arg(long, value_enum, default_value_t = ViewName::Fields)]
-    view: ViewName,
+    /// How text and markdown show a change [default: causes for markdown, else fields]
+    #[arg(long, value_enum)]
+    view: Option<ViewName>,
     /// The columns of the side-by-side view [default: the terminal's]
     #[arg(long, value_name = "COLUMNS", value_parser = clap::value_parser!(u16).range(20..))]
     width: Option<u16>,
-    /// Exit with 3 if anything differs
+    /// Exit with 3 if anything differs, or may differ and was not rendered
     #[arg(long)]
     exit_code: bool,
     /// Exit with 3 on these risks: immutable-field, deletes-data, restarts-pods
@@ -72,7 +75,7 @@ pub fn run(args: Args) -> Outcome {
     let dir = args.targets.first().map_or(".", String::as_str);
     let report = match (args.targets.as_slice(), &args.reference, &args.flags.engine) {
         ([before, after], None, _) => two_targets(&args.flags, before, after)?,
-        ([] | [_], Some(reference), _) => revision::report(&args.flags, reference, dir)?,
+        ([] | [_], Some(reference), _) => revision::report(&args.flags, reference, dir, args.format != Format::Json)?,
         ([] | [_], None, Some(program)) => engine::report(&args.flags, program, dir)?,
         (_, Some(_), _) => return Err(Failure::Usage("--ref takes one folder, not two targets".into())),
         _ => {
@@ -107,12 +110,15 @@ fn two_targets(flags: &RenderFlags, before: &str, after: &str) -> Result<Report,
     let (old, new) = (session.render(&Disk, &before, &cancel), other.render(&Disk, &after, &cancel));
     let diff =
         compare(output_with_unknowns(&old, flags.reveal)?, output_with_unknowns(&new, flags.reveal)?, Sides::Targets);
-    let compared = Compared { diff, ..Compared::new(&after, Status::Compared) };
+    let renders = [old, new].map(|render| Some(Arc::new(render)));
+    let compared = Compared { diff, renders, ..Compared::new(&after, Status::Compared) };
     Ok(Report::new(format!("{before} → {after}"), None, vec![compared]))
 }
 
 fn print(args: &Args, report: &Report) -> io::Result<()> {
-    let view = match args.view {
+    let default = if args.format == Format::Markdown { ViewName::Causes } else { ViewName::Fields };
+    let view = match args.view.unwrap_or(default) {
+        ViewName::Causes => View::Causes,
         ViewName::Fields => View::Fields,
         ViewName::Unified => View::Unified,
         ViewName::SideBySide => View::SideBySide,

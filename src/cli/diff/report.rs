@@ -4,20 +4,28 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::diff::{Diff, Risk};
+use crate::check::Finding;
+use crate::diff::{Diff, Risk, TargetDiff};
 use crate::files::Reads;
-use crate::render::{Render, Target};
-use crate::trace::{Code, Need, Problem};
+use crate::render::{Render, Target, TargetStatus};
+use crate::trace::{Need, Problem, count};
+
+/// With more reasons to wait than this, one note tells of all.
+const MOST_REASONS: usize = 3;
 
 pub struct Report {
     /// The two sides: `old → new`.
     pub title: String,
-    /// How many targets were compared, unless the sides are two targets.
+    /// How many targets there are in all, unless the sides are two targets.
     pub compared: Option<usize>,
-    /// Those with something to tell.
+    /// Those with something to tell, the unknown ones first.
     pub targets: Vec<Compared>,
-    /// Those that need a download or a yes, each with the reason.
+    /// Those that wait for a download or a yes and that no change reaches, each with the reason.
     pub skipped: Vec<(Target, String)>,
+    /// How many are broken on both sides, and read no changed file.
+    pub already_broken: usize,
+    /// What `check` finds on the new side alone.
+    pub findings: Vec<Finding>,
     /// The values that only a cluster has, in the targets with something to tell.
     pub unknown_values: IndexSet<String>,
 }
@@ -28,7 +36,11 @@ pub struct Compared {
     pub diff: Diff,
     /// A difference that no object's fields show.
     pub remark: Option<String>,
-    /// For a broken target, its error and the files that it read.
+    /// Whether another target is built on it.
+    pub is_base: bool,
+    /// The old side and the new, for their source lines.
+    pub renders: [Option<Arc<Render>>; 2],
+    /// For a target that was not rendered, its error and the files that it read.
     pub problem: Option<(Problem, Arc<Reads>)>,
 }
 
@@ -40,11 +52,23 @@ pub enum Status {
     /// It renders now, and did not before.
     Repaired,
     Broken,
+    /// It reads a changed file, and waits for a download or a yes.
+    Waiting,
+    /// What deploys it is broken.
+    Blocked,
 }
 
 impl Report {
     pub fn new(title: String, compared: Option<usize>, targets: Vec<Compared>) -> Self {
-        Self { title, compared, targets, skipped: Vec::new(), unknown_values: IndexSet::new() }
+        Self {
+            title,
+            compared,
+            targets,
+            skipped: Vec::new(),
+            already_broken: 0,
+            findings: Vec::new(),
+            unknown_values: IndexSet::new(),
+        }
     }
 
     pub fn failed(&self) -> bool {
@@ -67,33 +91,63 @@ impl Report {
             0 => format!("{}: {reason}", targets[0]),
             more => format!("{} and {more} more: {reason}", targets[0]),
         };
+        if by_reason.len() > MOST_REASONS {
+            let targets = count(self.skipped.len(), "target");
+            return vec![format!("{targets} that wait for a download or a command; `overlens check` lists them")];
+        }
         by_reason.into_iter().map(line).collect()
     }
 
-    /// `14 targets: 3 changed, 1 overridden, 10 unchanged`.
+    /// How many were rendered on both sides, and have nothing to tell.
+    pub fn unchanged(&self) -> usize {
+        self.compared.map_or(0, |all| all - self.targets.len() - self.skipped.len() - self.already_broken)
+    }
+
+    /// `14 targets: 3 changed, 1 overridden, 8 unchanged, 2 waiting`.
     pub fn totals(&self) -> Option<String> {
-        let compared = self.compared?;
-        let count = |word| self.targets.iter().filter(|target| target.word() == word).count();
-        let told = ["changed", "added", "deleted", "repaired", "broken", "overridden"].map(|word| (count(word), word));
-        let rest = [(compared - self.targets.len(), "unchanged"), (self.skipped.len(), "skipped")];
-        let parts: Vec<_> =
-            told.iter().chain(&rest).filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
-        Some(match compared + self.skipped.len() {
-            0 => "no targets".into(),
-            1 => format!("1 target: {}", parts.join(", ")),
-            all => format!("{all} targets: {}", parts.join(", ")),
-        })
+        let all = self.compared?;
+        let told = |word| self.targets.iter().filter(|target| target.word() == word).count();
+        let mut counts = vec![(told("waiting"), "unknown")];
+        let words = ["broken", "blocked", "changed", "added", "deleted", "repaired", "overridden"];
+        counts.extend(words.map(|word| (told(word), word)));
+        counts.push((self.unchanged(), "unchanged"));
+        counts.push((self.skipped.len(), "waiting"));
+        counts.push((self.already_broken, "already broken"));
+        let parts: Vec<_> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, word)| format!("{n} {word}")).collect();
+        Some(if all == 0 { "no targets".into() } else { format!("{}: {}", count(all, "target"), parts.join(", ")) })
     }
 }
 
 impl Compared {
     pub fn new(target: &Target, status: Status) -> Self {
-        Self { target: target.clone(), status, diff: Diff::default(), remark: None, problem: None }
+        Self {
+            target: target.clone(),
+            status,
+            diff: Diff::default(),
+            remark: None,
+            is_base: false,
+            renders: [None, None],
+            problem: None,
+        }
     }
 
-    pub fn broken(render: &Render, problem: &Problem) -> Self {
-        let (remark, problem) = (Some(problem.to_string()), Some((problem.clone(), render.reads.clone())));
-        Self { remark, problem, ..Self::new(&render.target, Status::Broken) }
+    /// For a target of which `render` did not succeed.
+    pub fn failed(render: &Render, status: Status, problem: &Problem) -> Self {
+        Self {
+            remark: skip_reason(render).or(Some(problem.to_string())),
+            problem: Some((problem.clone(), render.reads.clone())),
+            ..Self::new(&render.target, status)
+        }
+    }
+
+    /// Whether it may have changed, through no fault of its own, without that being seen.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.status, Status::Waiting | Status::Blocked)
+    }
+
+    pub fn as_reviewed(&self) -> TargetDiff<'_> {
+        let is_whole = matches!(self.status, Status::Added | Status::Deleted | Status::Repaired);
+        TargetDiff { target: &self.target, diff: &self.diff, is_base: self.is_base, is_whole }
     }
 
     pub fn differs(&self) -> bool {
@@ -113,9 +167,18 @@ impl Compared {
             Status::Deleted => "deleted",
             Status::Repaired => "repaired",
             Status::Broken => "broken",
+            Status::Waiting => "waiting",
+            Status::Blocked => "blocked",
         }
     }
 
+    /// What became of it, in a few words.
+    pub fn news(&self) -> String {
+        let counts = self.diff.counts();
+        if self.status == Status::Compared && !self.diff.is_empty() { counts.to_string() } else { self.summary() }
+    }
+
+    /// Like [`Self::news`], with the objects that are equal.
     pub fn summary(&self) -> String {
         let counts = self.diff.counts();
         let equal = self.diff.equal - counts.overridden.min(self.diff.equal);
@@ -131,10 +194,9 @@ impl Compared {
 
 /// Why a render could not be tried, if all that it lacks is something that the user can grant.
 pub fn skip_reason(render: &Render) -> Option<String> {
-    let problem = render.outcome.as_ref().err()?;
-    match problem.need.as_ref()? {
-        Need::Fetch(source) if problem.code == Code::NotFetched => Some(format!("pass --fetch to download {source}")),
-        Need::Fetch(_) => None,
-        Need::Consent(line) => Some(format!("pass --allow-exec to run `{line}`")),
-    }
+    let TargetStatus::Waiting(problem) = render.status() else { return None };
+    Some(match problem.need.as_ref()? {
+        Need::Fetch(source) => format!("pass --fetch to download {source}"),
+        Need::Consent(line) => format!("pass --allow-exec to run `{line}`"),
+    })
 }

@@ -7,6 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{DEEPEST_SOURCE, Subject, leaves};
 use crate::cli::report::{BOLD, DIM, PLACE, clipped, escaped, write_excerpt};
+use crate::diff::Change;
+use crate::diff::view::{Body, brief, text_changes};
 use crate::explain::{Excerpts, Explainer, History, LayerNames, ReferrerIndex, WhyStep};
 use crate::objects::Object;
 use crate::trace::{Action, Place};
@@ -134,7 +136,8 @@ impl<W: Write> Printer<'_, W> {
                 (false, false) => [Style::new(), LAYER, PLACE, Style::new()],
             };
             write!(self.out, "{:indent$}{WINNER}{}{WINNER:#}", "", if wins { "▶" } else { " " })?;
-            let (value, notes) = (clipped(&step.outcome(), SHORT_VALUE), notes(step));
+            let (value, notes) =
+                (clipped(&step.after.as_ref().map_or_else(|| step.outcome(), brief), SHORT_VALUE), notes(step));
             for (column, (text, style)) in row.iter().zip(styles).enumerate() {
                 let ends_line = column == 2 && value.is_empty() && notes.is_empty();
                 let padding = if ends_line { 0 } else { widths[column] - text.width() + 1 };
@@ -147,6 +150,22 @@ impl<W: Write> Printer<'_, W> {
                 let (margin, style) = (indent + widths[0] + widths[1] + 6, styles[2]);
                 let via = "via ";
                 writeln!(self.out, "{DIM}{via:>margin$}{DIM:#}{style}{}{style:#}", escaped(entry))?;
+            }
+            for line in text_changes(step.before.as_ref(), step.after.as_ref()) {
+                let Body::Across(text) = line.body else { continue };
+                let style = match text.sign {
+                    Some(Change::Added) => AnsiColor::Green.on_default(),
+                    Some(_) => AnsiColor::Red.on_default(),
+                    None => DIM,
+                };
+                let words: String = text.pieces.iter().map(|piece| piece.text.as_str()).collect();
+                writeln!(
+                    self.out,
+                    "{:indent$}    {style}{}{}{style:#}",
+                    "",
+                    text.margin().text,
+                    clipped(&words, LONG_VALUE)
+                )?;
             }
             if let Marks::Winner(depth) = marks {
                 self.sources(step, indent + 4, depth)?;

@@ -3,7 +3,7 @@
 use super::hunks::{hunks, replaced};
 use super::{Body, Line, Options, Role, Text};
 use crate::diff::blame::TextLines;
-use crate::diff::{Change, FieldChange, ObjectChange, Origin, inside};
+use crate::diff::{Change, FieldChange, ObjectChange, Origin, OverriddenEdit, inside};
 use crate::objects::Object;
 use crate::secrets::{MASK, MASK_CHANGED, is_secret_field, mask_all, mask_field};
 use crate::yaml::{FieldPath, Node, emit, inline};
@@ -21,20 +21,20 @@ pub(super) fn changes(change: &ObjectChange, options: Options) -> Vec<Line> {
 }
 
 pub(super) fn overridden(change: &ObjectChange, options: Options) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for overridden in &change.overridden {
-        let path = &overridden.edit.path;
-        lines.extend(field_lines(change, &overridden.edit, options));
-        let kept =
-            overridden.kept.as_ref().map(|kept| inline(&shown_value(&change.object, path, kept, options.reveal)));
-        let words = match kept {
-            None => "overridden: dropped by".into(),
-            Some(kept) if kept.len() <= SHORT / 2 => format!("overridden: set to {kept} by"),
-            Some(_) => "overridden by".into(),
-        };
-        let words = if overridden.by.is_some() { words } else { words + " a step with no known line" };
-        lines.push(Line::new(1, Text::of(words, Role::Overridden), path, Origin::now(overridden.by)).naming_origin());
-    }
+    change.overridden.iter().flat_map(|overridden| overridden_lines(change, overridden, options)).collect()
+}
+
+pub(super) fn overridden_lines(change: &ObjectChange, overridden: &OverriddenEdit, options: Options) -> Vec<Line> {
+    let path = &overridden.edit.path;
+    let mut lines = field_lines(change, &overridden.edit, options);
+    let kept = overridden.kept.as_ref().map(|kept| inline(&shown_value(&change.object, path, kept, options.reveal)));
+    let words = match kept {
+        None => "overridden: dropped by".into(),
+        Some(kept) if kept.len() <= SHORT / 2 => format!("overridden: set to {kept} by"),
+        Some(_) => "overridden by".into(),
+    };
+    let words = if overridden.by.is_some() { words } else { words + " a step with no known line" };
+    lines.push(Line::new(1, Text::of(words, Role::Overridden), path, Origin::now(overridden.by)).naming_origin());
     lines
 }
 
@@ -78,7 +78,7 @@ fn shown_value(object: &Object, path: &FieldPath, value: &Node, reveal: bool) ->
     }
 }
 
-fn field_lines(change: &ObjectChange, field: &FieldChange, options: Options) -> Vec<Line> {
+pub(super) fn field_lines(change: &ObjectChange, field: &FieldChange, options: Options) -> Vec<Line> {
     let [before, after] = shown(change, field, options.reveal);
     let embedded = match (&before, &after) {
         // A text of many lines reads best as lines.
@@ -118,7 +118,11 @@ fn named_values(name: Text, field: &FieldChange, [old, new]: [Option<&Node>; 2],
     let (name, below) = match (old, new) {
         _ if field.reordered || !old.into_iter().chain(new).any(is_block) => short_values(name, old, new, options),
         (Some(old), Some(new)) => {
-            return [vec![line(0, name)], edited_text(field, &text_of(old), &text_of(new))].concat();
+            return [
+                vec![line(0, name)],
+                edited_text(&field.path, field.origin, TextLines::of(field), &text_of(old), &text_of(new)),
+            ]
+            .concat();
         }
         (Some(old), None) => (name, excerpt(Change::Removed, &text_of(old))),
         (None, new) => (name, excerpt(Change::Added, &new.map(text_of).unwrap_or_default())),
@@ -158,9 +162,8 @@ fn excerpt(sign: Change, text: &str) -> Vec<Text> {
     lines.chain((more > 1).then(|| Text::of(format!("… {more} more lines"), Role::Muted))).collect()
 }
 
-fn edited_text(field: &FieldChange, old: &str, new: &str) -> Vec<Line> {
-    let in_file = TextLines::of(field);
-    let line = |text, at| Line::new(1, text, &field.path, in_file.map_or(field.origin, |lines| lines.origin(at)));
+fn edited_text(path: &FieldPath, origin: Origin, in_file: Option<TextLines>, old: &str, new: &str) -> Vec<Line> {
+    let line = |text, at| Line::new(1, text, path, in_file.map_or(origin, |lines| lines.origin(at)));
     let mut lines = Vec::new();
     for hunk in hunks(&split(old), &split(new), CONTEXT) {
         if let Some(run) = hunk.iter().find(|run| run.changed).filter(|_| !lines.is_empty()) {
@@ -180,7 +183,7 @@ fn edited_text(field: &FieldChange, old: &str, new: &str) -> Vec<Line> {
         (true, false) => Some("it loses its final newline"),
         _ => lines.is_empty().then_some("its type changes, or a secret inside it"),
     };
-    lines.extend(remark.map(|remark| Line::new(1, Text::of(remark, Role::Muted), &field.path, field.origin)));
+    lines.extend(remark.map(|remark| Line::new(1, Text::of(remark, Role::Muted), path, origin)));
     lines
 }
 
@@ -195,4 +198,18 @@ fn is_multi_line(node: &Node) -> bool {
 
 fn length_of(text: &Text) -> usize {
     text.pieces.iter().map(|piece| piece.text.chars().count()).sum()
+}
+
+/// Two texts line by line, if they differ and either has several lines. Each line leads to its own line in the file.
+pub fn text_changes(before: Option<&Node>, after: Option<&Node>) -> Vec<Line> {
+    let (Some(before), Some(after)) = (before, after) else { return Vec::new() };
+    if before.text() == after.text() || !(is_multi_line(before) || is_multi_line(after)) {
+        return Vec::new();
+    }
+    edited_text(&FieldPath::default(), Origin::now(after.at), TextLines::of_text(after), before.text(), after.text())
+}
+
+/// A value on one line. A text of several lines is told by their number.
+pub fn brief(value: &Node) -> String {
+    if is_multi_line(value) { format!("a text of {} lines", value.text().lines().count()) } else { inline(value) }
 }

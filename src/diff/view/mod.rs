@@ -1,21 +1,25 @@
 //! Changes as lines of text with roles, for the command line and the explorer to colour. Secrets are masked here.
 
+mod causes;
 mod columns;
 mod field_list;
 mod hunks;
 mod whole;
 mod words;
 
+pub use causes::{edit_heading, edit_lines, some_of};
 pub use columns::side_by_side;
-pub use field_list::shown;
+pub use field_list::{brief, shown, text_changes};
 
-use super::{Change, ObjectChange, Origin, Risk, RiskCode};
+use super::{Change, ObjectAt, ObjectChange, Origin, Risk, RiskCode};
 use crate::objects::Id;
 use crate::yaml::FieldPath;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {
+    /// By edited line, across all targets. One object alone is shown as in `Fields`.
     #[default]
+    Causes,
     Fields,
     Unified,
     SideBySide,
@@ -79,6 +83,8 @@ pub struct Line {
     /// The object that holds the field, if not the one in the heading.
     pub holder: Option<Id>,
     pub starts_change: bool,
+    /// Among the lines of an edit, the object that it leads to.
+    pub subject: Option<ObjectAt>,
 }
 
 impl Change {
@@ -87,6 +93,7 @@ impl Change {
             Self::Added => '+',
             Self::Removed => '-',
             Self::Changed => '~',
+            Self::Recreated => '±',
             Self::Overridden => '=',
         }
     }
@@ -95,7 +102,7 @@ impl Change {
         match self {
             Self::Added => Role::Added,
             Self::Removed => Role::Removed,
-            Self::Changed => Role::Changed,
+            Self::Changed | Self::Recreated => Role::Changed,
             Self::Overridden => Role::Overridden,
         }
     }
@@ -130,7 +137,7 @@ impl Text {
 impl Line {
     fn new(depth: usize, text: Text, field: &FieldPath, origin: Origin) -> Self {
         let (body, field) = (Body::Across(text), field.clone());
-        Self { depth, body, origin, names_origin: false, field, holder: None, starts_change: false }
+        Self { depth, body, origin, names_origin: false, field, holder: None, starts_change: false, subject: None }
     }
 
     fn naming_origin(self) -> Self {
@@ -153,6 +160,9 @@ pub fn heading(change: &ObjectChange) -> Line {
     if change.change == Change::Overridden {
         text = text.with("  overridden", Role::Overridden);
     }
+    if let Some(old) = change.before.as_ref().filter(|_| change.change == Change::Recreated) {
+        text = text.with(format!("  is created, and {} is deleted", old.id()), Role::Removed);
+    }
     let is_whole = change.before.is_none();
     Line { names_origin: is_whole, starts_change: is_whole, ..Line::new(0, text, &FieldPath::default(), change.origin) }
 }
@@ -160,7 +170,7 @@ pub fn heading(change: &ObjectChange) -> Line {
 /// The lines under an object's heading.
 pub fn lines(change: &ObjectChange, options: Options) -> Vec<Line> {
     let mut lines = match options.view {
-        View::Fields => field_list::changes(change, options),
+        View::Causes | View::Fields => field_list::changes(change, options),
         View::Unified | View::SideBySide => whole::changes(change, options),
     };
     lines.extend(field_list::overridden(change, options));

@@ -250,6 +250,12 @@ impl<'a> Cluster<'a> {
         for key in self.kustomizations().map(Key::of) {
             match self.applied.get(&key).map(|applied| &applied.outcome) {
                 Some(Err(failure)) if self.is_entry(&key) => return failure.clone(),
+                Some(Err(failure)) if problem.place.is_none() && failure.need.is_none() && failure.place.is_some() => {
+                    let target = target_of(self.job, &key);
+                    problem.message =
+                        format!("{}, unless {target} does, which is broken: {}", problem.message, failure.message);
+                    problem.place = failure.place;
+                }
                 Some(Err(failure)) if failure.code != problem.code && problem.hints.len() < 5 => {
                     problem.need = problem.need.take().or(failure.need.clone());
                     let target = target_of(self.job, &key);

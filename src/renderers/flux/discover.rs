@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use memchr::memmem::Finder;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::key::{self, SYSTEM};
+use super::key::{self, KUSTOMIZE_GROUP, SYSTEM};
 use super::working_tree::paths_in_source;
-use crate::files::{Files, has_extension};
+use crate::files::{File, Files, has_extension};
 use crate::kustomize::is_kustomization_file;
 use crate::objects::Object;
 use crate::render::Job;
-use crate::yaml::Dialect;
+use crate::yaml::{Dialect, Node};
 
 /// Those that `flux bootstrap` has marked, and those with Flux Kustomizations that nothing else deploys.
 pub fn entries(job: &Job, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
@@ -73,13 +72,12 @@ pub fn covered(job: &Job, paths: &[PathBuf]) -> Vec<PathBuf> {
 
 /// The Kustomizations and ArtifactGenerators as they are written, each with its folder.
 fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> {
-    let mark = Finder::new(".fluxcd.io/v");
     let is_manifest = |path: &&PathBuf| {
         has_extension(path, &["yaml", "yml"]) && !path.ends_with("gotk-components.yaml") && !is_kustomization_file(path)
     };
     let objects_in = |path: &'p PathBuf| {
-        let file = job.files.read(path).ok().filter(|file| mark.find(&file.bytes).is_some())?;
-        let documents = job.documents(&file, Dialect::Resources).ok()?;
+        let file = job.files.read(path).ok().filter(|file| file.mentions(".fluxcd.io/v"))?;
+        let documents = job.documents(&file, Dialect::Resources).unwrap_or_else(|_| outline_of_broken(&file).into());
         let objects = documents
             .iter()
             .map(|root| Object::new(root.clone(), file.id))
@@ -87,6 +85,29 @@ fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> 
         objects.map(|object| Some((path.parent()?, object))).collect::<Option<Vec<_>>>()
     };
     paths.par_iter().filter(is_manifest).filter_map(objects_in).flatten().collect()
+}
+
+/// Stand-ins for the Kustomizations of a file that does not parse, with the paths that its lines name, so that a slip
+/// in it does not turn what it deploys into targets of another kind.
+fn outline_of_broken(file: &File) -> Vec<Node> {
+    let text = file.lossy_text();
+    if !text.contains(KUSTOMIZE_GROUP) || text.contains("{{") {
+        return Vec::new();
+    }
+    let paths = text.lines().filter_map(|line| line.trim().strip_prefix("path:"));
+    let paths = paths.map(|path| path.trim().trim_matches(['"', '\''])).filter(|path| !path.starts_with('/'));
+    let stand_in = |path: &str| {
+        let text = |text: &str| Node::string(text, None);
+        let spec = Node::map_of(
+            [("path", text(path)), ("sourceRef", Node::map_of([("kind", text("GitRepository"))], None))],
+            None,
+        );
+        Node::map_of(
+            [("apiVersion", text(&format!("{KUSTOMIZE_GROUP}/v1"))), ("kind", text("Kustomization")), ("spec", spec)],
+            None,
+        )
+    };
+    paths.map(stand_in).collect()
 }
 
 /// For each folder, the kustomizations that include it.

@@ -30,6 +30,8 @@ pub struct Expanded<'t> {
     /// An expansion that lacks a value stays as it was written.
     pub text: String,
     pub mentions: Vec<(&'t str, Outcome)>,
+    /// The defaults that were used, where they are plain text.
+    pub defaults: Vec<(&'t str, String)>,
 }
 
 /// Why Flux would refuse the text. It names no part of the text, which may be a secret.
@@ -60,7 +62,12 @@ pub fn expand<'t, 'v>(text: &'t str, lookup: &dyn Fn(&str) -> Lookup<'v>) -> Res
     let mut expanded = Expanded::default();
     while !parser.rest.is_empty() {
         let part = parser.part(&[], &["$$"], 0)?;
-        match (evaluate(&part, lookup, &mut expanded.mentions)?, &part) {
+        let earlier = expanded.mentions.len();
+        let value = evaluate(&part, lookup, &mut expanded.mentions)?;
+        if let (Some(value), [(name, Outcome::Defaulted)]) = (&value, &expanded.mentions[earlier..]) {
+            expanded.defaults.push((name, value.clone()));
+        }
+        match (value, &part) {
             (Some(value), _) => expanded.text.push_str(&value),
             (None, Part::Expansion { written, .. }) => expanded.text.push_str(written),
             (None, Part::Text(text)) => expanded.text.push_str(text),

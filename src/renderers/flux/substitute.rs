@@ -114,7 +114,7 @@ impl Substitution {
     }
 
     /// `None` if the string holds nothing that Flux would expand.
-    fn expand(&self, written: &Node, position: Position) -> Result<Option<Expansion>> {
+    fn expand(&mut self, written: &Node, position: Position) -> Result<Option<Expansion>> {
         let filler = || Node::string("x", None);
         let printed = emit(&match position {
             Position::Key => Node::map_of([(written.text(), filler())], None),
@@ -135,6 +135,7 @@ impl Substitution {
                     )));
             }
         };
+        expanded.defaults.iter().for_each(|(name, value)| self.variables.note_default(name, value));
         let names_with = |wanted: &[Outcome]| {
             let names = expanded.mentions.iter().filter(|(_, outcome)| wanted.contains(outcome)).map(|(name, _)| *name);
             names.collect::<indexmap::IndexSet<_>>()

@@ -1,6 +1,6 @@
 //! The variables of one Kustomization: which definition wins, and what became of each use.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::config::{self, Datum};
 use super::envsubst::{Lookup, Outcome};
@@ -34,6 +34,7 @@ pub struct Variables {
     definitions: IndexMap<String, Vec<Definition>>,
     absent: Vec<Absent>,
     uses: IndexMap<String, Vec<(Use, Outcome)>>,
+    defaults: IndexMap<String, IndexSet<String>>,
     /// Whether Flux substitutes at all: with no variable it leaves even `$$` alone.
     pub active: bool,
 }
@@ -123,6 +124,10 @@ impl Variables {
         }
     }
 
+    pub fn note_default(&mut self, name: &str, value: &str) {
+        self.defaults.entry(name.into()).or_default().insert(value.into());
+    }
+
     /// The rows of the Variables pane. Findings go to `scope`.
     pub fn report(&self, scope: &Scope) -> Vec<Variable> {
         let unused = self.definitions.iter().filter(|(name, definitions)| {
@@ -162,6 +167,11 @@ impl Variables {
             return row;
         }
 
+        if let Some(defaults) = self.defaults.get(name).filter(|_| lacking.is_none()) {
+            let values: Vec<_> = defaults.iter().map(|value| Node::string(value.as_str(), first)).collect();
+            row.value = Some(if let [only] = &values[..] { only.clone() } else { Node::list(values, first) });
+            row.is_default = true;
+        }
         let holders: Vec<_> = self.absent.iter().map(|absent| absent.key.to_string()).collect();
         let origin = format!("it would come from {}, which only the cluster has", holders.join(" or "));
         let listed =

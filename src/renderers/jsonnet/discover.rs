@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::imports::{Origin, Search};
-use super::syntax::Syntax;
+use super::syntax::{ImportForm, Syntax};
 use super::{EXTENSIONS, NAME};
 use crate::files::Files;
 use crate::files::has_extension;
@@ -12,7 +12,6 @@ use crate::render::{Edge, Job, Outline, Relation, Target};
 use crate::trace::Place;
 
 /// What one file shows without being evaluated.
-#[derive(Default)]
 struct Summary {
     imports: Vec<Edge>,
     /// It spells out an object, or takes from a file that might. Dashboards and alert rules are jsonnet too.
@@ -54,13 +53,15 @@ fn is_own(job: &Job, path: &Path) -> bool {
 }
 
 fn summarize(job: &Job, search: &Search, path: &Path) -> Summary {
-    let Ok(file) = job.files.read(path) else { return Summary::default() };
-    let text = String::from_utf8_lossy(&file.bytes);
+    let Ok(file) = job.files.read(path) else { return Summary { imports: Vec::new(), may_hold_objects: true } };
+    let text = file.lossy_text();
     let syntax = Syntax::of(&text);
     let mut summary = Summary { imports: Vec::new(), may_hold_objects: file.mentions("apiVersion") };
     for import in &syntax.imports {
         match search.locate(job, &Origin::File(path.to_owned()), &import.path) {
-            Ok(Origin::File(found)) if import.is_code && has_extension(&found, EXTENSIONS) && is_own(job, &found) => {
+            Ok(Origin::File(found))
+                if import.form == ImportForm::Code && has_extension(&found, EXTENSIONS) && is_own(job, &found) =>
+            {
                 let (line, column) = syntax.position(&text, import.at);
                 let edge = Edge {
                     target: Target::at(found),

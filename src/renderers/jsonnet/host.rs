@@ -9,6 +9,7 @@ use super::imports::{Origin, Search};
 use super::inputs::Input;
 use super::process::Evaluator;
 use super::protocol::{Content, Evaluated, Failure, InputName, Reason, Spot, ToHost, ToWorker};
+use super::syntax::ImportForm;
 use super::{programs, worker};
 use crate::files::File;
 use crate::render::Job;
@@ -86,9 +87,9 @@ impl<'a> Host<'a> {
                     self.traces.extend((self.traces.len() < TRACES_KEPT).then_some(trace));
                     continue;
                 }
-                Ok(ToHost::Entry) => Ok(self.document(0)),
+                Ok(ToHost::Entry) => check_encoding(&self.documents[0], ImportForm::Code).map(|()| self.document(0)),
                 Ok(ToHost::Input(number)) => Ok(self.input(number)),
-                Ok(ToHost::Import { site, path }) => self.import(site, &path).or_at(self.place(site)),
+                Ok(ToHost::Import { site, form, path }) => self.import(site, form, &path).through(self.place(site)),
                 Ok(ToHost::Native { name, arguments }) => {
                     programs::call(self.job, &name, &arguments).map(ToWorker::Value)
                 }
@@ -103,13 +104,14 @@ impl<'a> Host<'a> {
             .hint("look for a loop that does not end, or raise jsonnet.timeout in the settings"))
     }
 
-    fn import(&mut self, site: Spot, path: &str) -> Result<ToWorker> {
+    fn import(&mut self, site: Spot, form: ImportForm, path: &str) -> Result<ToWorker> {
         let importer = self.documents.get_index(site.0).map_or(&Origin::BuiltIn(""), |(origin, _)| origin);
         let origin = self.search.locate(self.job, importer, path)?;
         let number = match self.documents.get_index_of(&origin) {
             Some(number) => number,
             None => self.documents.insert_full(origin.clone(), self.search.read(self.job, &origin)?).0,
         };
+        check_encoding(&self.documents[number], form)?;
         Ok(self.document(number))
     }
 
@@ -175,4 +177,16 @@ impl<'a> Host<'a> {
 
 fn one_line(message: &str) -> String {
     message.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+fn check_encoding(file: &File, form: ImportForm) -> Result<()> {
+    if form != ImportForm::Bytes && file.utf8()?.starts_with('\u{feff}') && form == ImportForm::Code {
+        return Err(Problem::error(
+            Code::Encoding,
+            format!("{} starts with a byte order mark, which jsonnet refuses", file.id),
+        )
+        .at(Place::new(file.id, 1, 1))
+        .hint("save the file as UTF-8 without one"));
+    }
+    Ok(())
 }

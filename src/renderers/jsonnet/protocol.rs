@@ -11,6 +11,7 @@ pub struct Spot(pub usize, pub u32, pub u32);
 pub enum ToHost {
     Import {
         site: Spot,
+        form: super::syntax::ImportForm,
         path: String,
     },
     /// The text of the input with this number.

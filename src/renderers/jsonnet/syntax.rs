@@ -38,11 +38,18 @@ pub struct Member {
 
 pub struct Import {
     pub path: String,
-    /// False for `importstr` and `importbin`.
-    pub is_code: bool,
+    pub form: ImportForm,
     pub at: u32,
     /// Just inside the opening quote.
     pub path_start: u32,
+}
+
+/// `import`, `importstr` or `importbin`.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum ImportForm {
+    Code,
+    Text,
+    Bytes,
 }
 
 impl Syntax {
@@ -57,8 +64,12 @@ impl Syntax {
                 Kind::IMPORT_KW | Kind::IMPORTSTR_KW | Kind::IMPORTBIN_KW => {
                     syntax.imports.extend(next(1).and_then(|path| {
                         let path_start = path.range.0 + if path.text.starts_with('@') { 2 } else { 1 };
-                        let is_code = token.kind == Kind::IMPORT_KW;
-                        Some(Import { path: string(path)?, is_code, at: path.range.0, path_start })
+                        let form = match token.kind {
+                            Kind::IMPORT_KW => ImportForm::Code,
+                            Kind::IMPORTSTR_KW => ImportForm::Text,
+                            _ => ImportForm::Bytes,
+                        };
+                        Some(Import { path: string(path)?, form, at: path.range.0, path_start })
                     }));
                 }
                 Kind::IDENT if token.text == "extVar" => {

@@ -15,18 +15,25 @@ pub struct Channel {
     document: Node,
 }
 
-/// The channels in `root` that can be read.
-pub fn all_in(job: &Job, root: &Path) -> Vec<Channel> {
+/// The channels in `root`, each with its path. One that cannot be read is `None`.
+pub fn all_in(job: &Job, root: &Path) -> Vec<(PathBuf, Option<Channel>)> {
     let listing = job.files.list(root).unwrap_or_default();
-    listing.iter().filter_map(|(name, _)| Channel::at(job, &root.join(name))?.ok()).collect()
+    let paths = listing.iter().map(|(name, _)| root.join(name));
+    paths.filter_map(|path| Channel::at(job, &path).map(|channel| (path, channel.ok()))).collect()
 }
 
 impl Channel {
     /// `None` unless `path` is named like a channel and lists manifests.
     pub fn at(job: &Job, path: &Path) -> Option<Result<Self>> {
         let is_named_so = path.file_name()?.as_encoded_bytes().iter().all(u8::is_ascii_lowercase);
-        let file = (is_named_so && job.files.entry(path) == Entry::File).then(|| job.files.read(path))?.ok()?;
-        let documents = file.mentions("manifests").then(|| job.documents(&file, Dialect::FirstDocument))?;
+        if !is_named_so || job.files.entry(path) != Entry::File {
+            return None;
+        }
+        let documents = match job.files.read(path) {
+            Ok(file) if !file.mentions("manifests") => return None,
+            Ok(file) => file.utf8().and_then(|_| job.documents(&file, Dialect::FirstDocument)),
+            Err(error) => Err(error.problem(path)),
+        };
         let channel = |document: &Node| Self { path: path.to_owned(), document: document.clone() };
         documents.map(|all| all.iter().find(|document| document.get("manifests").is_some()).map(channel)).transpose()
     }

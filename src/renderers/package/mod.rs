@@ -45,13 +45,17 @@ impl Renderer for Packages {
             outlines.push(outline);
         }
         let roots: BTreeSet<_> = versions.iter().filter_map(|dir| root_of(dir)).collect();
-        for (root, channel) in
+        for (root, (path, channel)) in
             roots.iter().flat_map(|root| channel::all_in(job, root).into_iter().map(move |c| (root, c)))
         {
             let is_here = |dir: &&PathBuf| root_of(dir) == Some(root);
             let packages: BTreeSet<_> =
                 versions.iter().filter(is_here).filter_map(|dir| dir.parent()?.file_name()?.to_str()).collect();
             outlines.extend(packages.into_iter().filter_map(|package| {
+                // Its render says what is wrong with a channel that cannot be read.
+                let Some(channel) = &channel else {
+                    return Some(Outline::new(Target::member(&path, package), "channel"));
+                };
                 let (dir, version) = channel.choose(package).ok()?;
                 Some(Outline {
                     built_from: vec![Edge {

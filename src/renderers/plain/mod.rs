@@ -95,7 +95,7 @@ fn read(job: &Job, path: &Path) -> Result<Vec<Object>> {
     for path in files_below(job, path)? {
         job.cancel.check()?;
         let file = job.read_in_repository(&path)?;
-        // Values, CI settings and the like live beside manifests. A zero byte means UTF-16, which only parsing tells.
+        // Values, CI settings and the like live beside manifests. A zero byte means an encoding that only parsing tells.
         if file.mentions("apiVersion") || file.bytes.contains(&0) {
             let documents = job.manifests(&file)?;
             if let Some(broken) = documents.others.iter().find(|other| other.get("apiVersion").is_some()) {
@@ -132,10 +132,15 @@ fn is_manifest(job: &Job, path: &Path) -> bool {
     if job.files.entry(path) != Entry::File {
         return false;
     }
-    let Ok(file) = job.files.read(path) else { return false };
+    let file = match job.files.read(path) {
+        Ok(file) => file,
+        // It may be one, and its render says why that is not known.
+        Err(error) => return matches!(error, crate::files::ReadError::Other(_)),
+    };
+    let text = file.lossy_text();
     let has_key = |key: &str| {
         let top_level = [format!("\n{key}:"), format!("\"{key}\"")];
-        file.bytes.starts_with(format!("{key}:").as_bytes()) || top_level.iter().any(|text| file.mentions(text))
+        text.starts_with(&format!("{key}:")) || top_level.iter().any(|text| file.mentions(text))
     };
     let is_template = || file.mentions("#@") || (file.mentions("{{") && job.manifests(&file).is_err());
     has_key("apiVersion") && has_key("kind") && (has_key("metadata") || has_key("items")) && !is_template()

@@ -17,6 +17,7 @@ use super::panes::Panes;
 use super::popup::Popup;
 use super::search::Query;
 use super::selected::Selected;
+use crate::render::{StatusCounts, TargetStatus};
 use crate::secrets::Redactor;
 use crate::sources::Progress;
 use crate::trace::{Place, Problem};
@@ -88,7 +89,8 @@ pub struct App {
     pub(super) click_targets: Vec<(Rect, ClickTarget)>,
     /// The shape of the last frame.
     pub(super) drawn: Option<Shape>,
-    pub(super) broken: usize,
+    /// Of the targets that are not rendered.
+    pub(super) failures: StatusCounts,
     back: Vec<(Selection, PaneId)>,
     forward: Vec<(Selection, PaneId)>,
     waker: Waker,
@@ -122,7 +124,7 @@ impl App {
             download: None,
             click_targets: Vec::new(),
             drawn: None,
-            broken: 0,
+            failures: StatusCounts::default(),
             back: Vec::new(),
             forward: Vec::new(),
             waker,
@@ -154,6 +156,8 @@ impl App {
 
         panes.yaml.refresh(model.context());
         (model.selection.field, model.selected.stage) = (panes.yaml.field(), panes.yaml.stage());
+
+        model.selected.line_in_text = panes.yaml.place_in_text();
 
         for id in [PaneId::Why, PaneId::Variables, PaneId::Problems, PaneId::Diff] {
             panes.get(id).refresh(model.context());
@@ -187,7 +191,8 @@ impl App {
             }
         }
         if renders != self.model.selected.renders {
-            self.broken = self.model.workspace.broken().iter().filter(|(_, problem)| problem.need.is_none()).count();
+            let failures = self.model.workspace.failures();
+            self.failures = failures.iter().map(|(_, problem)| TargetStatus::of_failure(problem)).collect();
         }
     }
 
@@ -243,7 +248,9 @@ impl App {
 
     fn focus(&mut self, id: PaneId) {
         if id != self.focused() && id <= PaneId::Yaml {
-            self.panes.why.turn_to(id != PaneId::Yaml);
+            // Among the overlays, Why follows the line that the user chose, if there is one.
+            let follows_line = id == PaneId::Yaml || (id == PaneId::Overlays && self.panes.yaml.cursor().row > 0);
+            self.panes.why.turn_to(!follows_line);
         }
         let position = self.recent.iter().position(|other| *other == id).unwrap_or(0);
         self.recent[..=position].rotate_right(1);

@@ -6,6 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::paint::{after, paint_spans, paint_spans_right};
+use crate::render::StatusCounts;
 use crate::trace::{Need, count};
 use crate::tui::app::{App, ClickTarget, Message};
 use crate::tui::keys::Action;
@@ -38,8 +39,11 @@ impl App {
         let mut right = Vec::new();
         right.extend(cx.reveal.then(|| part("secrets shown".into(), theme.warning.reversed())));
         right.extend(cx.selected.state.is_stale().then(|| part("stale".into(), theme.error.reversed())));
-        right.extend((self.broken > 0).then(|| part(format!("✗ {} broken", self.broken), theme.error)));
-        let problems = self.panes.problems.total().filter(|total| *total > self.broken);
+        let StatusCounts { waiting, blocked, broken, .. } = self.failures;
+        right.extend((broken > 0).then(|| part(format!("✗ {broken} broken"), theme.error)));
+        right.extend((blocked > 0).then(|| part(format!("{blocked} blocked"), theme.warning)));
+        right.extend((waiting > 0).then(|| part(format!("? {waiting} waiting"), theme.warning)));
+        let problems = self.panes.problems.total().filter(|total| *total > broken);
         right.extend(problems.map(|total| part(format!("! {}", count(total, "problem")), theme.warning)));
         let right = paint_spans_right(buffer, area, &right);
         self.click_targets.push((right, ClickTarget::Key(Action::ShowProblems)));
@@ -51,7 +55,10 @@ impl App {
                 (part(format!("○ rendering {}/{}", status.done, status.total), theme.accent), None)
             }
             Watching::Polling(reason) => (part("● polling".into(), theme.warning), Some(reason.to_string())),
-            _ => (part("● watching".into(), theme.ok), status.last_round.map(round_text)),
+            _ => (
+                part("● watching".into(), theme.ok),
+                status.last_round.filter(|round| round.rendered > 0).map(round_text),
+            ),
         };
         let root = &cx.workspace.session().root;
         let name = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned();

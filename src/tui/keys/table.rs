@@ -92,7 +92,7 @@ table! {
         NewerSave "newer-save" ["}"] [] "newer save" "the save after";
         NextChange "next-change" ["]"] [Overlays, Objects, Yaml, Diff] "next change" "the next change";
         PreviousChange "previous-change" ["["] [Overlays, Objects, Yaml, Diff] "previous change" "the change before";
-        DiffView "diff-view" ["v"] [Diff] "view" "fields, unified or side by side";
+        DiffView "diff-view" ["v"] [Diff] "view" "causes, fields, unified or side by side";
     }
     "Session" {
         Reveal "reveal" ["S"] [] "secrets" "reveal or mask secret values";

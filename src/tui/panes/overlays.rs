@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::pieces;
 use crate::diff::{Change, Counts};
 use crate::kustomize::is_kustomization_file;
-use crate::render::{Target, Via};
+use crate::render::{Target, TargetStatus, Via};
 use crate::trace::{Need, Place};
 use crate::tui::keys::Action;
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
@@ -25,6 +25,9 @@ const MOST_UNCOVERED: usize = 50;
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {
     Broken,
+    Blocked,
+    /// An edit reached it while it waits for a download or a yes.
+    Unknown,
     Changed(Counts),
     Overridden(Option<Place>),
 }
@@ -41,6 +44,8 @@ pub struct OverlaysPane {
     start: PathBuf,
     /// The target that was picked from it, until the user chooses one.
     picked: Option<Target>,
+    /// The target that was selected when it left the tree, until it is back or the user chooses another.
+    lost: Option<Target>,
     /// The row that the cursor was last seen on.
     seen: Option<RowKey>,
     revision: (u64, u64),
@@ -52,8 +57,8 @@ pub struct OverlaysPane {
 impl OverlaysPane {
     pub fn new(graph: Arc<Graph>, start: PathBuf) -> Self {
         let tree = Tree::new(graph.clone(), Direction::UsedBy);
-        let (cursor, target, wanted, picked, seen, marks, hidden) = Default::default();
-        Self { cursor, graph, tree, target, wanted, start, picked, seen, revision: (0, 0), marks, hidden }
+        let (cursor, target, wanted, picked, lost, seen, marks, hidden) = Default::default();
+        Self { cursor, graph, tree, target, wanted, start, picked, lost, seen, revision: (0, 0), marks, hidden }
     }
 
     pub fn target(&self) -> Option<&Target> {
@@ -61,6 +66,7 @@ impl OverlaysPane {
     }
 
     pub fn seek(&mut self, target: &Target) {
+        self.lost = None;
         if self.current().and_then(|row| row.target()) != Some(target) {
             (self.target, self.wanted) = (Some(target.clone()), Some(target.clone()));
         }
@@ -68,7 +74,7 @@ impl OverlaysPane {
 
     /// How many targets are marked as changed or overridden.
     pub fn reached(&self) -> usize {
-        self.marks.values().filter(|mark| **mark != Mark::Broken).count()
+        self.marks.values().filter(|mark| !matches!(mark, Mark::Broken | Mark::Blocked)).count()
     }
 
     fn current(&self) -> Option<&crate::workspace::Row> {
@@ -99,13 +105,24 @@ impl OverlaysPane {
 
     fn read_marks(&mut self, cx: Context) {
         let reached = cx.workspace.reached().into_iter().filter_map(|comparison| {
-            let Verdict::Compared(diff) = &comparison.verdict else { return None };
+            let diff = match &comparison.verdict {
+                Verdict::Compared(diff) => diff,
+                Verdict::Broken(_) => return Some((comparison.target.clone(), Mark::Unknown)),
+                _ => return None,
+            };
             let counts = diff.counts();
             let mark = if counts.differs() { Mark::Changed(counts) } else { Mark::Overridden(diff.overridden_by()) };
             (!diff.is_empty() && !comparison.is_deleted).then(|| (comparison.target.clone(), mark))
         });
-        let broken = cx.workspace.broken().into_iter().filter(|(_, problem)| problem.need.is_none());
-        self.marks = reached.chain(broken.map(|(target, _)| (target, Mark::Broken))).collect();
+        let failed =
+            cx.workspace.failures().into_iter().filter_map(|(target, problem)| {
+                match TargetStatus::of_failure(&problem) {
+                    TargetStatus::Broken(_) => Some((target, Mark::Broken)),
+                    TargetStatus::Blocked(_) => Some((target, Mark::Blocked)),
+                    _ => None,
+                }
+            });
+        self.marks = reached.chain(failed).collect();
         self.hidden.get_mut().clear();
     }
 
@@ -117,11 +134,16 @@ impl OverlaysPane {
         });
         match (self.marks.get(target), need) {
             (Some(Mark::Broken), _) => vec![Span::styled(" ✗ broken", theme.error)],
+            (Some(Mark::Blocked), _) => vec![Span::styled(" blocked", theme.warning)],
+            (Some(Mark::Unknown), need) => {
+                vec![Span::styled(format!(" ? {}", need.unwrap_or_default()), theme.warning)]
+            }
             (Some(Mark::Overridden(_)), _) => vec![Span::styled(" overridden", theme.overridden)],
             (Some(Mark::Changed(counts)), _) => {
                 let all = [
                     (Change::Added, counts.added),
                     (Change::Changed, counts.changed),
+                    (Change::Recreated, counts.recreated),
                     (Change::Removed, counts.removed),
                 ];
                 let marks = all.into_iter().filter(|(_, count)| *count > 0).map(|(change, count)| {
@@ -141,7 +163,7 @@ impl OverlaysPane {
             let beneath = self.tree.beneath(index);
             let marks: Vec<_> = beneath.into_iter().filter_map(|target| self.marks.get(target)).collect();
             let broken = marks.iter().filter(|mark| ***mark == Mark::Broken).count();
-            (marks.len() - broken, broken)
+            (marks.iter().filter(|mark| !matches!(mark, Mark::Broken | Mark::Blocked)).count(), broken)
         });
         let all = [("~", reached, cx.theme.changed), ("✗", broken, cx.theme.error)];
         all.iter()
@@ -179,7 +201,15 @@ impl Pane for OverlaysPane {
 
     fn refresh(&mut self, cx: Context) {
         let graph = cx.workspace.graph();
+        if self.seen.is_some() && self.current().map(|row| row.key) != self.seen {
+            self.lost = None;
+        }
         if !Arc::ptr_eq(&graph, &self.graph) {
+            let leaves = |target: &Target| self.graph.get(target).is_some() && graph.get(target).is_none();
+            self.lost = self.lost.take().or(self.target.clone().filter(leaves));
+            if let Some(back) = self.lost.take_if(|lost| graph.get(lost).is_some()) {
+                self.wanted = Some(back);
+            }
             self.graph = graph.clone();
             self.reshape(|tree| tree.set_graph(graph));
         }

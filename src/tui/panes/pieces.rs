@@ -110,6 +110,7 @@ pub fn change_mark(change: Change, theme: &Theme) -> (&'static str, Style) {
         Change::Added => ("+", theme.added),
         Change::Removed => ("-", theme.removed),
         Change::Changed => ("~", theme.changed),
+        Change::Recreated => ("±", theme.changed),
         Change::Overridden => ("=", theme.overridden),
     }
 }

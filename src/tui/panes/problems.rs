@@ -84,6 +84,8 @@ impl ProblemsPane {
             let options = check::Options { memo, ..check::Options::of(&session, &Disk) };
             let repository = Repository { files: &Disk, paths: graph.files(), scope: "".as_ref() };
             let Inspection { findings, marks, gaps } = check::across(&renders, &repository, &options);
+            let findings = check::summarise_waiting(findings);
+            check::tell_secrets(&findings, &Disk, &session.redactor);
             let is_first =
                 |render: &&&Render| findings.iter().any(|found| found.targets.first() == Some(&render.target));
             let lines = renders

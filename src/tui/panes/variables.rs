@@ -46,7 +46,8 @@ fn expansion(cx: Context) -> Option<Expansion> {
 }
 
 fn value_of(variable: &Variable) -> String {
-    variable.value.as_ref().map_or_else(|| "no value".into(), |value| fit(&inline(value), 240))
+    let default = if variable.is_default { " (default)" } else { "" };
+    variable.value.as_ref().map_or_else(|| "no value".into(), |value| fit(&inline(value), 240) + default)
 }
 
 fn with_status(row: Row, variable: &Variable, theme: &Theme) -> Row {

@@ -180,7 +180,7 @@ impl Pane for Picker {
     }
 
     fn heading(&self, _: usize, cx: Context) -> Vec<Row> {
-        let unsearched = if self.is_finder() && !self.typed.is_empty() { cx.workspace.broken().len() } else { 0 };
+        let unsearched = if self.is_finder() && !self.typed.is_empty() { cx.workspace.failures().len() } else { 0 };
         match self.row_count() {
             0 if self.is_busy() => pieces::note("looking…", cx),
             _ if self.is_finder() && !cx.workspace.status().is_idle() => {

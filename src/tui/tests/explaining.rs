@@ -117,3 +117,23 @@ fn a_secret_that_a_message_quotes_is_neither_shown_nor_copied() {
     explorer.press("S");
     explorer.expect(&["the alias *swordfish has"]);
 }
+
+#[test]
+fn a_text_is_compared_line_by_line_and_the_source_follows_the_cursor() {
+    let map = |level: &str| {
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c}}\ndata:\n  a: |\n    one\n    two\n    level {level}\n"
+        )
+    };
+    let mut explorer = Explorer::of_files(&[
+        ("kustomization.yaml", "resources: [map.yaml]\npatches: [{path: patch.yaml}]\n"),
+        ("map.yaml", &map("info")),
+        ("patch.yaml", &map("debug")),
+    ]);
+    explorer.press("3 /two enter esc");
+    explorer.expect(&["- level info", "+ level debug", "›7 │"]);
+    assert!(edited_line(explorer.press("e")).ends_with("patch.yaml:7"));
+    explorer.press(". .");
+    explorer.expect(&["~ level debug"]);
+    assert!(!explorer.shows("~ two"), "{}", explorer.screen());
+}

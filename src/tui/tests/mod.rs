@@ -48,9 +48,14 @@ impl Explorer {
 
     /// A kustomization of one file.
     fn of_manifests(text: &str) -> Self {
+        Self::of_files(&[("kustomization.yaml", "resources: [all.yaml]\n"), ("all.yaml", text)])
+    }
+
+    fn of_files(files: &[(&str, &str)]) -> Self {
         let folder = TempTree::new().unwrap();
-        folder.write("shop/kustomization.yaml", b"resources: [all.yaml]\n").unwrap();
-        folder.write("shop/all.yaml", text.as_bytes()).unwrap();
+        for (name, text) in files {
+            folder.write(format!("shop/{name}"), text.as_bytes()).unwrap();
+        }
         Self::open(folder, "")
     }
 
@@ -109,8 +114,13 @@ impl Explorer {
         let (path, draft) = (self.root.join(file), self.root.with_file_name("draft"));
         fs::write(&draft, fs::read_to_string(&path).unwrap().replacen(old, new, 1)).unwrap();
         fs::rename(draft, path).unwrap();
-        while !self.screen().contains(expected) {
-            assert!(self.wakes.recv_timeout(PATIENCE).is_ok(), "no {expected} in\n{}", self.screen());
+        self.wait_until(|explorer| explorer.shows(expected));
+    }
+
+    #[track_caller]
+    fn wait_until(&mut self, is_reached: impl Fn(&mut Self) -> bool) {
+        while !is_reached(self) {
+            assert!(self.wakes.recv_timeout(PATIENCE).is_ok(), "gave up at\n{}", self.screen());
             self.settle();
         }
     }

@@ -7,11 +7,11 @@ use super::git_baseline::GitBaseline;
 use super::saves::{Earlier, Undo};
 use super::slot::knows_its_reads;
 use crate::diff::{Diff, Sides, compare};
-use crate::files::{Entry, Files, Reader};
+use crate::files::{Files, Reader};
 use crate::render::{Output, Render, Session, Target};
 use crate::trace::{Cancel, Code, Problem, Result};
-use crate::workspace::discovery::is_only_a_folder;
 use crate::workspace::survey::{guarded, render_guarded};
+use crate::workspace::unknown::{is_absent, render_below};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Baseline {
@@ -55,6 +55,7 @@ pub enum Verdict {
 pub(super) struct Subject {
     pub target: Target,
     pub known: Vec<Arc<Render>>,
+    pub deployers: Vec<Target>,
 }
 
 pub(super) enum Against {
@@ -118,8 +119,9 @@ impl Comparer<'_> {
 
     fn render_in(&self, subject: &Subject, files: &dyn Files) -> Arc<Render> {
         let known = subject.known.iter().find(|render| render.reads.still_hold(files)).cloned();
-        let render = || (self.render)(self.session, files, &subject.target, self.cancel);
-        known.unwrap_or_else(|| Arc::new(render_guarded(&subject.target, render)))
+        let render =
+            |target: &Target| render_guarded(target, || (self.render)(self.session, files, target, self.cancel));
+        known.unwrap_or_else(|| Arc::new(render_below(files, &subject.target, &subject.deployers, render)))
     }
 
     /// `None` if there was no such target.
@@ -161,13 +163,4 @@ impl Comparer<'_> {
             }
         }
     }
-}
-
-/// Whether a render of `files` failed because they have no such target.
-fn is_absent(Render { target, outcome, .. }: &Render, files: &dyn Files) -> bool {
-    outcome.as_ref().is_err_and(|error| {
-        error.code == Code::UnknownTarget
-            || files.entry(&target.path) == Entry::Missing
-            || is_only_a_folder(files, target)
-    })
 }

@@ -66,6 +66,8 @@ pub(super) struct Coordinator {
     pub workers: Workers,
     pub queue: Queue,
     pub status: Status,
+    /// How many renders of the round under way have succeeded.
+    succeeded: usize,
     pub round_began: Option<Instant>,
     /// While a fetch is under way, the policy to go back to.
     pub policy_to_restore: Option<Policy>,
@@ -109,6 +111,7 @@ impl Coordinator {
             history: History::default(),
             queue: Queue::default(),
             status: Status::default(),
+            succeeded: 0,
             round_began: None,
             policy_to_restore: None,
             graph_is_due: false,
@@ -223,6 +226,7 @@ impl Coordinator {
         let is_repeatable = self.graph.get(target).is_some_and(|outline| outline.is_repeatable);
         self.trash.push(Box::new(slot.take(render.clone(), is_repeatable)));
         self.status.done += 1;
+        self.succeeded += usize::from(render.outcome.is_ok());
 
         let mut shared = self.shared.lock();
         shared.states.insert(target.clone(), slot.state.clone());
@@ -298,9 +302,10 @@ impl Coordinator {
         if let Some(began) = self.round_began.take().filter(|_| self.status.done > 0) {
             let targets = self.slots.len();
             self.status.last_round =
-                Some(Round { rendered: self.status.done.min(targets), targets, took: began.elapsed() });
+                Some(Round { rendered: self.succeeded.min(targets), targets, took: began.elapsed() });
         }
         (self.status.done, self.status.total, self.status.fetching) = (0, 0, false);
+        self.succeeded = 0;
         if let Some(policy) = self.policy_to_restore.take() {
             self.session.sources.set_policy(policy);
         }

@@ -105,8 +105,8 @@ impl Workspace {
         self.shared.lock().states.get(target).cloned().unwrap_or_default()
     }
 
-    /// The targets that fail to render, sorted. A part is never among them: it counts through its users.
-    pub fn broken(&self) -> Vec<(Target, Problem)> {
+    /// The targets that are waiting, blocked or broken, sorted. A part is never among them: it counts through its users.
+    pub fn failures(&self) -> Vec<(Target, Problem)> {
         let shared = self.shared.lock();
         let errors = shared.states.iter().filter_map(|(target, state)| Some((target, state.error()?)));
         let whole = errors.filter(|(target, _)| !shared.graph.get(target).is_some_and(|outline| outline.is_part));

@@ -13,6 +13,7 @@ use crate::render::{Render, Target};
 use crate::trace::Problem;
 use crate::workspace::discovery::Discovery;
 use crate::workspace::survey::{guarded, render_guarded};
+use crate::workspace::unknown::{deployers, render_below};
 
 /// The work that is due and has not started. Of each list, the last goes first.
 #[derive(Default)]
@@ -120,8 +121,10 @@ impl Coordinator {
 
     fn render_task(&self, target: Target) -> TaskFn {
         let (session, render) = (self.session.clone(), self.render.clone());
+        let deployers = deployers(&self.graph, &target);
         Box::new(move |task| {
-            Done::Rendered(Arc::new(render_guarded(&target, || render(&session, task, &target, &task.cancel))))
+            let render = |target: &Target| render_guarded(target, || render(&session, task, target, &task.cancel));
+            Done::Rendered(Arc::new(render_below(task, &target, &deployers, render)))
         })
     }
 
@@ -139,7 +142,11 @@ impl Coordinator {
     }
 
     fn subject(&self, target: &Target) -> Subject {
-        Subject { target: target.clone(), known: self.slots.get(target).map(Slot::known).unwrap_or_default() }
+        Subject {
+            target: target.clone(),
+            deployers: deployers(&self.graph, target),
+            known: self.slots.get(target).map(Slot::known).unwrap_or_default(),
+        }
     }
 
     pub fn against_past(&self) -> Option<Against> {

@@ -48,6 +48,7 @@ impl Status {
 /// The renders between two moments at which none was due.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Round {
+    /// Those that succeeded.
     pub rendered: usize,
     /// How many there are in all.
     pub targets: usize,

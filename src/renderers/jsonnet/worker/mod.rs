@@ -121,7 +121,10 @@ impl ImportResolver for Importer {
             let (number, index) = path.split(MARK).nth(1)?.split_once(':')?;
             let importer = document(number.parse().ok()?)?;
             let import = importer.parsed().syntax.imports.get(index.parse::<usize>().ok()?)?;
-            Some((ToHost::Import { site: importer.spot(import.at), path: import.path.clone() }, import.is_code))
+            Some((
+                ToHost::Import { site: importer.spot(import.at), form: import.form, path: import.path.clone() },
+                import.form == super::syntax::ImportForm::Code,
+            ))
         };
         let (question, as_code) =
             question().ok_or_else(|| runtime_error("an import's path must be a quoted string"))?;

@@ -1,19 +1,22 @@
-//! The rows of the Diff pane. An object takes one row until it comes near the screen, and only then is laid out.
+//! The rows of the Diff pane. An object or an edit takes one row until it comes near the screen, and only then is laid out.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use crate::diff::view::{self, Line, Options};
-use crate::diff::{Diff, ObjectChange};
+use crate::diff::view::{self, Line, Options, View};
+use crate::diff::{Diff, Edit, ObjectChange, Origin, TargetDiff, edits, mark_bases};
 use crate::objects::Id;
 use crate::render::Target;
 use crate::trace::Problem;
 use crate::tui::pane::Cursor;
-use crate::workspace::{Comparison, Verdict};
+use crate::workspace::{Comparison, Graph, Verdict};
 
 /// How many rows are kept ready on each side of the cursor: more than a screen.
 const READY: usize = 150;
+/// Above the edits, more targets than this that have the same news share a row.
+const MOST_ROWS_ALIKE: usize = 3;
 
 #[derive(Default)]
 pub(super) struct List {
@@ -21,33 +24,52 @@ pub(super) struct List {
     options: Options,
     /// The comparisons whose changes are listed under an earlier one.
     repeats: FxHashSet<usize>,
+    /// In the view by causes, with which of the comparisons are of bases.
+    edits: Vec<Edit>,
+    bases: Vec<bool>,
     sections: Vec<Section>,
     /// For each section, the row after its last.
     ends: Vec<usize>,
     all_folded: bool,
     /// The objects that are folded, or with `all_folded` the ones that are not.
-    toggled: FxHashSet<(Target, Id)>,
+    toggled: FxHashSet<Key>,
 }
 
 struct Section {
     comparison: usize,
-    /// `None` is the target's own row, with its problem.
-    object: Option<usize>,
+    content: Content,
     /// The heading and the lines below it.
     lines: Option<Vec<Line>>,
     folded: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Content {
+    /// The target's own row, with its problem. It stands for `more` others as well.
+    Target {
+        more: usize,
+    },
+    Object(usize),
+    Edit(usize),
+}
+
+/// A section, in terms that outlive a new comparison.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Target(Target),
+    Object(Target, Id),
+    Edit(Origin),
+}
+
 pub(super) enum Item<'a> {
-    Target { is_repeat: bool },
+    Target { is_repeat: bool, more: usize },
     Problem(&'a Problem),
     Line { change: &'a ObjectChange, line: Box<Line>, is_heading: bool, hidden: bool },
 }
 
 /// A row, in terms that outlive a new comparison.
 pub(super) struct Anchor {
-    target: Target,
-    object: Option<Id>,
+    key: Key,
     offset: usize,
 }
 
@@ -74,23 +96,76 @@ impl List {
         self.options == options && self.comparisons.iter().map(Arc::as_ptr).eq(comparisons.iter().map(Arc::as_ptr))
     }
 
+    pub fn replace(&mut self, comparisons: Vec<Arc<Comparison>>, graph: &Graph, options: Options) {
+        self.comparisons = comparisons;
+        self.options = options;
+        self.repeats.clear();
+        self.edits.clear();
+        let contents = if options.view == View::Causes { self.by_cause(graph) } else { self.by_target() };
+        let section = |(comparison, content)| Section { comparison, content, lines: None, folded: false };
+        self.sections = contents.into_iter().map(section).collect();
+        self.apply_folds();
+    }
+
     /// The targets that change just as the first changed one does follow it, at one row each.
-    pub fn replace(&mut self, comparisons: Vec<Arc<Comparison>>, options: Options) {
-        let diffs = || comparisons.iter().enumerate().filter_map(|(at, own)| Some((at, diff(own)?)));
+    fn by_target(&mut self) -> Vec<(usize, Content)> {
+        let diffs = || self.comparisons.iter().enumerate().filter_map(|(at, own)| Some((at, diff(own)?)));
         let first_changed = diffs().find(|(_, own)| own.counts().differs());
         self.repeats = first_changed.map_or(FxHashSet::default(), |(model, changes)| {
             diffs().filter(|(at, own)| *at > model && own.repeats(changes)).map(|(at, _)| at).collect()
         });
         let model = first_changed.map_or(0, |(model, _)| model);
-        let mut order: Vec<_> = (0..comparisons.len()).collect();
+        let mut order: Vec<_> = (0..self.comparisons.len()).collect();
         order.sort_by_key(|at| *at > model && !self.repeats.contains(at));
-        let sections = order.into_iter().flat_map(|comparison| {
-            let listed = if self.repeats.contains(&comparison) { 0 } else { objects(&comparisons[comparison]).len() };
-            let objects = std::iter::once(None).chain((0..listed).map(Some));
-            objects.map(move |object| Section { comparison, object, lines: None, folded: false })
+        let mut contents = Vec::new();
+        for at in order {
+            contents.push((at, Content::Target { more: 0 }));
+            if !self.repeats.contains(&at) {
+                contents.extend((0..objects(&self.comparisons[at]).len()).map(|object| (at, Content::Object(object))));
+            }
+        }
+        contents
+    }
+
+    /// The targets first, those that are unknown before the deployed ones and the bases, and then each edited line.
+    fn by_cause(&mut self, graph: &Graph) -> Vec<(usize, Content)> {
+        self.bases = self.comparisons.iter().map(|own| graph.is_base(&own.target)).collect();
+        let mut targets = self.reviewed();
+        mark_bases(&mut targets);
+        let (edits, bases) = (edits(&targets), targets.iter().map(|target| target.is_base).collect());
+        self.edits = edits;
+        self.bases = bases;
+
+        let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
+        for (at, comparison) in self.comparisons.iter().enumerate() {
+            let news =
+                (diff(comparison).map(|diff| diff.counts().to_string()), problem(comparison).map(|it| &it.message));
+            let fate = (comparison.is_deleted, comparison.before.is_none());
+            groups.entry((problem(comparison).is_none(), self.bases[at], news, fate)).or_default().push(at);
+        }
+        groups.sort_by_cached_key(|(is_known, is_base, ..), _| (*is_known, *is_base));
+        let mut contents = Vec::new();
+        for ((is_known, ..), group) in groups {
+            if group.len() > MOST_ROWS_ALIKE || !is_known {
+                contents.push((group[0], Content::Target { more: group.len() - 1 }));
+            } else {
+                contents.extend(group.into_iter().map(|at| (at, Content::Target { more: 0 })));
+            }
+        }
+        let edit = |(index, edit): (usize, &Edit)| (edit.effects[0].objects[0].target, Content::Edit(index));
+        contents.extend(self.edits.iter().enumerate().map(edit));
+        contents
+    }
+
+    fn reviewed(&self) -> Vec<TargetDiff<'_>> {
+        static NOTHING: LazyLock<Diff> = LazyLock::new(Diff::default);
+        let targets = self.comparisons.iter().zip(&self.bases).map(|(own, is_base)| TargetDiff {
+            target: &own.target,
+            diff: diff(own).unwrap_or(&NOTHING),
+            is_base: *is_base && self.comparisons.len() > 1,
+            is_whole: own.is_deleted || own.before.is_none(),
         });
-        (self.sections, self.comparisons, self.options) = (sections.collect(), comparisons, options);
-        self.apply_folds();
+        targets.collect()
     }
 
     pub fn len(&self) -> usize {
@@ -98,23 +173,29 @@ impl List {
     }
 
     pub fn has_objects(&self) -> bool {
-        self.sections.len() > self.comparisons.len()
+        self.sections.iter().any(|section| !matches!(section.content, Content::Target { .. }))
     }
 
     pub fn at(&self, row: usize) -> Option<(&Comparison, Item<'_>)> {
         let (index, offset) = self.locate(row)?;
         let section = &self.sections[index];
         let comparison = &*self.comparisons[section.comparison];
-        let item = match self.change(index) {
-            Some(change) => {
-                let line = section.lines.as_ref().map_or_else(|| view::heading(change), |lines| lines[offset].clone());
-                Item::Line { change, line: Box::new(line), is_heading: offset == 0, hidden: section.folded }
+        let line = match (&section.lines, section.content) {
+            (_, Content::Target { more }) => {
+                let own = Item::Target { is_repeat: self.repeats.contains(&section.comparison), more };
+                return Some((comparison, problem(comparison).filter(|_| offset > 0).map_or(own, Item::Problem)));
             }
-            None => problem(comparison)
-                .filter(|_| offset > 0)
-                .map_or(Item::Target { is_repeat: self.repeats.contains(&section.comparison) }, Item::Problem),
+            (Some(lines), _) => lines[offset].clone(),
+            (None, Content::Object(object)) => view::heading(&objects(comparison)[object]),
+            (None, Content::Edit(edit)) => view::edit_heading(&self.edits[edit], &self.reviewed()),
         };
-        Some((comparison, item))
+        let (comparison, object) = match (line.subject, section.content) {
+            (Some(subject), _) => (&*self.comparisons[subject.target], subject.object),
+            (None, Content::Object(object)) => (comparison, object),
+            _ => return None,
+        };
+        let change = &objects(comparison)[object];
+        Some((comparison, Item::Line { change, line: Box::new(line), is_heading: offset == 0, hidden: section.folded }))
     }
 
     /// Lays out what the screen may show. The cursor keeps its row's content and its height on the screen.
@@ -169,10 +250,9 @@ impl List {
 
     /// Folds, unfolds or with `None` toggles the object at `row`, and returns the row for the cursor.
     pub fn fold(&mut self, row: usize, folded: Option<bool>) -> usize {
-        let Some((index, key)) = self.locate(row).and_then(|(index, _)| Some((index, self.key(index)?))) else {
-            return row;
-        };
-        if folded == Some(self.sections[index].folded) {
+        let Some((index, _)) = self.locate(row) else { return row };
+        let key = self.key(index);
+        if folded == Some(self.sections[index].folded) || matches!(key, Key::Target(_)) {
             return row;
         }
         if !self.toggled.remove(&key) {
@@ -191,57 +271,60 @@ impl List {
 
     pub fn anchor(&self, row: usize) -> Option<Anchor> {
         let (index, offset) = self.locate(row)?;
-        let object = self.change(index).map(|change| change.object.original_id().clone());
-        Some(Anchor { target: self.target(index).clone(), object, offset })
+        Some(Anchor { key: self.key(index), offset })
     }
 
     pub fn find(&mut self, anchor: &Anchor) -> Option<usize> {
-        let is_it = |index: &usize| {
-            self.change(*index).map(|change| change.object.original_id()) == anchor.object.as_ref()
-                && *self.target(*index) == anchor.target
-        };
-        let index = (0..self.sections.len()).find(is_it)?;
+        let index = (0..self.sections.len()).find(|index| self.key(*index) == anchor.key)?;
         self.lay_out(index);
         self.count_rows();
         Some(self.start(index) + anchor.offset.min(self.height(index) - 1))
     }
 
-    fn target(&self, index: usize) -> &Target {
-        &self.comparisons[self.sections[index].comparison].target
-    }
-
-    fn change(&self, index: usize) -> Option<&ObjectChange> {
+    fn key(&self, index: usize) -> Key {
         let section = &self.sections[index];
-        objects(&self.comparisons[section.comparison]).get(section.object?)
-    }
-
-    fn key(&self, index: usize) -> Option<(Target, Id)> {
-        Some((self.target(index).clone(), self.change(index)?.object.original_id().clone()))
+        let comparison = &self.comparisons[section.comparison];
+        match section.content {
+            Content::Target { .. } => Key::Target(comparison.target.clone()),
+            Content::Object(at) => {
+                Key::Object(comparison.target.clone(), objects(comparison)[at].object.original_id().clone())
+            }
+            Content::Edit(at) => Key::Edit(self.edits[at].origin),
+        }
     }
 
     /// Whether that was still to do.
     fn lay_out(&mut self, index: usize) -> bool {
         let section = &self.sections[index];
-        let Some(change) = self.change(index).filter(|_| section.lines.is_none() && !section.folded) else {
-            return false;
+        let (heading, below) = match section.content {
+            _ if section.lines.is_some() || section.folded => return false,
+            Content::Target { .. } => return false,
+            Content::Object(at) => {
+                let change = &objects(&self.comparisons[section.comparison])[at];
+                (view::heading(change), view::lines(change, self.options))
+            }
+            Content::Edit(at) => {
+                let (edit, targets) = (&self.edits[at], self.reviewed());
+                (view::edit_heading(edit, &targets), view::edit_lines(edit, &targets, None, self.options))
+            }
         };
-        let lines = std::iter::once(view::heading(change)).chain(view::lines(change, self.options)).collect();
-        self.sections[index].lines = Some(lines);
+        self.sections[index].lines = Some(std::iter::once(heading).chain(below).collect());
         true
     }
 
     fn apply_folds(&mut self) {
         for index in 0..self.sections.len() {
-            let toggled = !self.toggled.is_empty() && self.key(index).is_some_and(|key| self.toggled.contains(&key));
-            self.sections[index].folded = self.sections[index].object.is_some() && self.all_folded != toggled;
+            let toggled = !self.toggled.is_empty() && self.toggled.contains(&self.key(index));
+            let section = &mut self.sections[index];
+            section.folded = !matches!(section.content, Content::Target { .. }) && self.all_folded != toggled;
         }
         self.count_rows();
     }
 
     fn height(&self, index: usize) -> usize {
         let section = &self.sections[index];
-        match (&section.lines, section.object) {
-            (_, None) => 1 + usize::from(problem(&self.comparisons[section.comparison]).is_some()),
+        match (&section.lines, section.content) {
+            (_, Content::Target { .. }) => 1 + usize::from(problem(&self.comparisons[section.comparison]).is_some()),
             (Some(lines), _) if !section.folded => lines.len(),
             _ => 1,
         }

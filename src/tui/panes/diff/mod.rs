@@ -2,7 +2,7 @@
 
 mod baselines;
 mod list;
-mod rows;
+pub(super) mod rows;
 
 use std::sync::Arc;
 
@@ -107,7 +107,7 @@ impl Pane for DiffPane {
             let stays = self.subject.as_ref().is_some_and(same_subject);
             let anchor = self.list.anchor(self.cursor.row).filter(|_| stays && self.cursor.row > 0);
             let above = self.cursor.row.saturating_sub(self.cursor.top);
-            self.list.replace(comparisons, options);
+            self.list.replace(comparisons, &cx.workspace.graph(), options);
             self.cursor.row = anchor.and_then(|anchor| self.list.find(&anchor)).unwrap_or(0);
             (self.cursor.top, self.subject) = (self.cursor.row.saturating_sub(above), Some(subject));
         }
@@ -120,7 +120,9 @@ impl Pane for DiffPane {
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
         match self.list.at(index) {
-            Some((comparison, Item::Target { is_repeat })) => rows::target(comparison, is_repeat, width, cx.theme),
+            Some((comparison, Item::Target { is_repeat, more })) => {
+                rows::target(comparison, is_repeat, more, width, cx.theme)
+            }
             Some((_, Item::Problem(problem))) => rows::problem(problem, width, cx.theme),
             Some((_, Item::Line { line, is_heading, hidden, .. })) => {
                 rows::line(&line, is_heading, hidden, width, cx.theme)
@@ -131,7 +133,8 @@ impl Pane for DiffPane {
 
     fn title(&self, cx: Context) -> Vec<Span<'static>> {
         let view = match self.view {
-            View::Fields => "",
+            View::Causes => "",
+            View::Fields => ", by object",
             View::Unified => ", unified",
             View::SideBySide => ", side by side",
         };
@@ -191,9 +194,10 @@ impl Pane for DiffPane {
             }
             Action::DiffView => {
                 self.view = match self.view {
+                    View::Causes => View::Fields,
                     View::Fields => View::Unified,
                     View::Unified => View::SideBySide,
-                    View::SideBySide => View::Fields,
+                    View::SideBySide => View::Causes,
                 }
             }
             Action::Fold => self.cursor.row = self.list.fold(self.cursor.row, None),

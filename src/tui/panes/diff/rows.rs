@@ -4,6 +4,7 @@ use ratatui::style::Style;
 
 use crate::diff::Change;
 use crate::diff::view::{Body, Line, Piece, Role, side_by_side};
+use crate::render::TargetStatus;
 use crate::trace::Problem;
 use crate::tui::row::{Row, fit_end, place_text, spans_width, width};
 use crate::tui::theme::Theme;
@@ -14,10 +15,12 @@ const PLACE_AT_LEAST: usize = 20;
 /// The columns that a row keeps for its first changed word and what follows it.
 const CHANGE_AT_LEAST: usize = 20;
 
-pub(super) fn target(comparison: &Comparison, is_repeat: bool, room: usize, theme: &Theme) -> Row {
+pub(super) fn target(comparison: &Comparison, is_repeat: bool, more: usize, room: usize, theme: &Theme) -> Row {
     let (words, style) = match &comparison.verdict {
-        Verdict::Broken(problem) if problem.need.is_some() => ("not rendered yet".into(), theme.warning),
-        Verdict::Broken(_) => ("broken".into(), theme.error),
+        Verdict::Broken(problem) => match TargetStatus::of_failure(problem) {
+            TargetStatus::Broken(_) => ("broken".into(), theme.error),
+            status => (format!("{}, so its changes are unknown", status.word()), theme.warning),
+        },
         Verdict::NoBaseline(_) => ("nothing to compare with".into(), theme.warning),
         Verdict::Untouched => ("not reached".into(), theme.muted),
         Verdict::Compared(_) if comparison.is_deleted => ("deleted target".into(), theme.removed),
@@ -29,6 +32,7 @@ pub(super) fn target(comparison: &Comparison, is_repeat: bool, room: usize, them
             (counts.to_string(), if counts.differs() { theme.changed } else { quiet })
         }
     };
+    let words = if more > 0 { format!("and {more} more  {words}") } else { words };
     let name = fit_end(&comparison.target.to_string(), room.saturating_sub(width(&words) + 2).max(room / 2));
     Row::of(name, theme.accent.patch(theme.strong)).with(format!("  {words}"), style)
 }
@@ -42,13 +46,17 @@ pub(super) fn problem(problem: &Problem, room: usize, theme: &Theme) -> Row {
     }
 }
 
-pub(super) fn line(line: &Line, is_heading: bool, hidden: bool, room: usize, theme: &Theme) -> Row {
+pub fn line(line: &Line, is_heading: bool, hidden: bool, room: usize, theme: &Theme) -> Row {
     let paint = |row: Row, piece: &Piece| row.with(&piece.text, style(piece.role, theme));
     let indent = " ".repeat(if is_heading { 0 } else { 1 + line.depth });
     let text = match &line.body {
         Body::Across(text) => text,
         Body::Split(sides) => return side_by_side(sides, room).iter().fold(Row::default(), paint),
     };
+    if is_heading && line.subject.is_some() {
+        let row = text.pieces.iter().fold(Row { wraps: true, ..Row::default() }, paint);
+        return if hidden { row.with(" …", theme.muted) } else { row };
+    }
     let margin = text.margin();
     let mut row = Row::default().gutter(indent + &margin.text, style(margin.role, theme));
     row.style = match text.sign.filter(|_| !is_heading) {

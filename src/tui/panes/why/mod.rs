@@ -67,6 +67,13 @@ impl WhyPane {
         self.page.items.get(self.cursor.row)
     }
 
+    /// For the step that wrote the text under the YAML cursor, that cursor's own line.
+    fn place_of(&self, item: &Item, cx: Context) -> Option<Place> {
+        let is_deciding =
+            self.cursor.row == self.page.first_row() && self.page.field.as_ref() == Some(&cx.selection.field);
+        cx.selected.line_in_text.filter(|_| is_deciding && matches!(item, Item::Step(_))).or(item.place())
+    }
+
     /// The row that Enter leads on from: a step stands for its first source.
     fn lead(&self) -> Option<usize> {
         let items = &self.page.items;
@@ -74,7 +81,10 @@ impl WhyPane {
             Item::Step(step) if !step.sources.is_empty() => self.cursor.row + 1 + usize::from(step.entry.is_some()),
             _ => self.cursor.row,
         };
-        items.get(row).filter(|item| !matches!(item, Item::Step(_) | Item::Entry(_) | Item::Section(_))).map(|_| row)
+        items
+            .get(row)
+            .filter(|item| !matches!(item, Item::Step(_) | Item::Text(_) | Item::Entry(_) | Item::Section(_)))
+            .map(|_| row)
     }
 
     fn ask_what_is_missing(&mut self, cx: Context) -> Option<Request> {
@@ -166,7 +176,7 @@ impl Pane for WhyPane {
     }
 
     fn detail(&self, width: usize, cx: Context) -> Vec<Row> {
-        self.current().map(|item| view::detail(item, width, cx)).unwrap_or_default()
+        self.current().map(|item| view::detail(item, self.place_of(item, cx), width, cx)).unwrap_or_default()
     }
 
     fn offers(&self, cx: Context) -> Vec<Action> {
@@ -210,11 +220,11 @@ impl Pane for WhyPane {
         None
     }
 
-    fn place(&self, _: Context) -> Option<Place> {
+    fn place(&self, cx: Context) -> Option<Place> {
         let deciding = || self.page.items.iter().rfind(|item| matches!(item, Item::Step(_)))?.place();
         match self.current()? {
             Item::Back | Item::Owner(..) => deciding(),
-            item => item.place(),
+            item => self.place_of(item, cx),
         }
     }
 

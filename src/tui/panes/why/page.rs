@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::diff::view::{Line, text_changes};
 use crate::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, WhyStep};
 use crate::objects::{Id, Object, RemovedObject};
 use crate::render::Render;
 use crate::trace::{Place, Problem, Result};
 use crate::yaml::{FieldPath, Node};
+
+const MOST_CHANGED_LINES: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Topic {
@@ -41,6 +44,8 @@ impl PartialEq for Question {
 pub enum Item {
     Section(&'static str),
     Step(WhyStep),
+    /// A line of the text that the step above wrote, or of how it changed that text.
+    Text(Box<Line>),
     /// The instruction behind the step above.
     Entry(Place),
     /// A field that the step above copied or followed.
@@ -68,6 +73,7 @@ impl Item {
     pub fn place(&self) -> Option<Place> {
         match self {
             Self::Step(step) => step.place,
+            Self::Text(line) => line.origin.place(),
             Self::Entry(place) => Some(*place),
             Self::Source(_, history) | Self::Removed(history) => history.steps.last()?.place,
             Self::Referrer(referrer) => referrer.place,
@@ -118,7 +124,9 @@ impl Page {
             };
             step.entry = step.entry.filter(|entry| !is_near(entry));
             let sources = step.sources.iter().map(|link| Item::Source(link.clone(), why.follow(link)));
-            let beneath: Vec<_> = step.entry.map(Item::Entry).into_iter().chain(sources).collect();
+            let lines = text_changes(step.before.as_ref(), step.after.as_ref()).into_iter();
+            let lines = lines.take(MOST_CHANGED_LINES).map(|line| Item::Text(Box::new(line)));
+            let beneath: Vec<_> = step.entry.map(Item::Entry).into_iter().chain(sources).chain(lines).collect();
             page.items.push(Item::Step(step));
             page.items.extend(beneath);
         }

@@ -3,19 +3,21 @@
 use ratatui::style::Style;
 
 use super::page::{Item, Page};
+use crate::diff::view::brief;
 use crate::explain::WhyStep;
+use crate::trace::Place;
 use crate::tui::pane::Context;
-use crate::tui::panes::pieces;
+use crate::tui::panes::{diff, pieces};
 use crate::tui::row::{Row, fit, fit_end, pad, place_text, width as text_width};
 use crate::tui::theme::Theme;
-use crate::yaml::{Node, inline};
+use crate::yaml::Node;
 
 /// A value is cut here before it is measured or wrapped.
 const LONGEST_VALUE: usize = 240;
 
 /// A map or list can be megabytes, and the YAML pane shows it anyway.
 pub fn short(value: &Node) -> String {
-    if value.is_leaf() { fit(&inline(value), LONGEST_VALUE) } else { value.kind_name().into() }
+    if value.is_leaf() { fit(&brief(value), LONGEST_VALUE) } else { value.kind_name().into() }
 }
 
 /// The widths that a page's steps share.
@@ -68,6 +70,7 @@ pub fn item(page: &Page, item: &Item, columns: Columns, width: usize, theme: &Th
     match item {
         Item::Section(title) => Row { below: vec![Row::of(*title, theme.strong)], ..Row::default() },
         Item::Step(step) => step_row(page, step, columns, width, theme),
+        Item::Text(line) => diff::rows::line(line, false, false, width, theme),
         Item::Entry(place) => beneath("└ listed at").with(place_text(*place, width.saturating_sub(14)), theme.place),
         Item::Source(link, history) => beneath("→ from")
             .with(link.object(), theme.kind)
@@ -109,8 +112,8 @@ fn step_row(page: &Page, step: &WhyStep, columns: Columns, width: usize, theme: 
     Row { below, ..row.aside(place(free), lit(theme.place)) }
 }
 
-pub fn detail(item: &Item, width: usize, cx: Context) -> Vec<Row> {
-    let mut rows = pieces::source(item.place(), width, cx);
+pub fn detail(item: &Item, place: Option<Place>, width: usize, cx: Context) -> Vec<Row> {
+    let mut rows = pieces::source(place, width, cx);
     if let Item::Step(step) = item {
         let labelled = |label: &str, text: String| Row::prose(text, Style::new()).gutter(label, cx.theme.muted);
         let change = match (&step.before, &step.after) {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use sheet::{PathKey, Sheet, Subject, key_of};
 
 use super::objects::are_kin;
+use crate::diff::line_of_text;
 use crate::objects::Object;
 use crate::trace::Place;
 use crate::tui::background::{Background, Waker};
@@ -52,6 +53,13 @@ impl YamlPane {
     pub fn field(&self) -> FieldPath {
         let shown = || Some(self.sheet.as_ref()?.layout.path(self.sheet.as_ref()?.layout.field_at(self.line()?)?));
         self.wanted.clone().or_else(shown).unwrap_or_default()
+    }
+
+    /// Where the cursor's line is written, if it is a line of a text whose lines are those of a file.
+    pub fn place_in_text(&self) -> Option<Place> {
+        let field = self.current()?;
+        let line = self.line()?.checked_sub(sheet::text_start(field)?)?;
+        line_of_text(&field.node, line)
     }
 
     pub fn stage(&self) -> Option<usize> {
@@ -286,7 +294,7 @@ impl Pane for YamlPane {
     fn place(&self, cx: Context) -> Option<Place> {
         cx.selected.state.error().and_then(|problem| problem.place).or_else(|| {
             let node = &self.current()?.node;
-            node.at.or_else(|| node.last_step().cause?.entry)
+            self.place_in_text().or(node.at).or_else(|| node.last_step().cause?.entry)
         })
     }
 

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::diff::Change;
 use crate::explain::{Explainer, LayerNames};
@@ -13,7 +14,7 @@ use crate::secrets;
 use crate::trace::Cancel;
 use crate::tui::background::same;
 use crate::workspace::{Comparison, Verdict};
-use crate::yaml::{FieldPath, Layout, Segment};
+use crate::yaml::{FieldPath, Layout, Node, PlacedField, Segment};
 
 /// All that a sheet depends on.
 #[derive(Clone)]
@@ -79,11 +80,17 @@ impl Sheet {
         }
         let mut marks = vec![None; layout.line_count()];
         let index: FxHashMap<_, _> = keys.iter().copied().zip(0..).filter(|_| !changes.is_empty()).collect();
+        let earlier = subject.earlier_root();
         for (path, change) in changes.iter().take_while(|_| !cancel.is_cancelled()) {
             let exact = index.get(&key_of(path)).copied();
             let Some(field) = exact.or_else(|| layout.closest(path)).map(|field| &layout.fields[field]) else {
                 continue;
             };
+            let old = earlier.and_then(|root| path.find(root)).filter(|_| *change == Change::Changed);
+            if let (Some(old), Some(start), Some(new)) = (old, text_start(field), path.find(subject.root())) {
+                mark_lines(&mut marks[start..field.lines.end], old.text(), new.text());
+                continue;
+            }
             // What is gone leaves its mark on the line that held it.
             let end = if *change == Change::Removed { field.lines.start + 1 } else { field.lines.end };
             marks.iter_mut().take(end).skip(field.lines.start).for_each(|mark| *mark = Some(*change));
@@ -103,7 +110,40 @@ impl Sheet {
     }
 }
 
+/// The first printed line of a text that is printed line for line.
+pub fn text_start(field: &PlacedField) -> Option<usize> {
+    let lines = field.node.text().lines().count();
+    (lines > 0 && field.lines.len() == lines + 1).then_some(field.lines.start + 1)
+}
+
+/// Marks the lines of `new` that differ. Lines that are gone mark the one that follows them.
+fn mark_lines(marks: &mut [Option<Change>], old: &str, new: &str) {
+    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+    for op in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let (change, lines) = match op.as_tag_tuple() {
+            (DiffTag::Equal, ..) => continue,
+            (DiffTag::Insert, _, lines) => (Change::Added, lines),
+            (DiffTag::Replace, _, lines) => (Change::Changed, lines),
+            (DiffTag::Delete, _, lines) => (Change::Removed, lines.start.min(marks.len() - 1)..lines.start + 1),
+        };
+        marks.iter_mut().take(lines.end).skip(lines.start).for_each(|mark| *mark = Some(change));
+    }
+}
+
 impl Subject {
+    fn root(&self) -> &Node {
+        self.stage.and_then(|stage| self.object.stages().get(stage)).map_or(self.object.root(), |stage| &stage.root)
+    }
+
+    /// The object as the layer before left it, or else as the baseline has it.
+    fn earlier_root(&self) -> Option<&Node> {
+        if let Some(stage) = self.stage {
+            return Some(&self.object.stages().get(stage.checked_sub(1)?)?.root);
+        }
+        let Verdict::Compared(diff) = &self.comparison.as_ref()?.verdict else { return None };
+        diff.objects.iter().find(|change| change.object.id() == self.object.id())?.before.as_ref().map(Object::root)
+    }
+
     /// The object's changes since the baseline.
     fn changes(&self) -> Vec<(FieldPath, Change)> {
         let Some(Verdict::Compared(diff)) = self.comparison.as_ref().map(|comparison| &comparison.verdict) else {

@@ -143,7 +143,7 @@ impl Live<'_> {
 
     #[track_caller]
     fn until(&self, is_reached: impl Fn() -> bool) {
-        assert!(self.comes_to(is_reached), "gave up at {:?}, with {:?}", self.status(), self.broken());
+        assert!(self.comes_to(is_reached), "gave up at {:?}, with {:?}", self.status(), self.failures());
     }
 
     #[track_caller]

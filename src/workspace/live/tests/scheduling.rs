@@ -72,11 +72,11 @@ fn a_panic_is_that_targets_problem_until_the_next_save() {
     let live = scratch.open_with("dev", false, hooks);
     live.settle();
     let broken: Vec<_> =
-        live.broken().iter().map(|(target, problem)| (live.name(target), problem.code.name())).collect();
+        live.failures().iter().map(|(target, problem)| (live.name(target), problem.code.name())).collect();
     assert_eq!(broken, [("dev".to_owned(), "internal-error")]);
     PANICS.store(false, Ordering::Relaxed);
     live.save_replicas(2);
-    assert!(live.broken().is_empty());
+    assert!(live.failures().is_empty());
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_component_renders_only_while_selected_and_is_never_broken() {
     assert!(live.state_of("ha").latest.is_none());
     live.select(scratch.target("ha"));
     live.settle();
-    assert!(live.state_of("ha").error().is_some() && live.broken().is_empty());
+    assert!(live.state_of("ha").error().is_some() && live.failures().is_empty());
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn consent_renders_what_waited_for_it() {
     assert_eq!(live.state_of("dev").needs(), [&Need::Consent("make".into())]);
     live.grant("make");
     live.settle();
-    assert!(live.broken().is_empty());
+    assert!(live.failures().is_empty());
 }
 
 #[test]

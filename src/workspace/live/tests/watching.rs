@@ -12,13 +12,13 @@ fn a_broken_save_keeps_the_last_good_render_until_a_good_one() {
     let scratch = Scratch::new(SHOP);
     let live = scratch.open("dev");
     scratch.write("base/web.yaml", "kind: Deployment\nmetadata: [\n");
-    live.until(|| live.broken().len() == 3);
+    live.until(|| live.failures().len() == 3);
     let state = live.state_of("dev");
     assert!(state.is_stale() && text_of(state.good.as_ref()).contains("replicas: 1"));
     assert_eq!(state.error().unwrap().place.unwrap().file.path(), scratch.root.join("base/web.yaml"));
 
     live.save_replicas(2);
-    assert!(live.broken().is_empty() && !live.state_of("dev").is_stale());
+    assert!(live.failures().is_empty() && !live.state_of("dev").is_stale());
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn equal_bytes_swap_files_and_unread_files_are_no_saves() {
 fn a_read_that_failed_is_watched_in_folders_that_do_not_exist_yet() {
     let scratch = Scratch::new("#: app/kustomization.yaml\nresources: [../../outside/deep/base]\n");
     let live = scratch.open("app");
-    assert_eq!(live.broken().len(), 1);
+    assert_eq!(live.failures().len(), 1);
     scratch.write("../outside/deep/base/web.yaml", deployment(1));
     scratch.write("../outside/deep/base/kustomization.yaml", "resources: [web.yaml]");
     live.until_shows("app", "replicas: 1");

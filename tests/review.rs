@@ -1,0 +1,275 @@
+//! What a reviewer relies on: nothing unseen passes, a diff reads by its causes, and `check` can be adopted.
+
+mod common;
+
+use common::Repo;
+use serde_json::{Value, json};
+
+const CLAIM: &str = "spec:\n  accessModes: [ReadWriteOnce]\n  resources: {requests: {storage: 1Gi}}\n";
+
+fn object(kind: &str, name: &str, rest: &str) -> String {
+    format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n{rest}")
+}
+
+fn shop() -> Repo {
+    let repo = Repo::new(
+        "#: base/kustomization.yaml\nresources:\n- map.yaml\n- claim.yaml\n\
+         #: prod/kustomization.yaml\nresources:\n- ../base\nnamePrefix: prod-\n\
+         #: test/kustomization.yaml\nresources:\n- ../base\nnamePrefix: test-\n\
+         #: other/kustomization.yaml\nresources:\n- map.yaml\n",
+    );
+    repo.write("base/map.yaml", object("ConfigMap", "map", "data:\n  a: one\n"));
+    repo.write("base/claim.yaml", object("PersistentVolumeClaim", "data", CLAIM));
+    repo.write("other/map.yaml", object("ConfigMap", "other", ""));
+    repo.commit();
+    repo
+}
+
+fn flux(name: &str, rest: &str) -> String {
+    format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
+         spec:\n  interval: 1h\n  prune: true\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  path: ./{name}\n{rest}"
+    )
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[track_caller]
+fn assert_says(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no `{part}` in:\n{text}"));
+}
+
+/// Some keys of each element of the JSON that a command prints.
+fn rows(repo: &Repo, command: &str, keys: &[&str]) -> Vec<String> {
+    let elements: Vec<Value> = serde_json::from_str(&repo.run(&format!("{command} --format json")).stdout).unwrap();
+    let row = |element: &Value| keys.iter().map(|key| element[key].to_string().replace('"', "")).collect::<Vec<_>>();
+    elements.iter().map(|element| row(element).join(" ")).collect()
+}
+
+fn findings(repo: &Repo, flags: &str) -> Vec<String> {
+    rows(repo, &format!("check {flags}"), &["code", "file", "line"])
+}
+
+#[test]
+fn a_waiting_target_that_would_read_a_changed_file_is_listed_first_and_fails_the_gate() {
+    let repo = shop();
+    let remote = "resources:\n- https://127.0.0.1:1/x.yaml\n";
+    repo.write("remote/kustomization.yaml", format!("{remote}patches:\n- path: patch.yaml\n"));
+    repo.write("remote/patch.yaml", object("ConfigMap", "x", "data: {memory: 4Gi}\n"));
+    repo.write("untouched/kustomization.yaml", remote);
+    repo.commit();
+    assert_eq!(repo.run("diff --ref HEAD --exit-code").code, Some(0));
+
+    repo.edit("remote/patch.yaml", "4Gi", "8Gi");
+    assert_eq!(repo.run("diff --ref HEAD --exit-code").code, Some(3));
+    repo.edit("other/map.yaml", "other\n", "other\ndata: {a: b}\n");
+    let listed = rows(&repo, "diff --ref HEAD", &["target", "change", "targetChange"]);
+    assert_eq!(listed, ["remote unknown waiting", "other changed changed"]);
+    for format in ["text", "markdown"] {
+        let shown = repo.run(&format!("diff --ref HEAD --format {format}")).success();
+        assert!(shown.find("remote").unwrap() < shown.find("other").unwrap(), "{shown}");
+        assert_says(&shown, &["6 targets: 1 unknown, 1 changed, 3 unchanged, 1 waiting"]);
+    }
+    assert_says(&repo.run("check").stderr, &["6 targets: 4 rendered, 2 waiting"]);
+}
+
+#[test]
+fn the_children_of_a_broken_parent_are_blocked_and_not_deleted() {
+    let repo = Repo::new("#: apps/kustomization.yaml\nresources: [ks.yaml]\n");
+    repo.write("c/apps.yaml", flux("apps", ""));
+    repo.write("apps/ks.yaml", flux("web", ""));
+    repo.write("web/map.yaml", object("ConfigMap", "web", ""));
+    repo.commit();
+    repo.edit("apps/ks.yaml", "  prune", "   prune");
+    let listed = rows(&repo, "diff --ref HEAD", &["target", "targetChange", "file", "line"]);
+    assert_eq!(listed[0], "c:web blocked apps/ks.yaml 6");
+    assert!(listed.iter().all(|row| !row.contains("deleted")), "{listed:?}");
+    assert_says(&repo.run("build c:web").refusal(), &["which is broken", "apps/ks.yaml:6"]);
+
+    repo.commit();
+    repo.edit("apps/ks.yaml", "   prune", "  prune");
+    assert!(rows(&repo, "diff --ref HEAD", &["target", "object"]).contains(&"c:web null".into()));
+    assert!(!repo.run("diff --ref HEAD").success().contains("ConfigMap/web"));
+}
+
+#[test]
+fn a_file_in_the_wrong_encoding_is_an_error_that_names_it() {
+    let program = "{apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'a'}, data: {t: importstr 'a.txt'}}";
+    let channel = "manifests: [{version: 1.0.0}]\n";
+    for (name, bytes, cause) in [
+        ("a.jsonnet", utf16(program), "is saved as UTF-16"),
+        ("a.jsonnet", format!("\u{feff}{program}").into_bytes(), "starts with a byte order mark"),
+        ("a.txt", b"caf\xe9".to_vec(), "is not valid UTF-8"),
+        ("channels/stable", utf16(channel), "is saved as UTF-16"),
+        (".overlens.yaml", utf16("version: 1\n"), "is saved as UTF-16"),
+    ] {
+        let repo = Repo::new(&format!("#: a.jsonnet\n{program}\n#: a.txt\na\n#: channels/stable\n{channel}"));
+        repo.write("channels/packages/web/1.0.0/map.yaml", object("ConfigMap", "web", ""));
+        repo.commit();
+        repo.write(name, bytes);
+        let (check, diff) = (repo.run("check"), repo.run("diff --ref HEAD"));
+        assert_eq!((check.code, diff.code), (Some(1), Some(1)), "{name}: {check:?} {diff:?}");
+        assert_says(&check.stdout, &[&format!("{name} {cause}")]);
+        assert!(!diff.stdout.contains("deleted"), "{}", diff.stdout);
+    }
+    let repo = shop();
+    repo.write("other/map.yaml", utf16(&[object("ConfigMap", "a", ""), object("ConfigMap", "b", "")].join("---\n")));
+    assert_eq!(findings(&repo, ""), ["dropped-documents other/map.yaml 6"]);
+}
+
+#[test]
+fn an_edit_is_told_once_with_all_that_it_did() {
+    let repo = shop();
+    repo.edit("base/kustomization.yaml", "resources", "commonAnnotations:\n  team: web\nresources");
+    let expected = "\
+HEAD → working tree  4 targets: 3 changed, 1 unchanged
+  prod  2 changed
+  test  2 changed
+  base  2 changed (base)
+  1 target unchanged
+
+base/kustomization.yaml:2  4 objects in 2 targets, and in 1 base
+  │ team: web
+  metadata.annotations.team  + web
+    in ConfigMap/map, PersistentVolumeClaim/data
+  reaches prod, test
+";
+    assert_eq!(repo.run("diff --ref HEAD --view causes").success(), expected);
+    assert_says(
+        &repo.run("diff --ref HEAD --format markdown").success(),
+        &["`base/kustomization.yaml:2` 4 objects", "<details>"],
+    );
+}
+
+#[test]
+fn markdown_fits_a_comment_however_large_the_change() {
+    let maps = |value: &str| {
+        let map =
+            |n: usize| object("ConfigMap", &format!("c{n}"), &format!("data:\n  key: {}\n", value.repeat(n % 90 + 1)));
+        (0..1500).map(map).collect::<Vec<_>>().join("---\n")
+    };
+    let repo = Repo::new("#: kustomization.yaml\nresources: [all.yaml]\n");
+    repo.write("all.yaml", maps("a"));
+    repo.commit();
+    repo.write("all.yaml", maps("b"));
+    for view in ["causes", "fields"] {
+        let shown = repo.run(&format!("diff --ref HEAD --format markdown --view {view}")).success();
+        assert!((30_000..=65_000).contains(&shown.chars().count()), "{}", shown.len());
+        assert!(shown.contains("left out") || shown.contains("leaves out"));
+        assert_eq!(shown.matches("<details>").count(), shown.matches("</details>").count());
+    }
+}
+
+#[test]
+fn an_object_that_comes_or_goes_is_blamed_on_the_entry() {
+    let repo = shop();
+    let blame = || rows(&repo, "diff --ref HEAD prod", &["change", "object", "file", "line"]);
+    repo.edit("base/kustomization.yaml", "- claim.yaml\n", "");
+    assert_eq!(blame(), ["removed PersistentVolumeClaim/prod-data base/kustomization.yaml 3"]);
+    repo.commit();
+    repo.edit("prod/kustomization.yaml", "- ../base\n", "- ../base\n- ../other\n");
+    assert_eq!(blame(), ["added ConfigMap/prod-other prod/kustomization.yaml 3"]);
+    repo.commit();
+    repo.edit("other/map.yaml", "other\n", &format!("other\n---\n{}", object("ConfigMap", "more", "")));
+    assert_eq!(blame(), ["added ConfigMap/prod-more other/map.yaml 6"]);
+}
+
+#[test]
+fn a_renamed_object_is_deleted_and_created() {
+    let repo = shop();
+    repo.edit("prod/kustomization.yaml", "prod-", "live-");
+    let shown = repo.run("diff --ref HEAD").success();
+    assert_says(
+        &shown,
+        &["± PersistentVolumeClaim/live-data  is created, and PersistentVolumeClaim/prod-data is deleted"],
+    );
+    assert_says(&repo.run("diff --ref HEAD --view causes").success(), &["2 recreated", "deleted and created anew"]);
+    assert_eq!(repo.run("diff --ref HEAD --format json").json()[0]["recreated"]["object"], "ConfigMap/prod-map");
+}
+
+#[test]
+fn only_the_findings_that_a_branch_adds_are_its_own() {
+    let repo = shop();
+    let dead = |name: &str| format!("- target: {{name: {name}}}\n  patch: '- {{op: remove, path: /a}}'\n");
+    repo.edit("prod/kustomization.yaml", "prod-\n", &format!("prod-\npatches:\n{}", dead("old")));
+    repo.commit();
+    repo.edit("prod/kustomization.yaml", "patches:\n", &format!("patches:\n{}", dead("new")));
+    assert_eq!(findings(&repo, "").len(), 2);
+    assert_eq!(findings(&repo, "--ref HEAD"), ["patch-matches-nothing prod/kustomization.yaml 5"]);
+    assert_says(
+        &repo.run("diff --ref HEAD --format markdown").success(),
+        &["1 new finding", "prod/kustomization.yaml:5"],
+    );
+
+    repo.edit("prod/kustomization.yaml", "{name: new}", "{name: new} # overlens: ignore patch-matches-nothing");
+    assert_eq!(findings(&repo, ""), ["patch-matches-nothing prod/kustomization.yaml 7"]);
+}
+
+#[test]
+fn fixtures_can_be_excluded_and_all_that_waits_is_one_finding() {
+    let repo = shop();
+    repo.write("tools/testdata/a/kustomization.yaml", "resources: [nowhere.yaml]\n");
+    for name in ["a", "b"] {
+        repo.write(&format!("{name}/kustomization.yaml"), format!("resources: ['https://127.0.0.1:1/{name}.yaml']\n"));
+    }
+    assert_eq!(repo.run("check").code, Some(1));
+    for (settings, is_listed) in [("exclude: ['**/testdata']", false), ("check: {exclude: ['tools/**']}", true)] {
+        repo.write(".overlens.yaml", settings);
+        assert_eq!(rows(&repo, "check", &["code", "targets"]), ["not-fetched [a,b]"]);
+        assert_eq!(repo.run("tree").success().contains("testdata"), is_listed);
+    }
+    repo.write(".overlens.yaml", "exclude: ['a[']");
+    assert_says(&repo.run("check").stdout, &["this is no glob", ".overlens.yaml:1:11"]);
+}
+
+#[test]
+fn a_mistyped_variable_is_a_finding_and_a_default_is_a_value() {
+    let repo = Repo::new("");
+    repo.write("c/app.yaml", flux("app", "  postBuild:\n    substitute:\n      CAPACTIY: 9Gi\n"));
+    repo.write("app/map.yaml", object("ConfigMap", "app", "data:\n  size: ${CAPACITY:=5Gi}\n"));
+    assert_eq!(findings(&repo, ""), ["unused-variable c/app.yaml 11"]);
+    assert_says(&repo.run("check").stdout, &["did you mean CAPACITY?", "app/map.yaml:6"]);
+    assert_says(&repo.run("vars c:app").success(), &["CAPACITY = 5Gi (default)"]);
+}
+
+#[test]
+fn an_idle_entry_names_the_line_that_makes_it_so() {
+    let repo = shop();
+    repo.write(
+        "base/job.yaml",
+        object("Runner", "job", "spec:\n  runnerImage: shop/tool:1\n").replace("v1", "a.io/v1"),
+    );
+    repo.edit("base/kustomization.yaml", "- map.yaml", "- map.yaml\n- job.yaml");
+    repo.write("prod/same.yaml", object("ConfigMap", "map", "data:\n  a: one\n"));
+    let entries = "patches:\n- path: same.yaml\nimages:\n- {name: shop/tool, newTag: '2'}\nnamePrefix";
+    repo.edit("prod/kustomization.yaml", "namePrefix", entries);
+    let found = repo.run("check --format json").json();
+    assert_eq!(found[0]["hints"][0], json!("base/map.yaml:6:6: already set here"));
+    assert_says(&found[1]["hints"].to_string(), &["base/job.yaml:6:16", "kind: Runner", "path: spec/runnerImage"]);
+}
+
+#[test]
+fn why_compares_a_text_line_by_line() {
+    let repo = shop();
+    let text = |word: &str| format!("data:\n  a: |\n    {}\n    level: {word}\n", "same ".repeat(30).trim());
+    repo.write("base/map.yaml", object("ConfigMap", "map", &text("info")));
+    repo.write("prod/patch.yaml", object("ConfigMap", "map", &text("debug")));
+    repo.edit("prod/kustomization.yaml", "namePrefix", "patches:\n- path: patch.yaml\nnamePrefix");
+    assert_says(&repo.run("why prod ConfigMap/map data.a").success(), &["- level: info", "+ level: debug"]);
+}
+
+#[test]
+fn layers_that_double_at_each_level_are_refused_before_they_are_built() {
+    let repo = shop();
+    repo.write("l0/kustomization.yaml", "resources: [../other]\n");
+    for level in 1..=30 {
+        repo.write(&format!("l{level}/kustomization.yaml"), format!("resources: [../a{level}, ../b{level}]\n"));
+        for side in ["a", "b"] {
+            let text = format!("resources: [../l{}]\nnamePrefix: {side}\n", level - 1);
+            repo.write(&format!("{side}{level}/kustomization.yaml"), text);
+        }
+    }
+    assert_says(&repo.run("build l30").refusal(), &["at most", "included many times over"]);
+}
