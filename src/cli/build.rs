@@ -14,6 +14,7 @@ use super::report::{Exit, Failure, Outcome, output_of, write_problem};
 use super::threads::GrowingPool;
 use crate::objects::{Id, Object};
 use crate::render::Output;
+use crate::template::Chance;
 use crate::trace::{Cancel, Code, Problem, Severity};
 use crate::yaml::{emit, emit_all, to_json};
 
@@ -35,13 +36,18 @@ pub struct Args {
     /// json prints one array of objects
     #[arg(long, value_enum, default_value_t = Format::Yaml)]
     format: Format,
+    /// Print only what these templates of the chart print
+    #[arg(short, long, value_name = "TEMPLATE", help_heading = super::helm_flags::HELM)]
+    show_only: Vec<String>,
     #[command(flatten)]
     flags: RenderFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
     let files = GrowingPool::new();
-    let (session, target) = args.flags.open(&args.target)?;
+    let (mut session, target) = args.flags.open(&args.target)?;
+    session.flags.chart.show_only = args.show_only;
+    session.flags.kustomize.helm.chance = Chance::Real;
     session.stdin.iter().for_each(|stdin| files.count(stdin));
     let render = session.render(&files, &target, &Cancel::default());
     let output = output_of(&render, args.flags.reveal)?;

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
 
+use super::helm_flags::{HELM, HelmFlags};
 use crate::exec::Consent;
 use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, resolve};
-use crate::kustomize::{HelmOptions, LoadRestrictor, Options};
+use crate::kustomize::{LoadRestrictor, Options};
 use crate::render::{Flags, JsonnetFlags, Session, Target, repository_root};
 use crate::renderers::RENDERERS;
 use crate::schema::Release;
@@ -53,7 +54,7 @@ pub struct RenderFlags {
     /// Show secret values instead of masking them
     #[arg(long, help_heading = CONSENT)]
     pub reveal: bool,
-    /// Run the commands that the repository asks for: generators, plugins, helm, ytt
+    /// Run the commands that the repository asks for: generators, plugins, ytt
     #[arg(long, help_heading = CONSENT)]
     allow_exec: bool,
     /// Download remote sources that are not in the cache yet
@@ -75,16 +76,10 @@ pub struct RenderFlags {
     /// Whether a kustomization may load files from outside its folder
     #[arg(long, value_name = "RULE", help_heading = KUSTOMIZE)]
     load_restrictor: Option<Restrictor>,
-    /// Run helm for helmCharts and HelmReleases
+    /// Let `build` render helmCharts, as kustomize asks
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = KUSTOMIZE)]
     #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     enable_helm: Option<bool>,
-    /// The helm program
-    #[arg(long, value_name = "PATH", help_heading = KUSTOMIZE)]
-    helm_command: Option<PathBuf>,
-    /// An API version that charts see as available
-    #[arg(long, value_name = "VERSION", help_heading = KUSTOMIZE)]
-    helm_api_versions: Vec<String>,
     /// The Kubernetes version that charts see
     #[arg(long, value_name = "VERSION", help_heading = KUSTOMIZE)]
     helm_kube_version: Option<String>,
@@ -126,6 +121,12 @@ pub struct RenderFlags {
     /// Accepted and unused
     #[arg(long = "stack-trace", hide = true)]
     _stack_trace: bool,
+
+    #[command(flatten)]
+    helm: HelmFlags,
+    /// Render charts with this helm program
+    #[arg(long, value_name = "PATH", help_heading = HELM)]
+    helm_command: Option<PathBuf>,
 
     /// Give a Flux variable a value
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair, help_heading = FLUX)]
@@ -201,7 +202,7 @@ impl RenderFlags {
         session.consent = Consent::new(&root, self.allow_exec);
         session.sources = Sources::new(policy);
         session.redactor = super::output::redactor(self.reveal);
-        session.stdin = target.is_stdin().then(read_stdin).transpose()?;
+        session.stdin = (target.is_stdin() || self.helm.reads_stdin()).then(read_stdin).transpose()?;
         if policy != Policy::Offline {
             super::fetch::show_progress(&session.sources);
         }
@@ -225,9 +226,10 @@ impl RenderFlags {
                 managed_by_label: self.enable_managedby_label == Some(true)
                     || std::env::var_os("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL").is_some_and(|value| value == "on"),
                 enable_helm: self.enable_helm == Some(true),
-                helm: HelmOptions {
+                helm: crate::helm::HelmOptions {
                     command: self.helm_command.as_ref().map(program),
-                    api_versions: self.helm_api_versions.clone(),
+                    api_versions: self.helm.api_versions.clone(),
+                    chance: crate::template::Chance::Stable,
                     kube_version: self.helm_kube_version.clone(),
                     debug: self.helm_debug,
                 },
@@ -244,6 +246,7 @@ impl RenderFlags {
             engine: self.engine.as_ref().map(program),
             no_settings: self.no_settings,
             kube_version: self.kube_version.clone(),
+            chart: self.helm.resolved(here),
             vars: self.vars.iter().cloned().collect(),
             sources: self
                 .sources

@@ -8,6 +8,7 @@ mod diff;
 mod explore;
 mod fetch;
 mod flags;
+mod helm_flags;
 mod output;
 mod report;
 mod threads;

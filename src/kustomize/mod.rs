@@ -38,7 +38,7 @@ pub use facts::{Effect, EffectKind, Facts, Log};
 pub use kustomization::{FILE_NAMES, Kustomization, is_kustomization_file, kustomization_in};
 use layer::Context;
 pub use near_miss::NearMiss;
-pub use options::{HelmOptions, Host, LoadRestrictor, Options};
+pub use options::{Host, LoadRestrictor, Options};
 pub use specs::{FieldSpec, Specs, Table};
 
 use crate::files::{Entry, Reader, resolve_from};

@@ -17,15 +17,6 @@ pub enum LoadRestrictor {
     None,
 }
 
-/// The `--helm-*` flags.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct HelmOptions {
-    pub command: Option<PathBuf>,
-    pub api_versions: Vec<String>,
-    pub kube_version: Option<String>,
-    pub debug: bool,
-}
-
 /// The default is what `kustomize build` does with no flags.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
@@ -36,7 +27,7 @@ pub struct Options {
     /// Refuses helm charts and plugins outright, where otherwise the user could consent to them.
     pub builtins_only: bool,
     pub enable_helm: bool,
-    pub helm: HelmOptions,
+    pub helm: crate::helm::HelmOptions,
     pub enable_plugins: bool,
     pub enable_exec: bool,
     /// `--env`, `--mount`, `--network` and `--as-current-user`, which are for functions.
@@ -52,5 +43,7 @@ pub struct Options {
 pub struct Host<'a> {
     pub consent: &'a Consent,
     pub sources: &'a Sources,
+    #[allow(dead_code)]
+    pub charts: &'a crate::helm::ChartCache,
     pub cancel: &'a Cancel,
 }

@@ -10,7 +10,12 @@ use crate::trace::{Cancel, Place, Result};
 use crate::yaml::{FieldPath, Node, emit, inline};
 
 pub fn build_in(engine: &Engine, files: &Memory, dir: &str, options: &Options) -> Result<Build> {
-    let host = Host { consent: &Consent::none(), sources: &Sources::default(), cancel: &Cancel::default() };
+    let host = Host {
+        consent: &Consent::none(),
+        sources: &Sources::default(),
+        charts: &Default::default(),
+        cancel: &Cancel::default(),
+    };
     engine.build(&Reader::new(files), &crate::files::normalize(&Path::new("/repo").join(dir)), options, host)
 }
 

@@ -112,7 +112,25 @@ impl<'a> Job<'a> {
     }
 
     pub fn host(&self) -> Host<'_> {
-        Host { consent: &self.session.consent, sources: &self.session.sources, cancel: self.cancel }
+        let Session { consent, sources, charts, .. } = self.session;
+        Host { consent, sources, charts, cancel: self.cancel }
+    }
+
+    pub fn helm(&self) -> crate::helm::HelmContext<'a> {
+        let Session { sources, charts, flags, .. } = self.session;
+        crate::helm::HelmContext {
+            files: self.files,
+            sources,
+            cancel: self.cancel,
+            cache: charts,
+            options: &flags.kustomize.helm,
+        }
+    }
+
+    /// The version of Kubernetes that charts see, if the flags or the settings name one.
+    pub fn kube_version(&self) -> Option<String> {
+        let flags = &self.session.flags;
+        flags.kustomize.helm.kube_version.clone().or(flags.kube_version.clone()).or(self.target_settings().kube_version)
     }
 
     /// The flags and this target's settings together, and the settings that made a difference.

@@ -1,5 +1,6 @@
 //! The contract between overlens and a renderer: a target, the job of rendering it, and the output.
 
+mod chart_flags;
 mod job;
 mod local_sources;
 mod outline;
@@ -10,6 +11,7 @@ mod session;
 mod status;
 mod target;
 
+pub use chart_flags::ChartFlags;
 pub use job::{Handoff, Job};
 pub use outline::{Edge, Outline, Relation};
 pub use output::{Output, Render};

@@ -25,6 +25,9 @@ pub struct Output {
     pub removed: Vec<RemovedObject>,
     /// From each kustomize build that took part.
     pub facts: Vec<Arc<Facts>>,
+    /// What became of the values of each chart that the renderer itself installed.
+    #[allow(dead_code)]
+    pub releases: Vec<Arc<crate::helm::Usage>>,
     /// The renderer's own variables. [`super::variables`] adds those of kustomize and Kubernetes.
     pub variables: Vec<Variable>,
     /// The renderer's own findings. One of severity `Error` makes `build` fail; every other command goes on.

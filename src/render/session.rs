@@ -32,6 +32,7 @@ pub struct Flags {
     /// Local folders that stand for sources, by name, as absolute paths.
     pub sources: BTreeMap<String, PathBuf>,
     pub jsonnet: JsonnetFlags,
+    pub chart: super::ChartFlags,
 }
 
 /// As typed: each value is `name=value`, `name=path` or a bare name, as kubecfg takes them.
@@ -59,6 +60,7 @@ pub struct Session {
     pub renderers: &'static [&'static dyn Renderer],
     pub documents: Arc<DocumentCache>,
     pub kustomize: Engine,
+    pub charts: crate::helm::ChartCache,
     /// What standard input held, if it is a target.
     pub stdin: Option<File>,
     caches: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
@@ -76,6 +78,7 @@ impl Session {
             redactor: Arc::default(),
             renderers,
             kustomize: Engine::new(documents.clone()),
+            charts: crate::helm::ChartCache::default(),
             documents,
             stdin: None,
             caches: Mutex::default(),

@@ -2,6 +2,7 @@
 
 mod command;
 mod flux;
+mod helm;
 mod jsonnet;
 mod kapp;
 mod kustomize;
@@ -16,6 +17,7 @@ use crate::render::Renderer;
 pub const RENDERERS: &[&dyn Renderer] = &[
     &kustomize::Kustomize,
     &flux::Flux,
+    &helm::Helm,
     &jsonnet::Jsonnet,
     &kapp::Pipelines,
     &command::Commands,

@@ -13,16 +13,30 @@ pub(super) fn highest<'a>(range: &str, candidates: impl IntoIterator<Item = &'a 
         Problem::error(Code::BadRange, format!("`{range}` is not a version range"))
             .hint("write it like 1.2.3, 1.x, ~1.2, ^1.2 or \">=1.0.0 <2.0.0\"")
     })?;
-    let in_range = |version: &Version| {
-        alternatives.iter().any(|bounds| {
-            let prereleases_wanted = bounds.iter().any(|bound| !bound.version.pre.is_empty());
-            (version.pre.is_empty() || prereleases_wanted) && bounds.iter().all(|bound| bound.admits(version))
-        })
-    };
+    let in_range = |version: &Version| alternatives.iter().any(|bounds| all_admit(bounds, version));
     let versions = candidates.into_iter().filter_map(|text| Some((parse_version(text, false)?.0, text)));
     let matching: Vec<_> = versions.filter(|(version, _)| in_range(version)).collect();
     let best = matching.iter().map(|(version, _)| version).max();
     Ok(matching.iter().filter(|(version, _)| Some(version) == best).map(|(_, text)| *text).collect())
+}
+
+/// `None` if `range` is not one.
+pub fn is_in_range(range: &str, version: &Version) -> Option<bool> {
+    let alternatives: Vec<_> = range.split("||").map(parse_bounds).collect::<Option<_>>()?;
+    let version = Version { build: BuildMetadata::EMPTY, ..version.clone() };
+    Some(alternatives.iter().any(|bounds| all_admit(bounds, &version)))
+}
+
+/// A version as Helm reads one: it may start with `v`, and leave out its minor and patch.
+pub fn lenient_version(text: &str) -> Option<Version> {
+    let build = text.split_once('+').map_or("", |(_, build)| build);
+    let version = Version { build: BuildMetadata::new(build).ok()?, ..parse_version(text, false)?.0 };
+    (!text.ends_with('+') && (!version.pre.is_empty() || !text.ends_with('-'))).then_some(version)
+}
+
+fn all_admit(bounds: &[Bound], version: &Version) -> bool {
+    let prereleases_wanted = bounds.iter().any(|bound| !bound.version.pre.is_empty());
+    (version.pre.is_empty() || prereleases_wanted) && bounds.iter().all(|bound| bound.admits(version))
 }
 
 struct Bound {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::{FileId, Place};
+use super::{Condition, FileId, Omission, Place};
 
 /// A kind of write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,14 @@ pub enum Action {
     Program,
     /// A pipeline step that has no action of its own.
     Transform,
+    /// A template printed it.
+    Template,
+    /// A chart's own value.
+    Default,
+    /// A value that was given to a template.
+    Value,
+    /// A value in the grammar of Helm's `--set`.
+    Set,
 }
 
 impl Action {
@@ -68,6 +76,10 @@ impl Action {
             Self::Normalized => "normalized",
             Self::Program => "program",
             Self::Transform => "transform",
+            Self::Template => "template",
+            Self::Default => "default",
+            Self::Value => "value",
+            Self::Set => "set",
         }
     }
 }
@@ -83,14 +95,30 @@ pub struct Cause {
     pub entry: Option<Place>,
     /// What the action alone does not tell: a variable's name, a program, a branch.
     pub detail: SmolStr,
+    /// The innermost condition under which a template printed the value.
+    pub condition: Option<Arc<Condition>>,
+    /// For the write of a whole object, the fields that its template left out.
+    pub omissions: Box<[Omission]>,
 }
 
 impl Cause {
+    /// A cause of which only the action is known.
+    pub fn of(action: Action) -> Self {
+        Self {
+            action,
+            layer: None,
+            entry: None,
+            detail: SmolStr::default(),
+            condition: None,
+            omissions: Box::default(),
+        }
+    }
+
     pub fn new(action: Action, layer: FileId, entry: Option<Place>) -> Arc<Self> {
         Self::detailed(action, layer, entry, "")
     }
 
     pub fn detailed(action: Action, layer: FileId, entry: Option<Place>, detail: impl Into<SmolStr>) -> Arc<Self> {
-        Arc::new(Self { action, layer: Some(layer), entry, detail: detail.into() })
+        Arc::new(Self { layer: Some(layer), entry, detail: detail.into(), ..Self::of(action) })
     }
 }

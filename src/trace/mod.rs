@@ -3,6 +3,7 @@
 mod cancel;
 mod cause;
 mod code;
+mod condition;
 mod file_id;
 mod place;
 mod problem;
@@ -11,6 +12,7 @@ mod text;
 pub use cancel::Cancel;
 pub use cause::{Action, Cause};
 pub use code::Code;
+pub use condition::{Condition, Observation, Omission};
 pub use file_id::{FileId, display_path, name_tree, relative_path};
 pub use place::Place;
 pub use problem::{Need, OrAt, Problem, Result, Severity};

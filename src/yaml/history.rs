@@ -89,7 +89,7 @@ impl Node {
         let cause = match &self.write {
             Some(write) => write.cause.clone(),
             None if sources.is_empty() => return self.clone(),
-            None => Arc::new(Cause { action: Action::Defined, layer: None, entry: None, detail: "".into() }),
+            None => Arc::new(Cause::of(Action::Defined)),
         };
         Node { write: Some(Arc::new(Write { cause, before, sources: sources.into() })), ..self.clone() }
     }

@@ -15,11 +15,12 @@ mod printable;
 mod scalar;
 
 pub use cache::DocumentCache;
-pub use emit::{Layout, PlacedField, emit, emit_all, inline, sorted_entries};
+pub use emit::{Layout, PlacedField, emit, emit_all, inline, sorted_entries, style_for};
 pub use history::{PastWrite, Removal, Source, Write};
 pub use json::{from_json, go_json, to_json};
 pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_text};
 pub use node::{Entry, Key, Node, Value};
+pub use number::format_json_float;
 pub use path::{FieldPath, Segment, item_segments, walk, walk_leaves};
 pub use pen::Pen;
 pub use printable::{check_keys, check_printable};

@@ -246,6 +246,12 @@ impl Node {
         self.list_mut().map_or(&mut [], |list| &mut list.items)
     }
 
+    /// The place of each of a map's keys, with its value. For a loader that moves a tree to other places.
+    pub fn places_and_values_mut(&mut self) -> impl Iterator<Item = (&mut Option<Place>, &mut Node)> {
+        let entries = self.map_mut().into_iter().flat_map(|map| &mut map.entries);
+        entries.map(|entry| (&mut entry.key.at, &mut entry.value))
+    }
+
     /// The child at a position among a map's entries or a list's items.
     pub fn child_mut(&mut self, index: usize) -> Option<&mut Node> {
         if self.is_list() {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::files::{Entry, Files, has_extension, walk};
+use crate::helm::CHART_FILE;
 use crate::kustomize::{is_kustomization_file, kustomization_in};
 use crate::objects::{Object, duplicates, not_an_object};
 use crate::render::{Claim, Job, Outline, Output, Renderer, Target, Via};
@@ -14,7 +15,6 @@ use crate::trace::{Code, FileId, Problem, Result, display_path};
 
 const NAME: &str = "plain";
 const EXTENSIONS: &[&str] = &["yaml", "yml", "json"];
-const CHART_FILE: &str = "Chart.yaml";
 
 pub struct Plain;
 
@@ -31,8 +31,7 @@ impl Renderer for Plain {
         let is_hidden = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
         let mut manifests: Vec<_> = paths.iter().filter(|path| has_extension(path, EXTENSIONS)).collect();
         manifests.retain(|path| !path.strip_prefix(&job.session.root).is_ok_and(is_hidden));
-        let charts = paths.iter().filter(|path| path.ends_with(CHART_FILE)).filter_map(|path| path.parent());
-        let mut covered: FxHashSet<PathBuf> = charts.map(Path::to_owned).collect();
+        let mut covered: FxHashSet<PathBuf> = FxHashSet::default();
         for renderer in job.other_renderers(self) {
             covered.extend(renderer.covers(job, paths));
             manifests.retain(|path| !path.ancestors().any(|above| covered.contains(above)));

@@ -8,7 +8,7 @@ pub use layout::{Layout, PlacedField};
 pub use order::sorted_entries;
 use rayon::prelude::*;
 use strings::Output;
-pub(super) use strings::style_for;
+pub use strings::style_for;
 
 use super::{Node, Segment, Typed, Value};
 

@@ -237,7 +237,7 @@ impl Composer<'_> {
                 .at(at)
                 .hint("look for anchors that are built from many aliases of one another"));
         }
-        Ok(copied(node, &Arc::new(Cause { action: Action::Alias, layer: None, entry: at, detail: name.into() })))
+        Ok(copied(node, &Arc::new(Cause { entry: at, detail: name.into(), ..Cause::of(Action::Alias) })))
     }
 
     fn syntax_error(&self, error: &libyaml_safer::Error) -> Problem {

@@ -1,0 +1,60 @@
+//! Why a template printed something, or left it out.
+
+use std::fmt;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::Place;
+
+/// An `if`, `with`, `range` or `default` of a template, or a dependency's switch, as it turned out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition {
+    pub at: Option<Place>,
+    pub found: Vec<Observation>,
+    /// The condition under which this one was tested.
+    pub outer: Option<Arc<Condition>>,
+}
+
+/// A value that a condition read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Observation {
+    pub name: String,
+    /// Such as `= false` or `is not set`. It never quotes a value that may be a secret.
+    pub state: SmolStr,
+    pub at: Option<Place>,
+}
+
+/// A field that a template would have printed, but for a condition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Omission {
+    /// The path of the map or list that would hold it.
+    pub under: Arc<str>,
+    /// Its key, or the name of its item; empty for an item with no name.
+    pub name: SmolStr,
+    pub condition: Arc<Condition>,
+}
+
+impl Condition {
+    /// This one and those around it, innermost first.
+    pub fn chain(&self) -> impl Iterator<Item = &Condition> {
+        std::iter::successors(Some(self), |condition| condition.outer.as_deref())
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST: usize = 4;
+        match self.at {
+            Some(at) => write!(f, "{} found ", Place { column: 0, ..at })?,
+            None => f.write_str("a template found ")?,
+        }
+        for (index, found) in self.found.iter().take(MOST).enumerate() {
+            write!(f, "{}{} {}", if index > 0 { ", " } else { "" }, found.name, found.state)?;
+            if let Some(at) = found.at {
+                write!(f, " ({})", Place { column: 0, ..at })?;
+            }
+        }
+        if self.found.len() > MOST { write!(f, " and {} more", self.found.len() - MOST) } else { Ok(()) }
+    }
+}
