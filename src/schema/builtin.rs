@@ -10,7 +10,7 @@ use crate::trace::{Code, Problem, nearest};
 use crate::yaml::{Entry, Node, Scalar, Typed};
 
 pub fn validate<'a>(object: &'a Object, kind: &Kind, table: &Table, faults: &mut Faults<'a>) {
-    let mut walk = Walk { table, faults, ancestors: Vec::new(), judges_values: true };
+    let mut walk = Walk { table, faults, ancestors: Vec::new(), judges_values: true, is_strict: true };
     walk.value(object.root(), &kind.root, Subject::Field(kind.name));
     rules::identity(object, rules::name_syntax(kind.name), kind.is_namespaced, faults);
 }
@@ -18,7 +18,7 @@ pub fn validate<'a>(object: &'a Object, kind: &Kind, table: &Table, faults: &mut
 /// The `metadata` of a custom resource, or of a resource that is embedded in one.
 pub fn validate_metadata<'a>(resource: &'a Node, table: &Table, faults: &mut Faults<'a>) {
     let Some((metadata, fields)) = resource.get("metadata").zip(table.named("meta.v1.ObjectMeta")) else { return };
-    let mut walk = Walk { table, faults, ancestors: Vec::new(), judges_values: true };
+    let mut walk = Walk { table, faults, ancestors: Vec::new(), judges_values: true, is_strict: true };
     walk.structure(metadata, fields, Subject::Field("metadata"));
 }
 
@@ -60,6 +60,8 @@ struct Walk<'w, 'a> {
     ancestors: Vec<&'w Struct>,
     /// Off inside `status`, which the server decodes and then discards.
     judges_values: bool,
+    /// Off below `items` and its like in a CRD, where the server lets unknown fields pass.
+    is_strict: bool,
 }
 
 impl<'w, 'a> Walk<'w, 'a> {
@@ -68,7 +70,11 @@ impl<'w, 'a> Walk<'w, 'a> {
             Type::Any => {}
             Type::Struct(position) => self.structure(node, self.table.structure(*position), subject),
             _ if node.is_null() => {}
-            Type::MapOr(choices) => self.value(node, &choices[usize::from(!node.is_map())], subject),
+            Type::MapOr(choices) => {
+                let was_strict = std::mem::replace(&mut self.is_strict, false);
+                self.value(node, &choices[usize::from(!node.is_map())], subject);
+                self.is_strict = was_strict;
+            }
             Type::List(item) if node.is_list() => {
                 node.items().iter().for_each(|child| self.value(child, item, subject.item()));
             }
@@ -154,7 +160,7 @@ impl<'w, 'a> Walk<'w, 'a> {
     fn unknown(&mut self, entry: &'a Entry, owner: &Struct) {
         let key = entry.key.text.as_str();
         // `check` has a finding of its own for a patch's directive.
-        if is_unknown(key) || (key.starts_with('$') && owner.short_name() != "JSONSchemaProps") {
+        if !self.is_strict || is_unknown(key) || (key.starts_with('$') && owner.short_name() != "JSONSchemaProps") {
             return;
         }
         let has_it = |other: &Struct| other.field(key).is_some();

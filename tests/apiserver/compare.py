@@ -23,7 +23,6 @@ from mutants import Mutant, mutants, to_yaml
 from server import Answer, Json, Server, start
 
 HERE = Path(__file__).resolve().parent
-CORPUS = HERE.parents[2] / "shared/corpus"
 SUITES = ["kubeflow", "catalog", "argo-cd", "boutique", "flux-example"]
 CRD = "CustomResourceDefinition"
 NOT_ABOUT_THE_SCHEMA = {"dangling-reference", "leaked-directive", "unused-var", "undefined-var"}
@@ -37,13 +36,13 @@ def build(binary: Path, target: str, folder: Path) -> list[Json]:
     return list(json.loads(run.stdout))
 
 
-def corpus_objects(binary: Path) -> list[Json]:
+def corpus_objects(binary: Path, corpus: Path) -> list[Json]:
     """The distinct objects of every target that builds."""
     distinct = {}
     for suite in SUITES:
-        with tempfile.TemporaryDirectory() as folder, tarfile.open(CORPUS / f"{suite}.tar.xz") as archive:
+        with tempfile.TemporaryDirectory() as folder, tarfile.open(corpus / f"{suite}.tar.xz") as archive:
             archive.extractall(folder, filter="data")
-            for row in (CORPUS / f"{suite}.tsv").read_text().splitlines():
+            for row in (corpus / f"{suite}.tsv").read_text().splitlines():
                 target, expected = row.split("\t")[:2]
                 for manifest in build(binary, target, Path(folder)) if expected != "error" else []:
                     distinct[json.dumps(manifest, sort_keys=True)] = manifest
@@ -150,12 +149,12 @@ def main() -> int:
     parser.add_argument("--objects", type=int, help="judge a sample of this many objects (default: all)")
     parser.add_argument("--mutants", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--own", action="store_true", help="use objects.yaml in place of the corpus")
+    parser.add_argument("--corpus", type=Path, help="take its objects (default: those of objects.yaml, and updates)")
     parser.add_argument("--verbose", action="store_true", help="list each miss")
     args = parser.parse_args()
     binary = args.binary.resolve()
     chance = random.Random(args.seed)
-    manifests = build(binary, "objects.yaml", HERE) if args.own else corpus_objects(binary)
+    manifests = corpus_objects(binary, args.corpus) if args.corpus else build(binary, "objects.yaml", HERE)
 
     with start() as server:
         version = server.get("/version")["gitVersion"]
@@ -180,7 +179,7 @@ def main() -> int:
         share = share_found(sample, answers, found, args.verbose)
         alarms += false_alarms(mutated, answers, found)
         print(f"{alarms} findings on what the server accepts")
-        wrong_risks = updates.compare(binary, server, build(binary, "objects.yaml", HERE)) if args.own else 0
+        wrong_risks = 0 if args.corpus else updates.compare(binary, server, manifests)
     return 1 if alarms or wrong_risks or share < LEAST_FOUND else 0
 
 

@@ -71,6 +71,10 @@ impl<'a> Walk<'_, 'a> {
         for entry in node.entries() {
             let key = entry.key.text.as_str();
             let is_standard = (is_root || is_embedded) && ["apiVersion", "kind", "metadata"].contains(&key);
+            if is_standard && key != "metadata" && entry.value.as_scalar().is_none() {
+                self.faults.wrong_type(&entry.value, Subject::Field(key), "a string");
+                continue;
+            }
             let Some(own) = field_schema(schema, key) else {
                 if mode.prunes && !is_standard && !is_set(schema, "additionalProperties") {
                     self.unknown(entry, schema, subject);

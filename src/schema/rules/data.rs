@@ -1,11 +1,14 @@
-//! ConfigMaps, Secrets and claims.
+//! ConfigMaps, Secrets, storage and quotas.
 
-use super::{given, require};
+use super::{at_most_one, given, misspelling, require, resource_names};
 use crate::schema::Release;
 use crate::schema::faults::Faults;
 use crate::schema::quantity::Quantity;
 use crate::yaml::Node;
 
+const QUOTA_RESOURCES: &str = "cpu memory ephemeral-storage requests.cpu requests.memory requests.storage \
+    requests.ephemeral-storage limits.cpu limits.memory limits.ephemeral-storage pods services services.nodeports \
+    services.loadbalancers replicationcontrollers resourcequotas secrets configmaps persistentvolumeclaims";
 const MAX_DATA_BYTES: usize = 1024 * 1024;
 
 pub fn config_map<'a>(root: &'a Node, _: Release, faults: &mut Faults<'a>) {
@@ -47,8 +50,39 @@ fn data_fits<'a>(root: &'a Node, plain: &str, encoded: &str, faults: &mut Faults
 pub fn claim<'a>(spec: &'a Node, _: Release, faults: &mut Faults<'a>) {
     let Some(resources) = given(spec, "resources") else { return };
     let Some(requests) = given(resources, "requests") else { return require(resources, "requests", faults) };
-    match given(requests, "storage") {
-        None => _ = faults.missing(requests, "storage"),
+    has_size(requests, faults);
+}
+
+pub fn volume<'a>(spec: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    if let Some(capacity) = given(spec, "capacity") {
+        has_size(capacity, faults);
+    }
+    let maps = spec.entries().iter().filter(|entry| entry.value.is_map()).map(|entry| entry.key.text.as_str());
+    let sources: Vec<_> = maps.filter(|key| !["capacity", "claimRef", "nodeAffinity"].contains(key)).collect();
+    match sources[..] {
+        [] => _ = faults.lacks(spec, &[], "a volume needs a source, such as `csi` or `nfs`".into()),
+        ["local"] => require(spec, "nodeAffinity", faults),
+        _ => at_most_one(spec, &sources, faults),
+    }
+}
+
+pub fn quota<'a>(spec: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    if let Some(amounts) = spec.get("hard") {
+        resource_names(amounts, &Vec::from_iter(QUOTA_RESOURCES.split(' ')), faults);
+    }
+}
+
+pub fn limits<'a>(item: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    let standard = ["cpu", "memory", "storage", "ephemeral-storage"];
+    item.children().for_each(|amounts| resource_names(amounts, &standard, faults));
+}
+
+fn has_size<'a>(amounts: &'a Node, faults: &mut Faults<'a>) {
+    match given(amounts, "storage") {
+        None => match misspelling(amounts, "storage") {
+            Some(entry) => _ = faults.invalid_key(entry, "the size goes under `storage`"),
+            None => _ = faults.missing(amounts, "storage"),
+        },
         Some(size) if Quantity::of(size).is_some_and(|size| !size.is_positive() && !size.is_negative()) => {
             faults.invalid(size, "`storage` must be above 0");
         }

@@ -29,13 +29,23 @@ pub fn name_syntax(builtin_kind: &str) -> Syntax {
 
 /// The name and namespace of a whole object.
 pub fn identity<'a>(object: &'a Object, syntax: Syntax, is_namespaced: bool, faults: &mut Faults<'a>) {
-    let Some(metadata) = object.root().get("metadata").filter(|metadata| metadata.is_map()) else { return };
+    let Some(metadata) = given(object.root(), "metadata") else {
+        if faults.misshapen() == 0 {
+            faults.missing(object.root(), "metadata");
+        }
+        return;
+    };
     if let Some(namespace) = metadata.get("namespace").filter(|_| is_namespaced) {
         Syntax::Label.check(namespace, Subject::Field("namespace"), faults);
     }
     let Some(name) = given(metadata, "name") else {
-        if given(metadata, "generateName").is_none() && faults.misshapen() == 0 {
-            faults.missing(metadata, "name");
+        match given(metadata, "generateName") {
+            Some(start) if !syntax.accepts(&format!("{}0", start.text())) && start.text().len() < 63 => {
+                faults.invalid(start, "`generateName` is not the start of a valid name");
+            }
+            // The server makes up the name of a LimitRange.
+            None if faults.misshapen() == 0 && object.kind() != "LimitRange" => _ = faults.missing(metadata, "name"),
+            _ => {}
         }
         return;
     };

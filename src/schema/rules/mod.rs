@@ -12,8 +12,9 @@ pub use metadata::{identity, name_syntax};
 use rustc_hash::FxHashMap;
 
 use super::Release;
-use super::faults::Faults;
-use crate::yaml::{Node, Typed};
+use super::faults::{Faults, is_unknown};
+use crate::trace::nearest;
+use crate::yaml::{Entry, Node, Typed};
 
 pub type Rule = for<'a> fn(&'a Node, Release, &mut Faults<'a>);
 
@@ -28,6 +29,7 @@ pub fn for_type(name: &str) -> Option<Rule> {
         "core.v1.EnvVarSource" => pods::variable_source,
         "core.v1.EnvFromSource" => pods::variables_source,
         "core.v1.ObjectFieldSelector" => pods::field_selector,
+        "core.v1.ResourceFieldSelector" => pods::resource_selector,
         "core.v1.Probe" | "core.v1.LifecycleHandler" => pods::handler,
         "core.v1.ResourceRequirements" => pods::resources,
         "core.v1.SecurityContext" => pods::security,
@@ -49,6 +51,9 @@ pub fn for_type(name: &str) -> Option<Rule> {
         "core.v1.ConfigMap" => data::config_map,
         "core.v1.Secret" => data::secret,
         "core.v1.PersistentVolumeClaimSpec" => data::claim,
+        "core.v1.PersistentVolumeSpec" => data::volume,
+        "core.v1.ResourceQuotaSpec" => data::quota,
+        "core.v1.LimitRangeItem" => data::limits,
         "core.v1.ServiceSpec" => network::service,
         "networking.v1.IngressSpec" => network::ingress,
         "networking.v1.HTTPIngressPath" => network::ingress_path,
@@ -111,6 +116,27 @@ fn at_least_one<'a>(parent: &'a Node, keys: &[&str], faults: &mut Faults<'a>) {
 fn exactly_one<'a>(parent: &'a Node, keys: &[&str], faults: &mut Faults<'a>) {
     at_least_one(parent, keys, faults);
     at_most_one(parent, keys, faults);
+}
+
+/// The entry whose key is a slip for `key`.
+fn misspelling<'a>(map: &'a Node, key: &str) -> Option<&'a Entry> {
+    map.entries().iter().find(|entry| strsim::damerau_levenshtein(&entry.key.text, key) == 1)
+}
+
+/// The keys of a map of resources are `standard` ones, or have a domain.
+fn resource_names<'a>(amounts: &'a Node, standard: &[&str], faults: &mut Faults<'a>) {
+    for entry in amounts.entries() {
+        let name = entry.key.text.as_str();
+        if standard.contains(&name) || name.contains("hugepages-") || name.contains('/') || is_unknown(name) {
+            continue;
+        }
+        faults.invalid_key(entry, format!("`{name}` is not a resource here")).hint(
+            match nearest(name, standard).first() {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "any but a standard one needs a domain, as in nvidia.com/gpu".into(),
+            },
+        );
+    }
 }
 
 fn require<'a>(parent: &'a Node, key: &str, faults: &mut Faults<'a>) {

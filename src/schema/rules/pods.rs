@@ -1,6 +1,6 @@
 //! Pods, their containers and their volumes.
 
-use super::{at_most_one, exactly_one, given, integer, later, unique};
+use super::{at_most_one, exactly_one, given, integer, later, resource_names, unique};
 use crate::schema::faults::{Faults, Subject, is_unknown};
 use crate::schema::quantity::Quantity;
 use crate::schema::syntax::report_choice;
@@ -10,6 +10,7 @@ use crate::yaml::Node;
 
 /// From this release on, a variable's name may hold any printable character but `=`.
 const FREE_VARIABLE_NAMES: Release = Release(32);
+const CONTAINER_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const POD_FIELDS: [&str; 12] = [
     "metadata.name",
     "metadata.namespace",
@@ -109,19 +110,21 @@ pub fn field_selector<'a>(selector: &'a Node, _: Release, faults: &mut Faults<'a
     }
 }
 
+pub fn resource_selector<'a>(selector: &'a Node, _: Release, faults: &mut Faults<'a>) {
+    let Some(resource) = given(selector, "resource") else { return };
+    let (side, name) = resource.text().split_once('.').unwrap_or_default();
+    let is_known = CONTAINER_RESOURCES.contains(&name) || name.starts_with("hugepages-");
+    if !is_known || !["limits", "requests"].contains(&side) {
+        faults.invalid(resource, "`resource` must be a limit or a request, such as limits.cpu or requests.memory");
+    }
+}
+
 pub fn handler<'a>(handler: &'a Node, _: Release, faults: &mut Faults<'a>) {
     exactly_one(handler, &["exec", "httpGet", "tcpSocket", "grpc", "sleep"], faults);
 }
 
 pub fn resources<'a>(resources: &'a Node, _: Release, faults: &mut Faults<'a>) {
-    for entry in resources.children().flat_map(Node::entries) {
-        let name = entry.key.text.as_str();
-        let is_standard = ["cpu", "memory", "ephemeral-storage"].contains(&name) || name.starts_with("hugepages-");
-        if !is_standard && !name.contains('/') && !is_unknown(name) {
-            faults.invalid_key(entry, format!("`{name}` is not a resource of containers"));
-            faults.hint("write cpu, memory, ephemeral-storage, or a name with a domain, such as nvidia.com/gpu");
-        }
-    }
+    resources.children().for_each(|amounts| resource_names(amounts, &CONTAINER_RESOURCES, faults));
     for entry in resources.get("requests").map_or(&[][..], Node::entries) {
         let Some(limit) = resources.dig(&["limits", &entry.key.text]) else { continue };
         if Quantity::of(&entry.value).zip(Quantity::of(limit)).is_some_and(|(request, limit)| request > limit) {

@@ -1,7 +1,7 @@
 //! The controllers that make pods, and those that scale them.
 
 use super::pods::mounts_have_volumes;
-use super::{at_least_one, at_most_one, given, integer, later, require};
+use super::{at_least_one, at_most_one, given, integer, later, misspelling, require};
 use crate::schema::faults::{Faults, is_unknown};
 use crate::schema::{Release, schedule};
 use crate::yaml::Node;
@@ -44,6 +44,8 @@ fn selects_template<'a>(selector: &'a Node, template: &'a Node, faults: &mut Fau
                 let message = format!("the selector asks for the label `{key}`, which the pod template lacks");
                 if entry.value.write.is_some() {
                     faults.invalid(&entry.value, message).related(holder.at, "the template's labels");
+                } else if let Some(near) = misspelling(holder, key) {
+                    faults.invalid_key(near, message).related(entry.value.at, "the selector");
                 } else {
                     faults.lacks(holder, &[key], message).related(entry.value.at, "the selector");
                 }
@@ -88,6 +90,9 @@ pub fn rolling_update<'a>(settings: &'a Node, _: Release, faults: &mut Faults<'a
 pub fn job<'a>(spec: &'a Node, _: Release, faults: &mut Faults<'a>) {
     let Some(template) = given(spec, "template") else { return };
     mounts_have_volumes(template, &[], faults);
+    if let Some(selector) = given(spec, "selector").filter(|_| spec.text_at(&["manualSelector"]) == "true") {
+        selects_template(selector, template, faults);
+    }
     let Some(pod) = given(template, "spec") else { return };
     match given(pod, "restartPolicy") {
         None => _ = faults.missing(pod, "restartPolicy").hint("a Job takes Never or OnFailure"),
