@@ -49,6 +49,8 @@ struct Cluster<'a> {
     by_kind: FxHashMap<(&'a str, &'a str), Vec<&'a Object>>,
     pods: services::Pods<'a>,
     promised: OnceLock<FxHashSet<&'a str>>,
+    /// The kinds and names that something refers to.
+    used: OnceLock<FxHashSet<(&'a str, &'a str)>>,
 }
 
 impl<'a> Cluster<'a> {
@@ -59,7 +61,14 @@ impl<'a> Cluster<'a> {
             by_name.entry((object.kind(), object.name())).or_default().push(*object);
             by_kind.entry((object.kind(), object.id().scope())).or_default().push(*object);
         }
-        Self { pods: services::Pods::new(&objects), objects, by_name, by_kind, promised: OnceLock::new() }
+        Self {
+            pods: services::Pods::new(&objects),
+            objects,
+            by_name,
+            by_kind,
+            promised: OnceLock::new(),
+            used: OnceLock::new(),
+        }
     }
 
     fn judge<'o>(&self, own: &Use<'o>, faults: &mut Faults<'o>) {
@@ -81,7 +90,9 @@ impl<'a> Cluster<'a> {
         let name = own.name.text();
         let others = self.by_kind.get(&(own.kind, own.namespace))?;
         let renamed = others.iter().find(|object| object.all_ids().any(|id| id.name == name));
-        let near = renamed.or_else(|| others.iter().find(|object| is_slip_for(name, object)))?;
+        let near = renamed
+            .or_else(|| others.iter().find(|object| is_slip_for(name, object)))
+            .or_else(|| others.iter().find(|object| is_variant(name, object.name()) && !self.is_used(object)))?;
         if name == "default" || self.is_promised(name) {
             return None;
         }
@@ -106,6 +117,14 @@ impl<'a> Cluster<'a> {
             return false;
         }
         object.kind() != "Secret" || !self.is_promised(object.name())
+    }
+
+    fn is_used(&self, object: &Object) -> bool {
+        let names = self.used.get_or_init(|| {
+            let uses = self.objects.iter().flat_map(|object| uses::of(object));
+            uses.map(|own| (own.kind, own.name.text())).collect()
+        });
+        names.contains(&(object.kind(), object.name()))
     }
 
     /// Whether a custom resource or an annotation holds the name, as those do that ask a controller for an object.
@@ -176,4 +195,12 @@ fn is_slip(written: &str, real: &str) -> bool {
     let mut words = written.split(['-', '.']).zip(real.split(['-', '.']));
     let has_other_word = words.any(|(own, other)| own != other && own.len().max(other.len()) < 3);
     strsim::damerau_levenshtein(written, real) <= most && letters(written) != letters(real) && !has_other_word
+}
+
+/// One is the other with a word before it, or with a few more letters at its end.
+fn is_variant(written: &str, real: &str) -> bool {
+    let (short, long) = if written.len() < real.len() { (written, real) } else { (real, written) };
+    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase());
+    long.strip_prefix(short).is_some_and(|end| end.len() <= 4 && is_word(end))
+        || long.strip_suffix(short).and_then(|start| start.strip_suffix('-')).is_some_and(is_word)
 }

@@ -22,6 +22,7 @@ fn service(name: &str, app: &str, port: &str) -> String {
 fn a_name_is_reported_only_beside_one_that_it_nearly_is() {
     let from = |reference: &str, others: &str| pod(&format!("envFrom: [{{configMapRef: {{{reference}}}}}]"), others);
     assert_eq!(from("name: setings", SETTINGS), FOUND);
+    assert_eq!(from("name: web-settings", SETTINGS), FOUND);
     assert_eq!(from("name: settings", SETTINGS), QUIET);
     assert_eq!(from("name: from-another-team", SETTINGS), QUIET);
     assert_eq!(from("name: settings2", SETTINGS), QUIET);

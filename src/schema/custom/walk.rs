@@ -107,6 +107,7 @@ impl<'a> Walk<'_, 'a> {
             }
             None => self.faults.unknown_field(entry, owner, fields.iter().map(|field| field.key.text.as_str())),
         };
+        self.faults.related(schema.at, "the schema that lists the fields");
     }
 
     fn required(&mut self, node: &'a Node, schema: &Node, structure: &Node) {
