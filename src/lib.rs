@@ -27,6 +27,7 @@ mod api;
 mod check;
 mod cli;
 mod diff;
+mod edit;
 mod exec;
 mod explain;
 mod files;

@@ -110,12 +110,7 @@ impl<'a> RenderIndex<'a> {
 }
 
 fn wrapped(renders: &[&Render]) -> Vec<PathBuf> {
-    let mut dirs = Vec::new();
-    for render in renders {
-        let tops = render.outcome.iter().flat_map(|output| &output.facts).map(|facts| &facts.top.dir);
-        dirs.extend(tops.filter(|dir| render.target != Target::at(dir)).cloned());
-    }
-    dirs
+    renders.iter().flat_map(|render| render.wrapped_folders()).map(Path::to_owned).collect()
 }
 
 fn read_by<'a>(renders: &[&'a Render]) -> ReadFiles<'a> {

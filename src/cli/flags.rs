@@ -7,14 +7,16 @@ use clap::ValueEnum;
 use clap::builder::BoolishValueParser;
 
 use super::helm_flags::{HELM, HelmFlags};
+use super::report::{Failure, escaped};
 use crate::exec::Consent;
-use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, resolve};
+use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, normalize, read_following, resolve};
 use crate::kustomize::{LoadRestrictor, Options};
 use crate::render::{Flags, JsonnetFlags, Session, Target, repository_root};
 use crate::renderers::RENDERERS;
 use crate::schema::Release;
 use crate::sources::{Policy, Sources};
-use crate::trace::{FileId, Result};
+use crate::trace::{Code, FileId, Place, Problem, Result};
+use crate::yaml::FieldPath;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -181,6 +183,34 @@ pub fn current_dir() -> Result<PathBuf> {
 /// A target as the user typed it.
 pub fn parse_target(text: &str) -> Result<Target> {
     Target::parse(text, &current_dir()?, &Disk)
+}
+
+/// A field as the user typed it.
+pub fn parse_field(text: &str) -> Result<FieldPath, Failure> {
+    FieldPath::parse(text).map_err(|problem| {
+        Failure::Usage(format!("{}\n  hint: {}", escaped(&problem.message), problem.hints.join("; ")))
+    })
+}
+
+/// `FILE`, `FILE:LINE` or `FILE:LINE:COLUMN`, as places are printed.
+pub fn parse_file(text: &str) -> Result<Place> {
+    let mut numbers = Vec::new();
+    let mut name = text;
+    while let Some((start, number)) = name.rsplit_once(':').and_then(|(start, end)| Some((start, end.parse().ok()?)))
+        && !Path::new(name).exists()
+    {
+        numbers.insert(0, number);
+        name = start;
+    }
+    let file = read_following(&Disk, &normalize(&current_dir()?.join(name)))?;
+    let line = numbers.first().copied().unwrap_or(0);
+    let count = file.lossy_text().lines().count();
+    if line as usize > count {
+        return Err(
+            Problem::error(Code::BadRange, format!("{} has no line {line}", file.id)).hint(format!("it has {count}"))
+        );
+    }
+    Ok(Place::new(file.id, line, 0))
 }
 
 impl RenderFlags {

@@ -1,5 +1,6 @@
 //! The command line: a file per command.
 
+mod across;
 mod annotations;
 mod build;
 mod check;
@@ -64,6 +65,16 @@ enum Command {
     Diff(diff::Args),
     /// Report errors, and configuration that does nothing, in every target
     Check(check::Args),
+    /// Print how environments differ, field by field
+    Matrix(across::matrix::Args),
+    /// Print the fields that a file's lines decide, and where they are overridden
+    Effects(across::effects::Args),
+    /// Print where a text, such as an image or a host, is deployed
+    Find(across::find::Args),
+    /// Print the edit that gives a field a value in one target alone
+    Set(across::set::SetArgs),
+    /// Print the edit that gives one target the values of another
+    Promote(across::set::PromoteArgs),
     /// Download remote sources into the cache
     Fetch(fetch::Args),
     /// Print a completion script for a shell
@@ -91,6 +102,11 @@ pub fn main() -> ExitCode {
         Some(Command::Vars(args)) => vars::run(args),
         Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Check(args)) => check::run(args),
+        Some(Command::Matrix(args)) => across::matrix::run(args),
+        Some(Command::Effects(args)) => across::effects::run(args),
+        Some(Command::Find(args)) => across::find::run(args),
+        Some(Command::Set(args)) => across::set::set(args),
+        Some(Command::Promote(args)) => across::set::promote(args),
         Some(Command::Fetch(args)) => fetch::run(args),
         Some(Command::Completions { shell }) => completions(shell),
         Some(Command::Man { dir }) => manual(dir),

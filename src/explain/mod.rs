@@ -4,6 +4,7 @@
 //! except in excerpts.
 
 mod absence;
+pub mod across;
 mod container;
 mod excerpt;
 mod field;

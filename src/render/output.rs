@@ -1,5 +1,6 @@
 //! The result of a render.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{Outline, Target};
@@ -46,6 +47,12 @@ pub struct Output {
 }
 
 impl Render {
+    /// The kustomizations that it builds and then changes, as a Flux Kustomization does its folder.
+    pub fn wrapped_folders(&self) -> impl Iterator<Item = &Path> {
+        let tops = self.outcome.iter().flat_map(|output| &output.facts).map(|facts| facts.top.dir.as_path());
+        tops.filter(|dir| self.target != Target::at(dir))
+    }
+
     pub(super) fn tell_secrets(&self, redactor: &Redactor) {
         let files = self.reads.files();
         redactor.note_files(&files);

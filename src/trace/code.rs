@@ -107,6 +107,7 @@ codes! {
     NoBase = "no-base",
     NoCommit = "no-commit",
     NoContainers = "no-containers",
+    NoEdit = "no-edit",
     NoKustomization = "no-kustomization",
     NoSuchField = "no-such-field",
     NoSuchObject = "no-such-object",

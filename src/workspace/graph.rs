@@ -161,6 +161,31 @@ impl Graph {
         self.users(target).any(|user| self.bases(&user.target).any(|base| base == target))
     }
 
+    /// The nearest targets that change `target`'s objects, as opposed to those that it deploys.
+    pub fn builders_on<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = &'a Target> {
+        let is_deployed_by = |edge: &Edge| edge.relation == Relation::DeployedBy && edge.target == *target;
+        let builds_on =
+            move |user: &&Target| !self.get(user).is_some_and(|own| own.built_from.iter().any(is_deployed_by));
+        self.whole_users(target).filter(builds_on)
+    }
+
+    /// All that `target` is built from, by any number of steps, without what deploys it.
+    pub fn foundations(&self, target: &Target) -> FxHashSet<&Target> {
+        let mut found = FxHashSet::default();
+        let mut pending = Vec::from_iter(self.get(target));
+        while let Some(outline) = pending.pop() {
+            let edges = outline.built_from.iter().filter(|edge| edge.relation != Relation::DeployedBy);
+            pending.extend(edges.filter(|edge| found.insert(&edge.target)).filter_map(|edge| self.get(&edge.target)));
+        }
+        found
+    }
+
+    /// The target whose output holds the object that deploys `target`.
+    pub fn deployer_of(&self, target: &Target) -> Option<&Target> {
+        let edges = self.get(target)?.built_from.iter();
+        edges.filter(|edge| edge.relation == Relation::DeployedBy).map(|edge| &edge.target).find(|own| *own != target)
+    }
+
     /// The first of [`Self::bases`].
     pub fn base_of(&self, target: &Target) -> Option<&Target> {
         self.bases(target).next()

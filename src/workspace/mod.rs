@@ -3,6 +3,7 @@
 //! The functions here are synchronous and take any [`crate::files::Files`]. [`Workspace`] is their live counterpart.
 
 mod discovery;
+mod environments;
 mod graph;
 mod listing;
 mod live;
@@ -14,6 +15,7 @@ mod unknown;
 mod watch;
 
 pub use discovery::discover;
+pub use environments::{columns, deployed, siblings};
 pub use graph::Graph;
 pub use listing::list_files;
 pub use live::*;

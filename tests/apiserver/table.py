@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Print src/schema/kinds.txt, from the OpenAPI documents that real API servers publish.
 
-    table.py 1.29/bin/kube-apiserver 1.30/bin/kube-apiserver ... > src/schema/kinds.txt
+table.py 1.29/bin/kube-apiserver 1.30/bin/kube-apiserver ... > src/schema/kinds.txt
 """
 
 import sys

@@ -104,7 +104,7 @@ impl Block {
     }
 }
 
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let text = clipped(text, LONGEST_LINE);
     let ticks = backticks_around(&text, 1);
     let space = if text.contains('`') { " " } else { "" };

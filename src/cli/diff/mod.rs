@@ -2,7 +2,7 @@
 
 mod engine;
 mod json;
-mod markdown;
+pub mod markdown;
 mod report;
 mod revision;
 mod sections;

@@ -3,9 +3,9 @@
 mod json;
 mod text;
 
-use super::flags::{Format, RenderFlags};
+use super::flags::{Format, RenderFlags, parse_field};
 use super::output::stdout;
-use super::report::{Exit, Failure, Outcome, escaped, output_with_unknowns};
+use super::report::{Exit, Outcome, output_with_unknowns};
 use crate::explain::{Excerpts, Explainer, Found, History};
 use crate::files::Disk;
 use crate::objects::Object;
@@ -43,9 +43,7 @@ enum Subject<'a> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let field = args.field.as_deref().map(FieldPath::parse).transpose().map_err(|problem| {
-        Failure::Usage(format!("{}\n  hint: {}", escaped(&problem.message), problem.hints.join("; ")))
-    })?;
+    let field = args.field.as_deref().map(parse_field).transpose()?;
     let (session, target) = args.flags.open(&args.target)?;
     let render = session.render(&Disk, &target, &Cancel::default());
     let explainer = Explainer::new(output_with_unknowns(&render, args.flags.reveal)?, args.flags.reveal);

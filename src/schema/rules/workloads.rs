@@ -90,7 +90,8 @@ pub fn rolling_update<'a>(settings: &'a Node, _: Release, faults: &mut Faults<'a
 pub fn job<'a>(spec: &'a Node, _: Release, faults: &mut Faults<'a>) {
     let Some(template) = given(spec, "template") else { return };
     mounts_have_volumes(template, &[], faults);
-    if let Some(selector) = given(spec, "selector").filter(|_| spec.text_at(&["manualSelector"]) == "true") {
+    let selector = spec.get("selector").filter(|selector| !selector.children().all(Node::is_empty));
+    if let Some(selector) = selector.filter(|_| spec.text_at(&["manualSelector"]) == "true") {
         selects_template(selector, template, faults);
     }
     let Some(pod) = given(template, "spec") else { return };

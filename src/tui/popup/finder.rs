@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
-use rustc_hash::FxHashMap;
 
+use crate::explain::across::TextSearch;
 use crate::objects::Object;
 use crate::render::{Render, Target};
 use crate::secrets;
@@ -159,17 +159,18 @@ impl Search {
     pub fn contents(&self, cancel: &Cancel) -> Vec<Hit> {
         let (words, mut hits) = (Fuzzy::new(&self.text).words, Vec::new());
         let Some(word) = words.last() else { return hits };
-        let (mut leaves, mut room) =
-            (Leaves { word, known: FxHashMap::default() }, Kind::ALL.map(|kind| self.room(kind)));
+        let mut search = TextSearch::new(word);
+        let mut room = Kind::ALL.map(|kind| self.room(kind));
         for (target, render) in &self.repository.targets {
             let spelled = target.to_string();
             for object in self.objects(render.as_deref()) {
                 if cancel.is_cancelled() || room[Kind::Field as usize] + room[Kind::Value as usize] == 0 {
                     break;
                 }
-                let (found, mut shown) = (leaves.below(object.root(), 0), None);
-                for (kind, positions) in found.iter() {
-                    if room[*kind as usize] == 0 {
+                let (found, mut shown) = (search.within(object.root()), None);
+                for (is_key, positions) in found.iter() {
+                    let kind = if *is_key { Kind::Field } else { Kind::Value };
+                    if room[kind as usize] == 0 {
                         continue;
                     }
                     let root = object.root();
@@ -178,59 +179,18 @@ impl Search {
                     let field = FieldPath::of_positions(root, positions);
                     let (path, text) = (field.to_string(), field.find(root).map_or("", Node::text));
                     // A masked secret no longer holds the word, and so is not found.
-                    let line = text.lines().find(|line| *kind == Kind::Field || word.is_in(line));
-                    let Some(line) = line.or((*kind == Kind::Field).then_some("")) else { continue };
+                    let line = text.lines().find(|line| kind == Kind::Field || word.is_in(line));
+                    let Some(line) = line.or((kind == Kind::Field).then_some("")) else { continue };
                     let label = object.id().label();
                     if words.iter().all(|word| [&path, line, &label, &spelled].iter().any(|text| word.is_in(text))) {
-                        let mut hit = Hit::new(*kind, target, &spelled, Some(object), Rank::default());
+                        let mut hit = Hit::new(kind, target, &spelled, Some(object), Rank::default());
                         (hit.selection.field, hit.value) = (field, fit(line.trim(), 200));
-                        room[*kind as usize] -= 1;
+                        room[kind as usize] -= 1;
                         hits.push(hit);
                     }
                 }
             }
         }
         hits
-    }
-}
-
-type Found = Arc<[(Kind, Vec<usize>)]>;
-
-/// Finds the keys and values that hold a word. Overlays share most subtrees, so those near the top are searched once.
-struct Leaves<'a> {
-    word: &'a Query,
-    known: FxHashMap<usize, Found>,
-}
-
-impl Leaves<'_> {
-    const REMEMBERED_DEPTH: usize = 2;
-
-    /// The positions that lead from `node` to each match.
-    fn below(&mut self, node: &Node, depth: usize) -> Found {
-        let address = node.children().next().map_or(0, |first| std::ptr::from_ref(first) as usize);
-        if let Some(known) = self.known.get(&address) {
-            return known.clone();
-        }
-        let mut found = Vec::new();
-        self.collect(node, depth, &mut Vec::new(), &mut found);
-        self.known.entry(address).or_insert(found.into()).clone()
-    }
-
-    fn collect(&mut self, node: &Node, depth: usize, way: &mut Vec<usize>, found: &mut Vec<(Kind, Vec<usize>)>) {
-        for (index, child) in node.children().enumerate() {
-            way.push(index);
-            if node.entries().get(index).is_some_and(|entry| self.word.is_in(&entry.key.text)) {
-                found.push((Kind::Field, way.clone()));
-            } else if self.word.is_in(child.text()) {
-                found.push((Kind::Value, way.clone()));
-            }
-            if depth < Self::REMEMBERED_DEPTH && !child.is_leaf() {
-                found
-                    .extend(self.below(child, depth + 1).iter().map(|(kind, rest)| (*kind, [&way[..], rest].concat())));
-            } else {
-                self.collect(child, depth + 1, way, found);
-            }
-            way.pop();
-        }
     }
 }

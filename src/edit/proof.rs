@@ -1,0 +1,241 @@
+//! Renders with an edit in memory, and compares every target that reads an edited file.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::candidates::Candidate;
+use super::value::{existing_part, with_value};
+use super::{Planner, Proposal, Wish};
+use crate::explain::across::{twin_of, unrenamed};
+use crate::files::PathSearch;
+use crate::objects::{Id, Object};
+use crate::render::{Render, Target};
+use crate::trace::{Action, Place, Problem, count};
+use crate::workspace::render_all;
+use crate::yaml::{FieldPath, Node, Segment, Source};
+
+/// How many copies of copies count as following from the field.
+const DEEPEST_SOURCE: usize = 8;
+
+/// Why an edit is not offered. It reads on from "an edit that …".
+pub enum Refusal {
+    Breaks(Target, Problem),
+    /// The field ends up with another value, written there.
+    Loses(Option<Place>),
+    AlsoChanges(Target, String),
+    Reaches(Vec<Target>),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Breaks(target, problem) => write!(f, "would break {target}: {}", problem.message),
+            Self::Loses(Some(place)) => {
+                write!(f, "would leave the field with another value, from {}", Place { column: 0, ..*place })
+            }
+            Self::Loses(None) => write!(f, "would not give the field that value"),
+            Self::AlsoChanges(target, what) => write!(f, "would also change {what} in {target}"),
+            Self::Reaches(targets) => match &targets[..] {
+                [first, others @ ..] if !others.is_empty() => {
+                    write!(f, "would also reach {first} and {}", count(others.len(), "other"))
+                }
+                _ => write!(f, "would also reach {}", String::from_iter(targets.iter().map(Target::to_string))),
+            },
+        }
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn prove(&self, wish: &Wish, candidate: &Candidate) -> Result<Proposal, Refusal> {
+        let edit = &candidate.edit;
+        let files = edit.applied_to(self.files);
+        let mut renders = render_all(self.session, &files, std::slice::from_ref(&wish.target));
+        let before = self.render_of(&wish.target).ok_or(Refusal::Loses(None))?;
+        check_target(wish, before, &renders[0])?;
+
+        // A new file may land in a folder that something takes in whole.
+        let mut search = PathSearch::new(|path| {
+            edit.files
+                .iter()
+                .any(|file| file.path == path || (file.before.is_none() && file.path.parent() == Some(path)))
+        });
+        let readers =
+            self.renders.iter().copied().filter(|other| other.target != wish.target && search.finds_in(&other.reads));
+        let (readers, unproved): (Vec<_>, Vec<_>) = readers.partition(|other| other.outcome.is_ok());
+        renders.extend(render_all(self.session, &files, &Vec::from_iter(readers.iter().map(|own| own.target.clone()))));
+        let mut reach = vec![wish.target.clone()];
+        for (before, after) in readers.iter().zip(&renders[1..]) {
+            if check_other(wish, candidate.through.as_ref(), before, after)? {
+                reach.push(after.target.clone());
+            }
+        }
+        Ok(Proposal {
+            edit: edit.clone(),
+            summary: candidate.summary.clone(),
+            is_local: self.strangers(wish, &reach).is_empty(),
+            unproved: unproved.iter().map(|render| render.target.clone()).collect(),
+            renders,
+            reach,
+        })
+    }
+
+    /// Those of `reach` that are neither built on the wished target, nor the way by which it is deployed.
+    pub(super) fn strangers(&self, wish: &Wish, reach: &[Target]) -> Vec<Target> {
+        let mut kin: FxHashSet<&Target> = FxHashSet::default();
+        let mut pending = vec![&wish.target];
+        while let Some(target) = pending.pop() {
+            if kin.insert(target) {
+                pending.extend(self.graph.whole_users(target));
+            }
+        }
+        let way: Vec<_> =
+            std::iter::successors(Some(&wish.target), |target| self.graph.deployer_of(target)).take(64).collect();
+        let folders_of =
+            |target: &Target| Vec::from_iter(self.render_of(target).into_iter().flat_map(Render::wrapped_folders));
+        let own_folders: Vec<_> = way.iter().flat_map(|target| folders_of(target)).collect();
+        let is_kin = |target: &&Target| {
+            kin.contains(target)
+                || way.contains(target)
+                || (self.graph.deployer_of(target).is_none() && own_folders.contains(&target.path.as_path()))
+                || folders_of(target).iter().any(|folder| kin.contains(&Target::at(folder)))
+        };
+        reach.iter().filter(|target| !is_kin(target)).cloned().collect()
+    }
+}
+
+/// The wished target must get exactly the value, and nothing else but what follows from it.
+fn check_target(wish: &Wish, before: &Render, after: &Render) -> Result<(), Refusal> {
+    let pairs = changed_pairs(before, after)?;
+    let (_, new) = pairs.iter().find(|(old, _)| old.shares(&wish.object)).ok_or(Refusal::Loses(None))?;
+    let expected = with_value(wish.object.root(), &wish.field.0, wish.value.as_ref()).ok_or(Refusal::Loses(None))?;
+    let field = existing_part(if wish.value.is_some() { &expected } else { wish.object.root() }, &wish.field);
+    let is_wished = |path: &FieldPath| path.0.starts_with(&field.0) || field.0.starts_with(&path.0);
+    for (path, wanted, value) in differences(&expected, new.root()) {
+        let written = value.and_then(unrenamed).filter(|_| wish.is_as_written);
+        if is_wished(&path) && !written.zip(wanted).is_some_and(|(written, wanted)| written.same_value(wanted)) {
+            return Err(Refusal::Loses(field.find(new.root()).and_then(|value| value.at)));
+        }
+    }
+    for (old, new) in pairs {
+        let is_subject = old.shares(&wish.object);
+        let mut found = differences(if is_subject { &expected } else { old.root() }, new.root());
+        found.retain(|(path, ..)| !is_subject || !is_wished(path));
+        only_followers(wish, found, old.id(), &after.target)?;
+    }
+    Ok(())
+}
+
+/// Another target may change in the same field, or in the object `through` which the value is passed. Tells whether
+/// it changes at all.
+fn check_other(wish: &Wish, through: Option<&Object>, before: &Render, after: &Render) -> Result<bool, Refusal> {
+    let objects = before.outcome.as_ref().map_or(&[][..], |output| &output.objects);
+    let is_copy_of = |old: &Object, model: &Object| {
+        (old.kind() == model.kind() && old.place() == model.place() && born(old) == born(model))
+            || twin_of(model, objects).is_some_and(|twin| twin.shares(old))
+    };
+    let mut changes = false;
+    for (old, new) in changed_pairs(before, after)? {
+        let mut found = differences(old.root(), new.root());
+        changes |= !found.is_empty();
+        if found.is_empty() || through.is_some_and(|through| is_copy_of(old, through)) {
+            continue;
+        }
+        if is_copy_of(old, &wish.object) {
+            let field = existing_part(old.root(), &wish.field);
+            let grown = existing_part(new.root(), &wish.field);
+            let field = if grown.0.len() > field.0.len() { grown } else { field };
+            found.retain(|(path, ..)| !path.0.starts_with(&field.0) && !field.0.starts_with(&path.0));
+        }
+        only_followers(wish, found, old.id(), &after.target)?;
+    }
+    Ok(changes)
+}
+
+fn only_followers(wish: &Wish, found: Vec<Difference>, object: &Id, target: &Target) -> Result<(), Refusal> {
+    let is_checksum = |node: Option<&Node>| {
+        node.is_some_and(|own| own.text().len() == 64 && own.text().bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    for (path, old, new) in found {
+        let is_expected =
+            (is_checksum(old) && is_checksum(new)) || new.is_some_and(|new| follows(wish, new, DEEPEST_SOURCE));
+        if !is_expected {
+            return Err(Refusal::AlsoChanges(target.clone(), format!("{path} of {}", object.label())));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a value is a hashed name, a reference that follows a name, or a copy of the wished field.
+fn follows(wish: &Wish, value: &Node, depth: usize) -> bool {
+    let renames = wish.field.0.first() == Some(&Segment::Key("metadata".into())) && wish.field.0.len() == 2;
+    let is_wished = |source: &Source| {
+        source.object.split('/').next() == Some(wish.object.kind())
+            && source.field.0.last() == wish.field.0.last()
+            && wish.value.as_ref().is_some_and(|wished| wished.same_value(&source.node))
+    };
+    match value.last_step().action() {
+        Action::NameHash | Action::NameReference => true,
+        Action::Namespace if renames => true,
+        _ => value
+            .versions()
+            .flat_map(|version| version.last_step().sources)
+            .any(|source| is_wished(source) || (depth > 0 && follows(wish, &source.node, depth - 1))),
+    }
+}
+
+fn born(object: &Object) -> [&str; 3] {
+    let root = &object.birth().root;
+    [root.text_at(&["kind"]), root.text_at(&["metadata", "namespace"]), root.text_at(&["metadata", "name"])]
+}
+
+/// Each object that may differ, with what it has become. An edit may rename one, but must add or drop none.
+fn changed_pairs<'a>(before: &'a Render, after: &'a Render) -> Result<Vec<(&'a Object, &'a Object)>, Refusal> {
+    let output = after.outcome.as_ref().map_err(|problem| Refusal::Breaks(after.target.clone(), problem.clone()))?;
+    let old = before.outcome.as_ref().map_or(&[][..], |output| &output.objects);
+    if old.len() != output.objects.len() {
+        return Err(Refusal::AlsoChanges(after.target.clone(), "which objects there are".into()));
+    }
+    let mut news: FxHashMap<&Id, VecDeque<usize>> = FxHashMap::default();
+    output.objects.iter().enumerate().for_each(|(index, new)| news.entry(new.id()).or_default().push_back(index));
+    let twins: Vec<_> = old.iter().map(|old| news.get_mut(old.id())?.pop_front()).collect();
+    let mut renamed: Vec<_> = news.into_values().flatten().collect();
+    renamed.sort_unstable();
+    let mut pairs = Vec::new();
+    for (old, twin) in old.iter().zip(twins) {
+        let twin = twin.unwrap_or_else(|| {
+            let same_birth = renamed.iter().position(|new| born(&output.objects[*new]) == born(old));
+            renamed.remove(same_birth.unwrap_or(0))
+        });
+        pairs.extend(Some((old, &output.objects[twin])).filter(|(old, new)| !old.root().shares(new.root())));
+    }
+    Ok(pairs)
+}
+
+/// A field, with its old value and its new one.
+type Difference<'a> = (FieldPath, Option<&'a Node>, Option<&'a Node>);
+
+/// Items are compared by position, since their order is part of the output.
+fn differences<'a>(old: &'a Node, new: &'a Node) -> Vec<Difference<'a>> {
+    fn go<'a>(old: Option<&'a Node>, new: Option<&'a Node>, path: FieldPath, found: &mut Vec<Difference<'a>>) {
+        match old.zip(new) {
+            Some((old, new)) if old.same_value(new) => {}
+            Some((old, new)) if old.is_map() && new.is_map() => {
+                let added = new.entries().iter().filter(|entry| old.get(&entry.key.text).is_none());
+                for key in old.entries().iter().chain(added).map(|entry| &entry.key.text) {
+                    go(old.get(key), new.get(key), path.join(Segment::Key(key.clone())), found);
+                }
+            }
+            Some((old, new)) if old.is_list() && new.is_list() && old.items().len() == new.items().len() => {
+                for (index, (old, new)) in old.items().iter().zip(new.items()).enumerate() {
+                    go(Some(old), Some(new), path.join(Segment::Index(index)), found);
+                }
+            }
+            _ => found.push((path, old, new)),
+        }
+    }
+    let mut found = Vec::new();
+    go(Some(old), Some(new), FieldPath::default(), &mut found);
+    found
+}

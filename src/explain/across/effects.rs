@@ -1,0 +1,204 @@
+//! What the lines of one file decide: histories, read the other way.
+
+use std::ops::RangeInclusive;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::explain::step::shadows;
+use crate::objects::{Id, Object};
+use crate::render::{Render, Target};
+use crate::secrets;
+use crate::trace::{Action, FileId, Place};
+use crate::yaml::{FieldPath, Node, PastWrite, walk};
+
+/// How many copies of copies are followed back.
+const DEEPEST_SOURCE: usize = 8;
+/// Targets share most subtrees at this depth, so each of those is searched once.
+const SHARED_DEPTH: usize = 2;
+
+/// One field that some lines write.
+#[derive(Clone, Debug)]
+pub struct Effect {
+    pub lines: RangeInclusive<u32>,
+    pub target: Target,
+    pub object: Id,
+    /// Empty where a line deletes the whole object.
+    pub field: FieldPath,
+    /// What the target ends up with, masked. `None` where the field or its object is removed.
+    pub value: Option<Node>,
+    /// Whether something of what the lines wrote is left in that value.
+    pub wins: bool,
+    /// Their own place if they win, and else that of the line that does.
+    pub winner: Option<Place>,
+}
+
+impl Effect {
+    /// The `status` of JSON output: part of the public interface.
+    pub fn status(&self) -> &'static str {
+        if self.wins { "wins" } else { "overridden" }
+    }
+}
+
+/// By line, and then in the order of `renders`.
+pub fn effects(renders: &[&Render], file: FileId, reveal: bool) -> Vec<Effect> {
+    let of_render = |known: &mut FxHashMap<usize, bool>, render: &&Render| {
+        let mut search = Search { file, reveal, target: &render.target, known, found: Vec::new() };
+        if let Some(output) = render.outcome.as_ref().ok().filter(|_| render.reads.file(file).is_some()) {
+            output.objects.iter().for_each(|object| search.object(object, None));
+            for removed in &output.removed {
+                let deletion = removed.at.or(removed.cause.entry);
+                search.object(&removed.object, Some(deletion));
+                search.deletion(&removed.object, FieldPath::default(), deletion);
+            }
+        }
+        search.found
+    };
+    let mut all: Vec<_> = renders.par_iter().map_init(FxHashMap::default, of_render).flatten_iter().collect();
+    all.sort_by_key(|effect| *effect.lines.start());
+    all
+}
+
+struct Search<'a> {
+    file: FileId,
+    reveal: bool,
+    target: &'a Target,
+    /// Whether the file took part in a subtree, by its address.
+    known: &'a mut FxHashMap<usize, bool>,
+    found: Vec<Effect>,
+}
+
+/// Some lines of the file that took part in a value.
+struct Part {
+    lines: RangeInclusive<u32>,
+    place: Place,
+    wins: bool,
+}
+
+impl Search<'_> {
+    /// `deletion` is set for an object that is not in the output, and holds the line that took it out.
+    fn object(&mut self, object: &Object, deletion: Option<Option<Place>>) {
+        if !self.touches(object.root(), 0) {
+            return;
+        }
+        walk(object.root(), &mut |path, node| {
+            if path.0.len() == SHARED_DEPTH && !self.touches(node, SHARED_DEPTH) {
+                return false;
+            }
+            if node.is_leaf() {
+                self.leaf(object, path, node, deletion);
+            }
+            // A field that was taken away and written again is told of by its new history.
+            for removal in node.removals().iter().filter(|removal| removal.segment.find(node).is_none()) {
+                let field = path.join(removal.segment.clone());
+                let at = removal.at.or(removal.cause.entry);
+                crate::yaml::walk_leaves(&removal.node, |below, leaf| {
+                    self.leaf(object, &FieldPath([&field.0[..], &below.0].concat()), leaf, Some(at));
+                });
+                if deletion.is_none() {
+                    self.deletion(object, field, at);
+                }
+            }
+            true
+        });
+    }
+
+    fn leaf(&mut self, object: &Object, field: &FieldPath, leaf: &Node, deletion: Option<Option<Place>>) {
+        if !mentions(leaf, self.file, DEEPEST_SOURCE) {
+            return;
+        }
+        let mut parts = Vec::new();
+        self.parts(leaf, true, DEEPEST_SOURCE, &mut parts);
+        parts.sort_by_key(|part| (part.place.line, !part.wins));
+        parts.dedup_by_key(|part| part.place.line);
+        let shown = if self.reveal { leaf.clone() } else { secrets::mask_field(object.root(), field, leaf) };
+        for Part { lines, place, wins } in parts {
+            self.found.push(Effect {
+                lines,
+                target: self.target.clone(),
+                object: object.id().clone(),
+                field: field.clone(),
+                value: deletion.is_none().then(|| shown.clone()),
+                wins: wins && deletion.is_none(),
+                winner: deletion.unwrap_or(if wins { Some(place) } else { leaf.at }),
+            });
+        }
+    }
+
+    fn deletion(&mut self, object: &Object, field: FieldPath, at: Option<Place>) {
+        let Some(place) = at.filter(|place| place.file == self.file) else { return };
+        let (target, object) = (self.target.clone(), object.id().clone());
+        self.found.push(Effect {
+            lines: place.line..=place.line,
+            target,
+            object,
+            field,
+            value: None,
+            wins: true,
+            winner: at,
+        });
+    }
+
+    fn parts(&self, value: &Node, counts: bool, depth: usize, parts: &mut Vec<Part>) {
+        let steps = value.steps();
+        for (step, shadowed) in steps.iter().zip(shadows(&steps)) {
+            let wins = counts && !shadowed;
+            if let Some(place) = step.after.at.filter(|place| place.file == self.file) {
+                parts.push(Part { lines: lines_of(step, place), place, wins });
+            }
+            // An alias, a replacement or the entry that lists a patch decides the field as much as the value does.
+            if let Some(place) = step.cause.and_then(|cause| cause.entry).filter(|place| place.file == self.file) {
+                parts.push(Part { lines: place.line..=place.line, place, wins });
+            }
+            for source in step.sources.iter().filter(|_| depth > 0) {
+                self.parts(&source.node, wins, depth - 1, parts);
+            }
+        }
+    }
+
+    fn touches(&mut self, node: &Node, depth: usize) -> bool {
+        let Some(first) = node.children().next().filter(|_| depth == SHARED_DEPTH) else {
+            return self.touches_anew(node, depth);
+        };
+        let address = std::ptr::from_ref(first).addr();
+        if let Some(known) = self.known.get(&address) {
+            return *known;
+        }
+        let touches = self.touches_anew(node, depth);
+        *self.known.entry(address).or_insert(touches)
+    }
+
+    fn touches_anew(&mut self, node: &Node, depth: usize) -> bool {
+        let file = self.file;
+        mentions(node, file, DEEPEST_SOURCE)
+            || node.children().any(|child| self.touches(child, depth + 1))
+            || node.removals().iter().any(|removal| {
+                removal.at.or(removal.cause.entry).is_some_and(|at| at.file == file)
+                    || self.touches(&removal.node, depth + 1)
+            })
+    }
+}
+
+/// Whether the file has a place anywhere in a value's history.
+fn mentions(value: &Node, file: FileId, depth: usize) -> bool {
+    let is_in = |place: Option<Place>| place.is_some_and(|place| place.file == file);
+    value.versions().any(|version| {
+        is_in(version.at)
+            || version.write.as_deref().is_some_and(|write| {
+                is_in(write.cause.entry)
+                    || (depth > 0 && write.sources.iter().any(|own| mentions(&own.node, file, depth - 1)))
+            })
+    })
+}
+
+/// A block of text takes several lines, and a generator may take a whole file.
+fn lines_of(step: &PastWrite, place: Place) -> RangeInclusive<u32> {
+    let is_block = step.after.as_scalar().is_some_and(|scalar| scalar.indent > 0);
+    let count = step.after.text().lines().count() as u32;
+    match place.line {
+        0 => 1..=u32::MAX,
+        1 if step.action() == Action::Generated && count > 1 => 1..=count,
+        line if is_block => line..=line + count,
+        line => line..=line,
+    }
+}

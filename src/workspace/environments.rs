@@ -1,0 +1,111 @@
+//! Which targets are deployed, and which of them are worth comparing.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
+
+use super::Graph;
+use crate::explain::across::Column;
+use crate::render::{Relation, Render, Target, Via};
+
+/// The renders that go to a cluster as they are. The others are bases that one of them finishes.
+pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
+    let rendered: FxHashSet<_> = renders.iter().map(|render| &render.target).collect();
+    let wrapped: FxHashSet<_> = renders.iter().flat_map(|render| render.wrapped_folders()).collect();
+    let is_deployed = |render: &&Render| {
+        let target = &render.target;
+        let users: Vec<_> = graph.builders_on(target).filter(|user| rendered.contains(user)).collect();
+        // As `staging` is, where `preview` beside it builds on it.
+        let is_overlay_too = graph.base_of(target).is_some()
+            && !target.path.ends_with("base")
+            && users.iter().all(|user| user.path.parent() == target.path.parent() && user.path != target.path);
+        let is_wrapped = !matches!(target.via, Via::Member(_)) && wrapped.contains(target.path.as_path());
+        !is_wrapped && (users.is_empty() || is_overlay_too)
+    };
+    renders.iter().copied().filter(is_deployed).collect()
+}
+
+/// The environments to compare a target with, itself among them: the same member of other entries, the overlays
+/// beside it, or else the overlays of its base or of itself.
+pub fn siblings(graph: &Graph, target: &Target) -> Vec<Target> {
+    let others = || {
+        let whole = graph.outlines().iter().filter(|outline| !outline.is_part);
+        whole.map(|outline| &outline.target).filter(|other| *other != target)
+    };
+    let foundations = graph.foundations(target);
+    let is_beside = |other: &&Target| {
+        other.path.parent() == target.path.parent() && other.via == target.via && !foundations.contains(other)
+    };
+    let mut found: Vec<_> = others().filter(|other| is_member(graph, target) && other.via == target.via).collect();
+    if found.is_empty() {
+        found.extend(others().filter(is_beside).filter(|other| !graph.foundations(other).is_disjoint(&foundations)));
+    }
+    if found.is_empty() {
+        found.extend(graph.bases(target).flat_map(|base| graph.builders_on(base)).filter(|other| *other != target));
+    }
+    if found.is_empty() {
+        found.extend(graph.builders_on(target));
+    }
+    if found.is_empty() {
+        found.extend(others().filter(|other| is_member(graph, other) && other.path == target.path));
+    }
+    found.extend(graph.get(target).is_none_or(|outline| !outline.is_part).then_some(target));
+    found.sort_unstable();
+    found.dedup();
+    found.into_iter().cloned().collect()
+}
+
+/// A column for each render. Where several entries deploy members of the same names, a column for each entry.
+pub fn columns<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<Column<'a>> {
+    let members = || renders.iter().map(|render| &render.target).filter(|target| is_member(graph, target));
+    let names: FxHashSet<_> = members().map(|target| &target.via).collect();
+    let by_entry = names.len() < members().count();
+    let entries: FxHashSet<&Path> = members().filter(|_| by_entry).map(|target| target.path.as_path()).collect();
+    let mut by_target: IndexMap<Target, Vec<&Render>> = IndexMap::new();
+    for render in renders {
+        let path = render.target.path.as_path();
+        let key = if entries.contains(path) { Target::at(path) } else { render.target.clone() };
+        by_target.entry(key).or_default().push(render);
+    }
+    let spelled: Vec<_> = by_target.keys().map(|target| target.spelled_from(graph.root())).collect();
+    short_names(&spelled)
+        .into_iter()
+        .zip(by_target.into_values())
+        .map(|(name, renders)| Column { name, renders })
+        .collect()
+}
+
+/// Whether an object of another target deploys it.
+fn is_member(graph: &Graph, target: &Target) -> bool {
+    let edges = graph.get(target).map_or(&[][..], |outline| &outline.built_from);
+    matches!(target.via, Via::Member(_)) && edges.iter().any(|edge| edge.relation == Relation::DeployedBy)
+}
+
+/// Each without the folders at its start and its end that all share.
+fn short_names(spelled: &[String]) -> Vec<String> {
+    let mut parts: Vec<Vec<&str>> = spelled.iter().map(|name| name.split_inclusive(['/', ':']).collect()).collect();
+    let all_share = |parts: &[Vec<&str>], pick: fn(&[&str]) -> Option<String>| {
+        parts.iter().all(|own| own.len() > 1 && pick(own) == pick(&parts[0]))
+    };
+    while !parts.is_empty() && all_share(&parts, |own| own.first().map(ToString::to_string)) {
+        parts.iter_mut().for_each(|own| _ = own.remove(0));
+    }
+    while !parts.is_empty() && all_share(&parts, |own| own.last().map(ToString::to_string)) {
+        parts.iter_mut().for_each(|own| _ = own.pop());
+    }
+    parts.iter().map(|own| own.concat().trim_end_matches(['/', ':']).to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_what_they_share() {
+        let short = |names: &[&str]| short_names(&Vec::from_iter(names.iter().map(ToString::to_string)));
+        assert_eq!(short(&["clusters/eu/prod:apps", "clusters/us/prod:apps"]), ["eu", "us"]);
+        assert_eq!(short(&["overlays/prod", "overlays/prod/eu"]), ["prod", "prod/eu"]);
+        assert_eq!(short(&["overlays/prod"]), ["prod"]);
+    }
+}

@@ -1,0 +1,213 @@
+//! `matrix`, `effects`, `find`, `set` and `promote`, as users run them.
+
+mod common;
+
+use common::Repo;
+use serde_json::{Value, json};
+
+const IMAGE: &str = "spec.template.spec.containers[name=web].image";
+
+fn shop() -> Repo {
+    let repo = Repo::example("shop");
+    repo.commit();
+    repo
+}
+
+/// Some keys of each element, joined by spaces.
+fn listed(elements: &Value, keys: &[&str]) -> Vec<String> {
+    let spell = |element: &Value| Vec::from_iter(keys.iter().map(|key| element[key].to_string())).join(" ");
+    elements.as_array().unwrap().iter().map(|element| spell(element).replace('"', "")).collect()
+}
+
+/// The lines that a command's patch adds and removes, after git has applied it.
+fn applied(repo: &Repo, arguments: &str) -> Vec<String> {
+    let patch = repo.run(arguments).success();
+    repo.write("../edit.patch", &patch);
+    repo.git("apply ../edit.patch");
+    let changed = patch
+        .lines()
+        .filter(|line| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("--- "));
+    changed.map(String::from).collect()
+}
+
+/// Each changed field since the commit, as `target object field`.
+fn changes(repo: &Repo) -> Vec<String> {
+    let mut all = Vec::new();
+    for object in repo.run("diff --ref HEAD --format json").json().as_array().unwrap() {
+        let start = format!("{} {}", object["target"], object["object"]).replace('"', "");
+        all.extend(listed(&object["fields"], &["field"]).iter().map(|field| format!("{start} {field}")));
+    }
+    all
+}
+
+#[test]
+fn the_matrix_lists_what_differs_and_hides_what_a_rename_explains() {
+    let repo = shop();
+    let rows = repo.run("matrix overlays --format json").json();
+    let row = |object: &str, field: Value| {
+        let row = rows.as_array().unwrap().iter().find(|row| row["object"] == object && row["field"] == field);
+        listed(&row.unwrap()["values"], &["target", "value", "file", "local"])
+    };
+    assert_eq!(
+        row("Deployment/web", json!("spec.replicas")),
+        [
+            "overlays/preview 1 base/web.yaml false",
+            "overlays/prod 5 overlays/prod/kustomization.yaml true",
+            "overlays/staging 1 base/web.yaml false"
+        ]
+    );
+    assert_eq!(row("Ingress/web", Value::Null)[0], "overlays/preview null null false");
+    assert!(!listed(&rows, &["field"]).contains(&"metadata.name".into()));
+    assert!(
+        listed(&repo.run("matrix overlays --all --format json").json(), &["field"]).contains(&"metadata.name".into())
+    );
+    assert_eq!(repo.run("matrix overlays/prod --format json").json(), rows);
+
+    let one = repo.run("matrix overlays/staging overlays/prod --object Deployment/prod-web --field spec.replicas");
+    assert_eq!(
+        one.success(),
+        "                               staging  prod\nDeployment/web  spec.replicas  1        5\n"
+    );
+    assert!(
+        repo.run("matrix overlays --format markdown").success().contains("| `spec.replicas` | `1` | **`5`** | `1` |")
+    );
+    assert!(repo.run("matrix overlays --object Deployment/wbe").refusal().contains("nearest"));
+}
+
+#[test]
+fn a_target_that_does_not_render_is_unknown_and_not_absent() {
+    let repo = shop();
+    repo.edit("overlays/staging/kustomization.yaml", "../../base", "../../base\n- missing.yaml");
+    let run = repo.run("matrix overlays --object Deployment/web --field spec.replicas");
+    assert_eq!((run.code, run.stdout.trim_end().chars().last()), (Some(1), Some('?')));
+    assert!(run.stderr.contains("overlays/staging did not render"));
+}
+
+#[test]
+fn a_line_wins_in_some_targets_and_is_overridden_in_others() {
+    let repo = shop();
+    let effects = |place: &str| {
+        listed(
+            &repo.run(&format!("effects {place} --format json")).json(),
+            &["target", "value", "status", "file", "line"],
+        )
+    };
+    assert_eq!(
+        effects("base/web.yaml:6"),
+        [
+            "overlays/preview 1 wins base/web.yaml 6",
+            "overlays/prod 5 overridden overlays/prod/kustomization.yaml 16",
+            "overlays/staging 1 wins base/web.yaml 6"
+        ]
+    );
+    let probe = repo.read("base/web.yaml").lines().position(|line| line.contains("path: /")).unwrap() + 1;
+    assert!(
+        effects(&format!("base/web.yaml:{probe}"))[0].starts_with("overlays/preview null overridden overlays/preview/")
+    );
+    assert!(repo.run("effects base/web.yaml:999").refusal().contains("has no line 999"));
+    assert!(repo.run("effects README.md").stderr.contains("no deployed target reads"));
+}
+
+#[test]
+fn a_text_is_found_where_it_is_deployed_and_a_secret_is_not() {
+    let repo = shop();
+    let found = repo.run("find shop/web:1.4.2 --format json").json();
+    assert_eq!(
+        listed(&found, &["target", "field", "file", "line"]),
+        [format!("overlays/prod {IMAGE} overlays/prod/kustomization.yaml 20")]
+    );
+    for overlay in ["a", "b"] {
+        let secret = format!(
+            "apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\nstringData:\n  key: hunter-{overlay}\n  other: x\n"
+        );
+        repo.write(&format!("keys/{overlay}/secret.yaml"), secret);
+        repo.write(&format!("keys/{overlay}/kustomization.yaml"), "resources: [secret.yaml]\n");
+    }
+    assert_eq!(repo.run("find hunter --format json").json(), json!([]));
+    assert_eq!(repo.run("find hunter --reveal --format json").json().as_array().unwrap().len(), 2);
+    for command in [
+        "matrix keys",
+        "effects keys/a/secret.yaml",
+        "find stringData",
+        "set keys/a Secret/s stringData.other hunter-c",
+    ] {
+        let shown = repo.run(command).success();
+        assert!(shown.contains("••••••") && !shown.contains("hunter"), "{shown}");
+    }
+}
+
+#[test]
+fn set_writes_what_a_person_would() {
+    let set = |arguments: &str| applied(&shop(), &format!("set overlays/{arguments}"));
+    assert_eq!(set("prod Deployment/web spec.replicas 7"), ["-  count: 5", "+  count: 7"]);
+    assert_eq!(set("staging Deployment/web spec.replicas 2"), ["+", "+replicas:", "+- name: web", "+  count: 2"]);
+    assert_eq!(set(&format!("prod Deployment/web {IMAGE} shop/web:1.10")), ["-  newTag: 1.4.2", "+  newTag: \"1.10\""]);
+    assert_eq!(
+        set(&format!("preview Deployment/web {IMAGE} shop/web:v2")),
+        ["+", "+images:", "+- name: shop/web", "+  newTag: v2"]
+    );
+    assert_eq!(set("staging ConfigMap/settings data.LOG_LEVEL warn"), ["-  - LOG_LEVEL=debug", "+  - LOG_LEVEL=warn"]);
+    assert_eq!(set("staging ConfigMap/settings data.NEW 5"), ["+  - NEW=5"]);
+    assert_eq!(
+        set("preview Deployment/web spec.minReadySeconds 5"),
+        ["+    - op: add", "+      path: /spec/minReadySeconds", "+      value: 5"]
+    );
+    assert!(set("prod Service/web metadata.labels.tier 5").contains(&"+    tier: \"5\"".into()));
+}
+
+#[test]
+fn set_changes_one_field_of_one_target_whatever_the_value_holds() {
+    let repo = shop();
+    let value = "a: [b, '*c'] # d\n---\n$(E) \"f\"";
+    let run = repo
+        .overlens()
+        .args(["set", "overlays/staging", "Service/web", "metadata.annotations.note", value, "--write"])
+        .output();
+    assert!(run.unwrap().status.success());
+    assert_eq!(changes(&repo).len(), 1);
+    assert_eq!(
+        repo.run("why overlays/staging Service/web metadata.annotations.note --format json").json()[0]["value"],
+        value
+    );
+}
+
+#[test]
+fn set_refuses_with_its_reason_and_writes_nothing() {
+    let repo = shop();
+    let refusal = repo.run("set overlays/prod Deployment/web spec.replicas.x 1 --write").refusal();
+    assert!(refusal.contains("cannot have a field"), "{refusal}");
+    let refusal = repo.run("set overlays/prod ConfigMap/settings metadata.name plain --write").refusal();
+    assert!(refusal.contains("no edit gives") && refusal.contains("hint: an edit that"), "{refusal}");
+    assert_eq!(repo.git("status --short"), "");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_written_file_keeps_its_mode_its_mark_and_its_line_ends() {
+    use std::os::unix::fs::PermissionsExt;
+    let repo = shop();
+    let name = "overlays/staging/kustomization.yaml";
+    let before = format!("\u{feff}{}", repo.read(name).replace('\n', "\r\n"));
+    repo.write_program(name, &before);
+    repo.run("set overlays/staging Deployment/web spec.replicas 2 --write").success();
+    assert_eq!(repo.read(name), before + "\r\nreplicas:\r\n- name: web\r\n  count: 2\r\n");
+    assert_eq!(std::fs::metadata(repo.root.join(name)).unwrap().permissions().mode() & 0o777, 0o755);
+}
+
+#[test]
+fn promote_carries_values_over_and_leaves_names_alone() {
+    let repo = shop();
+    let one =
+        applied(&repo, &format!("promote overlays/staging overlays/prod --object Deployment/web --field {IMAGE}"));
+    assert_eq!(one, ["-  newTag: 1.4.2", "+  newTag: 1.5.0-rc.1"]);
+    repo.commit();
+    for to in ["overlays/preview", "overlays/staging"] {
+        repo.run(&format!("promote overlays/prod {to} --object Deployment/web --write")).success();
+        assert_eq!(
+            repo.run(&format!("matrix overlays/prod {to} --object Deployment/web --format json")).json(),
+            json!([])
+        );
+    }
+    assert!(repo.run("build overlays/staging").success().contains("--api=http://staging-api:8080"));
+    assert!(changes(&repo).iter().all(|change| !change.starts_with("overlays/prod") && change.contains("web")));
+}
