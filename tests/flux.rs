@@ -345,10 +345,13 @@ fn a_generator_copies_merges_and_repeats() {
 }
 
 #[test]
-fn helm_never_runs_without_consent() {
+fn a_release_renders_with_no_flag_and_no_helm() {
     let repo = Repo::example("flux");
-    let refusal = repo.run("build fleet/clusters/production:cache --source shop=shop").refusal();
-    assert_says(&refusal, &["helm template", "--enable-helm"]);
+    let arguments = ["build", "fleet/clusters/production:cache", "--source", "shop=shop"];
+    assert_says(
+        &Run::of(repo.overlens().env("PATH", "").args(arguments)).success(),
+        &["helm.toolkit.fluxcd.io/name: cache"],
+    );
 }
 
 #[cfg(unix)]
@@ -367,7 +370,6 @@ fn a_program_ends_when_overlens_is_killed() {
 }
 
 #[test]
-#[ignore = "needs helm"]
 fn a_release_merges_its_values_and_finds_a_dependency_through_include() {
     let spec = "targetNamespace: live\nchart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}\n\
         values: {a: inline, own: {x: inline}, both: {x: inline}}\nvaluesFrom:\n\
@@ -395,15 +397,81 @@ fn a_release_merges_its_values_and_finds_a_dependency_through_include() {
         ("elsewhere/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.2.0}"),
         ("elsewhere/templates/b.yaml", "{apiVersion: v1, kind: B, metadata: {name: {{ .Release.Namespace }} }}"),
     ];
-    let (repo, app) = (cluster(&objects, &files), "c:app --enable-helm --source lib=elsewhere");
+    let (repo, app) = (cluster(&objects, &files), "c:app --source lib=elsewhere");
     let objects = build(&repo, app);
     assert_eq!(names(&objects), ["live-app", "live"]);
     let values =
         json!({"a": "inline", "b": "map", "c": "chart", "own": {"x": "hunter2"}, "both": {"x": "inline", "z": "map"}});
     assert_eq!(objects[0]["v"], values);
     assert_eq!(objects[0]["metadata"]["labels"]["helm.toolkit.fluxcd.io/name"], "app");
-    assert_eq!(steps(&repo, &format!("{app} B/live kind")), ["program elsewhere/templates/b.yaml:null"]);
+    assert_eq!(steps(&repo, &format!("{app} B/live kind")), ["template elsewhere/templates/b.yaml:1"]);
     assert_eq!(steps(&repo, &format!("{app} A/live-app late")), ["json-patch c/all.yaml:17"]);
     assert!(!repo.run(&format!("why {app}")).success().contains("hunter2"));
-    assert_says(&repo.run("tree --enable-helm --source lib=elsewhere").success(), &["c:HelmRelease/flux-system/app"]);
+    assert_says(&repo.run("tree --source lib=elsewhere").success(), &["c:HelmRelease/flux-system/app"]);
+}
+
+/// A cluster whose release `app` installs the chart in `chart/`, with more of its spec.
+fn releasing(spec: &str, more: &[String], templates: &[(&str, &str)]) -> Repo {
+    let chart = "chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}MORE}}";
+    let (in_chart, rest) = spec.split_once('\n').unwrap();
+    let release = flux("HelmRelease", "app", &format!("{}\n{rest}", chart.replace("MORE", in_chart)));
+    let objects = [&[release, flux("Kustomization", "flux-system", &format!("{OWN}\npath: c"))], more].concat();
+    cluster(&objects, &[&[("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")], templates].concat())
+}
+
+#[test]
+fn post_renderers_run_in_turn_and_leave_definitions_alone() {
+    let spec = "\ncommonMetadata: {labels: {team: a}}\npostRenderStrategy: nohooks\npostRenderers:\n\
+        - kustomize: {images: [{name: web, newTag: '2'}]}\n\
+        - kustomize: {patches: [{target: {kind: Pod}, patch: '[{op: replace, path: /spec/containers/0/image, value: \"web:3\"}]'}]}";
+    let pod = |name: &str, more: &str| {
+        format!(
+            "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}{more}}}\nspec: {{containers: [{{name: c, image: 'web:1'}}]}}"
+        )
+    };
+    let files = [
+        ("chart/templates/a.yaml", &*pod("own", "")),
+        ("chart/templates/b.yaml", &*pod("hook", ", annotations: {helm.sh/hook: pre-install}")),
+        ("chart/crds/c.yaml", "{apiVersion: x/v1, kind: Definition, metadata: {name: d}}"),
+    ];
+    let repo = releasing(spec, &[], &files);
+    let objects = build(&repo, "c:app");
+    assert_eq!(names(&objects), ["d", "own", "hook"]);
+    let labels = |index: usize| objects[index]["metadata"]["labels"].as_object().map_or(0, |labels| labels.len());
+    assert_eq!([labels(0), labels(1), labels(2)], [2, 3, 0]);
+    assert_eq!(objects[1]["spec"]["containers"][0]["image"], "web:3");
+    let history = steps(&repo, "c:app Pod/own spec.containers[0].image");
+    let actions: Vec<_> = history.iter().map(|step| step.split(' ').next().unwrap()).collect();
+    assert_eq!(actions, ["template", "image", "json-patch"]);
+}
+
+#[test]
+fn a_target_path_is_set_as_helm_sets_it_and_values_files_mark_the_version() {
+    let spec = ", valuesFiles: [chart/prod.yaml]\nvalues: {m: {a: inline, b: inline}}\nvaluesFrom:\n\
+        - {kind: ConfigMap, name: v, valuesKey: id, targetPath: m.a}\n- {kind: ConfigMap, name: v, valuesKey: id, targetPath: m.b}";
+    let template = "apiVersion: v1\nkind: A\nmetadata: {name: a}\nv: {{ .Values.m.a }} {{ .Values.m.b }} {{ .Values.p }} {{ .Chart.Version }}";
+    let files = [("chart/templates/a.yaml", template), ("chart/prod.yaml", "p: prod")];
+    let repo = releasing(spec, &[config("ConfigMap", "v", "data: {id: '123456789012'}")], &files);
+    assert_eq!(build(&repo, "c:app")[0]["v"], "123456789012 inline prod 1.0.0+1");
+}
+
+#[test]
+fn a_secret_value_stays_masked_whatever_a_template_makes_of_it() {
+    let template = "apiVersion: v1\nkind: A\nmetadata: {name: a}\nopen: {{ .Values.user }}\n\
+        a: {{ .Values.pw | b64enc }}\nb: {{ printf \"%s@db\" (upper .Values.pw) }}\nc: {{ toJson .Values | fromJson | toYaml | quote }}\n\
+        d: {{ .Values.pw | replace \"unt\" \"-\" | trunc 5 }}\n{{ if .Values.stop }}{{ fail (b32enc .Values.pw) }}{{ end }}";
+    let secret = [config("Secret", "s", "stringData: {values.yaml: 'pw: hunter2'}")];
+    let spec = |values: &str| format!("\nvalues: {values}\nvaluesFrom: [{{kind: Secret, name: s}}]");
+    let repo = releasing(&spec("{user: ann}"), &secret, &[("chart/templates/a.yaml", template)]);
+    let fields = repo.run("why c:app --format json").json();
+    let value =
+        |name: &str| fields.as_array().unwrap().iter().find(|field| field["field"] == name).unwrap()["value"].clone();
+    assert_eq!(["open", "a", "b", "c", "d"].map(value), ["ann", "••••••", "••••••", "••••••", "••••••"]);
+    let failing = releasing(&spec("{stop: true}"), &secret, &[("chart/templates/a.yaml", template)]);
+    let shown = [repo.run("why c:app").success(), repo.run("vars c:app").success(), failing.run("why c:app").refusal()]
+        .concat();
+    assert!(
+        ["hunter2", "HUNTER2", "aHVudGVy", "NB2W45DF", "h-er2"].iter().all(|spelling| !shown.contains(spelling)),
+        "{shown}"
+    );
 }

@@ -186,18 +186,20 @@ fn a_container_function_is_handed_to_docker() {
 }
 
 #[test]
-fn helm_gets_kustomizes_arguments_and_runs_only_when_allowed() {
+fn build_wants_enable_helm_and_a_helm_program_runs_only_when_named() {
     let chart = "{name: app, releaseName: r, additionalValuesFiles: [v.yaml], kubeVersion: '1.30', includeCRDs: true, skipHooks: true}";
     let repo = Repo::new(&format!(
         "#: base/kustomization.yaml\nnamespace: n1\nhelmCharts: [{chart}]\n#: base/v.yaml\n{CHART}"
     ));
-    repo.write_program("bin/helm", "#!/bin/sh\n: > ran\n");
-    let error = run_with_stand_ins(&repo, "build base --helm-kube-version 1.20 --helm-api-versions a/v1").refusal();
-    let line = "helm template r $TMP/charts/app --namespace n1 -f $TMP/values.yaml -f $TMP/values-1.yaml \
-                --api-versions a/v1 --kube-version 1.30 --include-crds --no-hooks";
-    assert!(error.contains(line) && !repo.root.join("ran").exists(), "{error}");
+    repo.write_program("bin/helm", "#!/bin/sh\ncat >/dev/null\nshift 3\necho \"$@\" > ran\n");
+    assert!(run_with_stand_ins(&repo, "build base").refusal().contains("--enable-helm"));
     run_with_stand_ins(&repo, "build base --enable-helm").success();
-    assert!(repo.root.join("ran").exists());
+    run_with_stand_ins(&repo, "why base").success();
+    assert!(!repo.root.join("ran").exists());
+    let flags = "--enable-helm --helm-command helm --helm-kube-version 1.20 --helm-api-versions a/v1";
+    run_with_stand_ins(&repo, &format!("build base {flags}")).success();
+    let line = "--values=- --namespace=n1 --include-crds --no-hooks --kube-version=1.30 --api-versions=a/v1\n";
+    assert_eq!(repo.read("ran"), line);
 }
 
 #[test]
@@ -211,7 +213,6 @@ fn a_remote_chart_is_not_downloaded_without_fetch() {
 }
 
 #[test]
-#[ignore = "needs helm"]
 fn a_chart_is_told_the_namespace_of_each_overlay_and_places_its_objects_itself() {
     let overlay = |name: &str| {
         format!("#: {name}/kustomization.yaml\nresources: [../base]\nnamespace: {name}\nnamePrefix: {name}-\n")
@@ -228,7 +229,7 @@ fn a_chart_is_told_the_namespace_of_each_overlay_and_places_its_objects_itself()
         assert_eq!(object["metadata"], serde_json::json!({"name": format!("{name}-r")}));
         assert_eq!(object["data"], serde_json::json!({"told": name, "values": r#"{"more":{"a":1,"b":2},"size":2}"#}));
     }
-    assert_eq!(steps(&repo, "--enable-helm one ConfigMap/r data.told"), ["program base/charts/app/templates/map.yaml"]);
+    assert!(steps(&repo, "one ConfigMap/r data.told")[1].starts_with("value one/kustomization.yaml:2"));
     assert_eq!(repo.git("status --porcelain"), "");
 }
 

@@ -407,11 +407,11 @@ fn charts_come_from_a_registry() {
     for operation in ["copy", "extract"] {
         let spec = format!("{{url: '{url}/web', ref: {{tag: 1.0.0}}, layerSelector: {{operation: {operation}}}}}");
         set_release(&repo, &format!("kind: OCIRepository, spec: {spec}"), "chartRef: {kind: OCIRepository, name: r}");
-        assert_eq!(version(&repo, "c:chart --enable-helm --fetch"), "1.0.0");
+        assert_eq!(version(&repo, "c:chart --fetch"), "1.0.0");
     }
     let newest = "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: r}}}";
     set_release(&repo, &format!("kind: HelmRepository, spec: {{type: oci, url: '{url}'}}"), newest);
-    assert_eq!(version(&repo, "c:chart --enable-helm --fetch"), "1.1.0");
+    assert_eq!(version(&repo, "c:chart --fetch"), "1.1.0");
 }
 
 /// Serves `web` 1.0.0 and 2.0.0, and a 3.0.0 that climbs out of its folder. `c:chart` asks for `version`.
@@ -437,10 +437,9 @@ fn an_archive_that_climbs_out_is_refused() {
 }
 
 #[test]
-#[ignore = "needs helm"]
 fn a_plain_fetch_brings_charts_for_later() {
     let (server, repo) = helm_repository("<3");
     repo.run("fetch").success();
     drop(server);
-    assert_eq!(version(&repo, "c:chart --enable-helm"), "2.0.0");
+    assert_eq!(version(&repo, "c:chart"), "2.0.0");
 }

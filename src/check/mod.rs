@@ -108,6 +108,7 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     });
     let mut all: Vec<(Problem, Option<&Target>)> = of_renders.collect();
     drop_vars_used_elsewhere(&mut all, &index);
+    all.extend(idle_values(renders, &index));
     let finished = renders.iter().filter(|render| !index.is_base(render) && !index.is_part(render));
     let deployed: Vec<_> = finished.filter_map(|render| Deployed::of(render)).collect();
     let Validation { mut marks, problems, gaps } = validation::run(&deployed, renders, repository, options);
@@ -219,12 +220,29 @@ fn regraded(mut problem: Problem) -> Problem {
     if matches!(problem.need, Some(Need::Consent(_))) {
         problem.code = Code::NotRun;
     }
+    if problem.code == Code::RequiredValue {
+        problem = problem.hint("it renders only once it is given that value");
+        problem.code = Code::IncompleteBase;
+    }
     problem.severity = match problem.code {
-        Code::NotRun | Code::NotFetched | Code::UnknownVariable => Severity::Warning,
+        Code::IncompleteBase | Code::NotRun | Code::NotFetched | Code::UnknownVariable => Severity::Warning,
         Code::MissingName => Severity::Error,
         _ => problem.severity,
     };
     problem
+}
+
+/// The values of charts that do nothing, in the repository's own files and in flags.
+fn idle_values<'a>(renders: &[&'a Render], index: &RenderIndex) -> Vec<(Problem, Option<&'a Target>)> {
+    let outputs = renders.iter().filter_map(|render| Some((render.outcome.as_ref().ok()?, &render.target)));
+    let (releases, targets): (Vec<_>, Vec<_>) =
+        outputs.flat_map(|(output, target)| output.releases.iter().map(move |release| (&**release, target))).unzip();
+    let found = crate::helm::idle_values(&releases).into_iter();
+    let is_ours = |at: crate::trace::Place| index.is_ours(at.file) || !at.file.path().has_root();
+    found
+        .filter(|(_, problem)| problem.place.is_some_and(is_ours))
+        .map(|(at, problem)| (problem, Some(targets[at])))
+        .collect()
 }
 
 fn incomplete_base(error: &Problem) -> Problem {

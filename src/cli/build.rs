@@ -47,6 +47,7 @@ pub fn run(args: Args) -> Outcome {
     let files = GrowingPool::new();
     let (mut session, target) = args.flags.open(&args.target)?;
     session.flags.chart.show_only = args.show_only;
+    session.flags.kustomize.refuses_charts = !session.flags.kustomize.enable_helm && !args.flags.allow_exec;
     session.flags.kustomize.helm.chance = Chance::Real;
     session.stdin.iter().for_each(|stdin| files.count(stdin));
     let render = session.render(&files, &target, &Cancel::default());

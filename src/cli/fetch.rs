@@ -13,7 +13,7 @@ use crate::files::{Cached, Disk};
 use crate::render::Render;
 use crate::sources::{Policy, Progress, Sources};
 use crate::trace::{Need, Problem, count};
-use crate::workspace::{render_all, survey};
+use crate::workspace::survey;
 
 /// Short enough not to wrap in any usual terminal, since a line that wraps cannot be drawn over.
 const STATUS_WIDTH: usize = 76;
@@ -35,11 +35,7 @@ pub fn run(args: Args) -> Outcome {
     let downloads = show_progress(&session.sources);
 
     let files = Cached::new(Disk);
-    let mut renders = survey(&session, &files, &scope).renders;
-    // Their charts are downloaded before helm is needed, so helm does not run unless it is allowed.
-    let outputs = renders.iter().filter_map(|render| render.outcome.as_ref().ok());
-    let unlisted: Vec<_> = outputs.flat_map(|output| output.unlisted.iter().cloned()).collect();
-    renders.extend(render_all(&session, &files, &unlisted));
+    let renders = survey(&session, &files, &scope).renders;
 
     let mut stderr = stderr();
     let (mut failed, mut broken) = (FxHashSet::default(), 0);

@@ -58,7 +58,7 @@ pub struct RenderFlags {
     pub reveal: bool,
     /// Run the commands that the repository asks for: generators, plugins, ytt
     #[arg(long, help_heading = CONSENT)]
-    allow_exec: bool,
+    pub allow_exec: bool,
     /// Download remote sources that are not in the cache yet
     #[arg(long, help_heading = CONSENT)]
     fetch: bool,
@@ -260,7 +260,7 @@ impl RenderFlags {
                     command: self.helm_command.as_ref().map(program),
                     api_versions: self.helm.api_versions.clone(),
                     chance: crate::template::Chance::Stable,
-                    kube_version: self.helm_kube_version.clone(),
+                    kube_version: self.helm_kube_version.clone().or(self.kube_version.clone()),
                     debug: self.helm_debug,
                 },
                 enable_plugins: self.enable_alpha_plugins == Some(true),

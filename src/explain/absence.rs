@@ -67,6 +67,11 @@ pub(super) fn never_there(object: &Object, field: &FieldPath) -> Problem {
     while let Some(child) = field.0.get(depth).and_then(|segment| segment.find(parent)) {
         (parent, depth) = (child, depth + 1);
     }
+    if let Some(problem) =
+        super::left_out::field(object, field, depth, parent).filter(|problem| problem.place.is_some())
+    {
+        return problem;
+    }
     let problem =
         Problem::error(Code::NoSuchField, format!("{} has no {field}, and no layer removed it", object.id().label()));
     let (known, rest) = (FieldPath(field.0[..depth].to_vec()), &field.0[depth..]);

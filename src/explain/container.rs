@@ -5,13 +5,19 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::WhyStep;
-use super::step::overwrites;
+use super::step::{is_value, overwrites};
 use crate::objects::Object;
-use crate::trace::{Action, Cause, Place};
+use crate::trace::{Action, Cause, FileId, Place};
 use crate::yaml::Node;
 
-/// A cause by its address, and whether it removed. The definition has no cause.
-type Writer = (Option<*const Cause>, bool);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Writer {
+    Definition,
+    /// A chart's templates, or one file of its values. Those have a cause for nearly every field.
+    Chart(Action, Option<FileId>),
+    /// A cause by its address, and whether it removed.
+    Instruction(*const Cause, bool),
+}
 
 struct Tally<'a> {
     object: Option<&'a Object>,
@@ -24,7 +30,11 @@ pub(super) fn steps(object: Option<&Object>, node: &Node) -> Vec<WhyStep> {
     tally.visit(node);
     let causes: Vec<_> =
         object.into_iter().flat_map(Object::stages).flat_map(|stage| &stage.causes).map(Arc::as_ptr).collect();
-    tally.steps.sort_by_cached_key(|(cause, _), _| cause.map(|cause| causes.iter().position(|known| *known == cause)));
+    tally.steps.sort_by_cached_key(|writer, _| match writer {
+        Writer::Definition => (0, None),
+        Writer::Chart(action, _) => (1, Some(*action as usize)),
+        Writer::Instruction(cause, _) => (2, causes.iter().position(|known| known == cause)),
+    });
     let mut steps: Vec<_> = tally.steps.into_values().collect();
     // Each reference that follows one rename has a cause of its own.
     steps.dedup_by(|next, first| {
@@ -62,11 +72,28 @@ impl Tally<'_> {
     }
 
     fn step(&mut self, cause: Option<&Arc<Cause>>, removed: bool, place: Option<Place>) -> &mut WhyStep {
-        self.steps.entry((cause.map(Arc::as_ptr), removed)).or_insert_with(|| WhyStep {
+        let writer = match cause {
+            None => Writer::Definition,
+            Some(cause) if cause.action == Action::Template || is_value(cause.action) => {
+                Writer::Chart(cause.action, cause.layer)
+            }
+            Some(cause) => Writer::Instruction(Arc::as_ptr(cause), removed),
+        };
+        // What one field's cause tells of itself does not hold for all of a chart's.
+        let whole = cause.filter(|_| matches!(writer, Writer::Chart(..))).map(|cause| Cause {
+            layer: cause.layer,
+            condition: cause.condition.clone(),
+            ..Cause::of(cause.action)
+        });
+        self.steps.entry(writer).or_insert_with(|| WhyStep {
             removed,
             changed: false,
             shadowed: true,
-            ..WhyStep::new(cause.map(AsRef::as_ref), self.object.map(|object| object.birth().layer), place)
+            ..WhyStep::new(
+                whole.as_ref().or(cause.map(AsRef::as_ref)),
+                self.object.map(|object| object.birth().layer),
+                place,
+            )
         })
     }
 }

@@ -6,7 +6,7 @@ use super::step::shadows;
 use super::{Explainer, Link, WhyStep, absence, container};
 use crate::objects::Object;
 use crate::secrets;
-use crate::trace::{FileId, Result};
+use crate::trace::{Condition, FileId, Result};
 use crate::yaml::{FieldPath, Node, Removal, Segment, Source};
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,16 @@ pub struct History {
     pub value: Option<Node>,
     /// Oldest first. For a map or list, one for each instruction that wrote below it.
     pub steps: Vec<WhyStep>,
+}
+
+impl History {
+    /// The conditions that let a template print the field, innermost first.
+    pub fn conditions(&self) -> Vec<&Condition> {
+        let innermost = self.steps.iter().find_map(|step| step.condition.as_deref());
+        let mut all: Vec<&Condition> = innermost.into_iter().flat_map(Condition::chain).collect();
+        all.dedup_by(|a, b| a.at == b.at && a.found == b.found);
+        all
+    }
 }
 
 /// What the steps of one field have in common.

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use crate::helm::CHART_FILE;
 use crate::kustomize::is_kustomization_file;
 use crate::objects::Object;
-use crate::trace::{FileId, display_path};
+use crate::trace::{Action, FileId, display_path};
+use crate::yaml::Node;
 
 /// A name for each of some layers, as short as tells them apart.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +25,12 @@ impl LayerNames {
             .stages()
             .iter()
             .flat_map(|stage| std::iter::once(stage.layer).chain(stage.causes.iter().filter_map(|cause| cause.layer)));
-        Self::new(layers)
+        let mut in_chart = indexmap::IndexSet::new();
+        let birth = &object.birth().root;
+        if birth.last_step().action() == Action::Template {
+            add_layers(birth, &mut in_chart);
+        }
+        Self::new(in_chart.into_iter().chain(layers))
     }
 
     /// Any other layer gets its folder's or its file's name.
@@ -41,17 +48,33 @@ impl LayerNames {
     }
 }
 
-/// The parts of a layer's path, last first. A kustomization goes by its folder.
+/// The layers that wrote a tree before it was an object: a chart, and the files of its values.
+fn add_layers(node: &Node, layers: &mut indexmap::IndexSet<FileId>) {
+    layers.extend(node.steps().iter().filter_map(|step| step.cause?.layer));
+    node.children().for_each(|child| add_layers(child, layers));
+}
+
+/// The parts of a layer's path, last first. A kustomization or a chart goes by its folder, and `values-prod.yaml` is `prod`.
 fn parts(layer: FileId) -> Vec<String> {
     let path = layer.path();
-    let is_kustomization = is_kustomization_file(path);
-    let own = if is_kustomization { layer.dir() } else { path };
+    let is_folder = is_kustomization_file(path) || path.ends_with(CHART_FILE);
+    let own = if is_folder { layer.dir() } else { path };
     // The top of a fetched tree goes by its repository, not by its folder in the cache.
     let shown = display_path(own);
     let named = Some(Path::new(&shown)).filter(|shown| shown.file_name().is_some()).unwrap_or(own);
-    let name = if is_kustomization { named.file_name() } else { named.file_stem() };
+    let name = if is_folder { named.file_name() } else { named.file_stem() };
     let above = own.parent().unwrap_or(Path::new("")).iter().rev();
-    name.into_iter().chain(above).map(|part| part.to_string_lossy().into_owned()).collect()
+    let mut parts: Vec<String> =
+        name.into_iter().chain(above).map(|part| part.to_string_lossy().into_owned()).collect();
+    if let Some(name) = parts.first_mut().filter(|_| !is_folder) {
+        *name = name
+            .strip_prefix("values-")
+            .or(name.strip_prefix("values."))
+            .or(name.strip_suffix("-values"))
+            .unwrap_or(name)
+            .to_owned();
+    }
+    parts
 }
 
 /// The last part, after as few others as tell it from its namesakes.

@@ -114,7 +114,9 @@ impl<'a> Explainer<'a> {
         } else {
             format!("nearest: {}", spelled.join(", "))
         };
-        Problem::error(Code::NoSuchObject, message).hint(hint)
+        Problem::error(Code::NoSuchObject, message)
+            .hints(self.left_out(kind.split('.').next().unwrap_or(kind), name))
+            .hint(hint)
     }
 }
 

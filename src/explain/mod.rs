@@ -9,6 +9,7 @@ mod container;
 mod excerpt;
 mod field;
 mod layers;
+mod left_out;
 mod lookup;
 mod object;
 mod referrers;

@@ -1,8 +1,10 @@
 //! One step of a history, ready to show.
 
+use std::sync::Arc;
+
 use smol_str::SmolStr;
 
-use crate::trace::{Action, Cause, FileId, Place};
+use crate::trace::{Action, Cause, Condition, FileId, Place};
 use crate::yaml::{self, FieldPath, Node, Source, inline};
 
 #[derive(Clone, Debug)]
@@ -26,6 +28,8 @@ pub struct WhyStep {
     pub removed: bool,
     /// For a step of a map or list, how many fields below it wrote or removed; else 0.
     pub fields: usize,
+    /// For a template's step, the innermost condition under which it was printed.
+    pub condition: Option<Arc<Condition>>,
     /// The fields that it copied or followed: see [`super::Explainer::follow`].
     pub sources: Vec<Link>,
 }
@@ -68,6 +72,7 @@ impl WhyStep {
             place,
             entry: entry.filter(|entry| Some(line(*entry)) != place.map(line)),
             detail: cause.map(|cause| cause.detail.clone()).unwrap_or_default(),
+            condition: cause.and_then(|cause| cause.condition.clone()),
             before: None,
             after: None,
             changed: true,
@@ -97,7 +102,18 @@ impl WhyStep {
 /// For each step of a leaf, whether nothing of what it wrote reaches the final value.
 pub(super) fn shadows(steps: &[yaml::PastWrite]) -> Vec<bool> {
     let last_whole = steps.iter().rposition(overwrites).unwrap_or(0);
-    (0..steps.len()).map(|index| index < last_whole || image_is_shadowed(&steps[index], &steps[index + 1..])).collect()
+    // A template goes on printing whichever value wins.
+    let prints_value =
+        |index: usize| steps[index].action() == Action::Template && steps.iter().any(|step| is_value(step.action()));
+    (0..steps.len())
+        .map(|index| {
+            (index < last_whole && !prints_value(index)) || image_is_shadowed(&steps[index], &steps[index + 1..])
+        })
+        .collect()
+}
+
+pub(super) fn is_value(action: Action) -> bool {
+    matches!(action, Action::Default | Action::Value | Action::Set)
 }
 
 /// Whether a step's result owes nothing to the value before it.

@@ -9,8 +9,8 @@ use super::folder::{ChartFile, Room, unpack};
 use super::{ChartPath, HelmContext, values};
 use crate::files::{File, normalize};
 use crate::sources::{Request, is_in_range, lenient_version};
-use crate::trace::{Action, Code, FileId, Need, OrAt, Place, Problem, Result, display_path};
-use crate::yaml::Node;
+use crate::trace::{Action, Cause, Code, FileId, Need, OrAt, Place, Problem, Result, display_path};
+use crate::yaml::{Node, Pen};
 
 pub const CHART_FILE: &str = "Chart.yaml";
 const MAX_NESTING: usize = 32;
@@ -38,16 +38,28 @@ impl Chart {
         Loader { context, room: Room::default() }.load(place, 0).map(Arc::new)
     }
 
+    /// Reads a packaged chart that is in no folder.
+    pub fn of_archive(context: HelmContext, archive: &File) -> Result<Arc<Self>> {
+        let mut loader = Loader { context, room: Room::default() };
+        let files = unpack(context, archive, &mut loader.room)?;
+        loader.assemble(files, archive.id.path(), 0).map(Arc::new)
+    }
+
     /// Only what `Chart.yaml` says.
     pub fn read_about(context: HelmContext, file: &File) -> Result<Arc<About>> {
         context.cache.abouts.parsed(file.id, file, || About::parse(file).map(Arc::new))
     }
 
-    /// The chart as it is once packaged under another version.
-    pub fn with_version(mut self: Arc<Self>, version: Node) -> Arc<Self> {
+    /// The chart as it is once packaged with this build metadata in its version. `at` asks for that.
+    pub fn with_build(mut self: Arc<Self>, build: &str, at: Option<Place>) -> Arc<Self> {
         let about = Arc::make_mut(&mut Arc::make_mut(&mut self).about);
-        about.version = version.text().into();
-        about.root.graft(crate::yaml::Key::new("version", version.at), version);
+        let Some(mut version) = lenient_version(&about.version) else { return self };
+        version.build = semver::BuildMetadata::new(build).unwrap_or(version.build);
+        about.version = version.to_string().into();
+        if let Some(slot) = about.root.get_mut("version") {
+            let cause = Cause { entry: at, detail: "build metadata".into(), ..Cause::of(Action::Suffix) };
+            Pen::new(Arc::new(cause)).set(slot, Node::string(about.version.clone(), slot.at));
+        }
         self
     }
 

@@ -21,8 +21,10 @@ pub(super) struct Installed {
     pub alias: Option<Node>,
     pub defaults: Node,
     pub subcharts: Vec<Installed>,
-    /// The entries that are switched on.
+    /// Its entries, without those that are switched off.
     pub dependencies: Vec<Dependency>,
+    /// Helm gives aliases and reads switches only as far down as every chart on the way lists dependencies.
+    pub is_switched: bool,
 }
 
 /// What the switches of the dependencies came to.
@@ -56,7 +58,8 @@ impl Installed {
             alias: None,
             defaults: chart.defaults.clone(),
             subcharts: chart.subcharts.iter().map(Self::as_stored).collect(),
-            dependencies: Vec::new(),
+            dependencies: chart.about.dependencies.clone().unwrap_or_default(),
+            is_switched: false,
         }
     }
 
@@ -64,6 +67,8 @@ impl Installed {
     fn switch(&mut self, values: &Node, prefix: &str, switches: &mut Switches, count: &mut usize) -> Result<()> {
         let chart = self.chart.clone();
         let Some(listed) = &chart.about.dependencies else { return Ok(()) };
+        self.dependencies.clear();
+        self.is_switched = true;
         *count += listed.len();
         if *count > MAX_CHARTS {
             return Err(Problem::error(Code::Limit, format!("this release has over {MAX_CHARTS} subcharts"))
@@ -111,7 +116,7 @@ impl Installed {
         let mut imported = Node::map(Vec::new(), None);
         for dependency in &self.dependencies {
             for (child, parent) in dependency.list("import-values").iter().filter_map(import_paths) {
-                let path = format!("{}.{child}", dependency.label());
+                let path = format!("{}.{child}", self.name_of(dependency));
                 let Some(table) = at_path(&defaults, &path).filter(|table| table.is_map()) else { continue };
                 let keys = parent.rsplit('.').filter(|_| parent != ".");
                 fill(
@@ -124,6 +129,10 @@ impl Installed {
         fill(&mut defaults, &imported, Nulls::Keep);
         self.defaults = defaults;
         Ok(())
+    }
+
+    pub fn name_of<'a>(&self, dependency: &'a Dependency) -> &'a SmolStr {
+        if self.is_switched { dependency.label() } else { &dependency.name }
     }
 
     /// This chart and all below it, parents first, each with the path of its files in helm's output.
@@ -153,7 +162,7 @@ fn switched_off(dependency: &Dependency, values: &Node, prefix: &str, read: &mut
         let node = at_path(values, &path)?;
         let Typed::Bool(is_on) = node.as_scalar()?.typed_as_setting() else { return None };
         read.extend(node.at);
-        Some((is_on, Observation { name: path, state: format!("= {is_on}").into(), at: node.at }))
+        Some((is_on, Observation { name: path, state: format!("= {is_on}").into(), at: node.at, is_setting: true }))
     };
     let tags: Vec<_> =
         dependency.list("tags").iter().filter_map(|tag| observe(format!("tags.{}", tag.text()))).collect();

@@ -4,8 +4,6 @@
 //! (`values`, `set`), the subcharts that they turn on (`dependencies`), the chart's defaults (`coalesce`), the checks
 //! (`schema`), the templates (`scope`, `templates`), and the order of the output (`manifest`).
 
-#![allow(dead_code)]
-
 mod about;
 mod cache;
 mod capabilities;
@@ -23,6 +21,9 @@ mod schema;
 mod scope;
 mod set;
 mod templates;
+#[cfg(test)]
+mod tests;
+mod unused;
 mod usage;
 mod values;
 
@@ -33,9 +34,11 @@ pub use chart::{CHART_FILE, Chart};
 pub use folder::ChartPath;
 pub use manifest::{Manifest, Purpose, Rendered};
 pub use release::{HelmOptions, Release, name_from_template};
+pub use scope::VALUES_LABEL;
 pub use set::SetGrammar;
+pub use unused::idle_values;
 pub use usage::Usage;
-pub use values::{Values, merged_values};
+pub use values::{Values, merged_values, quoted};
 
 use crate::files::Reader;
 use crate::sources::Sources;

@@ -9,7 +9,7 @@ use crate::trace::Result;
 use crate::yaml::{Node, Scalar};
 
 /// The label of a release's values in histories.
-pub(super) const VALUES_LABEL: &str = "Values";
+pub const VALUES_LABEL: &str = "Values";
 
 pub(super) struct Scopes {
     /// For each chart, parents first.
@@ -110,13 +110,13 @@ fn about_chart(chart: &Installed, is_root: bool) -> Node {
         ("Maintainers", list(root, "maintainers", |item| Node::map_of(texts(item, MAINTAINER), item.at))),
         ("Deprecated", root.get("deprecated").cloned().unwrap_or(boolean(false))),
         ("Annotations", Node::map_of(annotations, None)),
-        ("Dependencies", Node::list(chart.dependencies.iter().map(about_dependency).collect(), None)),
+        ("Dependencies", Node::list(chart.dependencies.iter().map(|own| about_dependency(chart, own)).collect(), None)),
         ("IsRoot", boolean(is_root)),
     ];
     Node::map_of(texts(root, TEXTS).chain(others), root.at)
 }
 
-fn about_dependency(dependency: &Dependency) -> Node {
+fn about_dependency(chart: &Installed, dependency: &Dependency) -> Node {
     const TEXTS: &[(&str, &str)] =
         &[("Version", "version"), ("Repository", "repository"), ("Condition", "condition"), ("Alias", "alias")];
     let node = &dependency.node;
@@ -125,9 +125,9 @@ fn about_dependency(dependency: &Dependency) -> Node {
         Node::map_of([("child", Node::string(child, item.at)), ("parent", Node::string(parent, item.at))], item.at)
     };
     let others = [
-        ("Name", Node::string(dependency.label().clone(), node.at)),
+        ("Name", Node::string(chart.name_of(dependency).clone(), node.at)),
         ("Tags", list(node, "tags", |tag| string_node(Some(tag)))),
-        ("Enabled", boolean(true)),
+        ("Enabled", boolean(chart.is_switched)),
         ("ImportValues", list(node, "import-values", import)),
     ];
     Node::map_of(texts(node, TEXTS).chain(others), node.at)

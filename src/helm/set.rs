@@ -146,7 +146,8 @@ impl Parser<'_> {
     /// What was known of the whole text, such as that it is a secret, holds for each value in it.
     fn with_history(&self, leaf: Node) -> Node {
         let inherited = stack(&Node { write: self.text.write.clone(), ..leaf.clone() }, None, &self.pen);
-        if self.text.write.is_some() { self.pen.record(Some(inherited), leaf, &[]) } else { inherited }
+        let is_marked = inherited.last_step().cause.is_some_and(|cause| cause.action == self.pen.cause().action);
+        if is_marked { inherited } else { self.pen.record(Some(inherited), leaf, &[]) }
     }
 
     fn json(&mut self) -> Result<Node> {

@@ -11,7 +11,7 @@ use super::dependencies::{Installed, Switches};
 use super::folder::ChartFile;
 use super::functions::{LANGUAGE, NO_VALUE, VALUES};
 use super::scope::Scopes;
-use super::{Chart, HelmContext, Manifest, Release, Rendered, Usage, Values, manifest, merged_values, schema};
+use super::{Chart, HelmContext, Manifest, Release, Rendered, Usage, Values, manifest, merged_values, schema, usage};
 use crate::template::{Chance, GoValue, InputId, Reading, Run, Skipped, Template, Trace, TracedText, text_of_bytes};
 use crate::trace::{FileId, Result};
 use crate::yaml::{FieldPath, Node};
@@ -88,7 +88,16 @@ pub(super) fn render(context: HelmContext, chart: &Arc<Chart>, release: &Release
     let printed: Vec<Arc<Printed>> = now.printed.iter().flatten().cloned().collect();
     let mut manifests = if release.include_crds { manifest::definitions(context, &charts)? } else { Vec::new() };
     manifests.extend(manifest::in_install_order(printed.iter().flat_map(|printed| &printed.manifests), release));
-    let usage = Usage::new(&top, given, values, switches, printed, trace);
+    let usage = Usage {
+        release: release.checked_name()?.text().into(),
+        defaults: coalesce(&top, Node::map(Vec::new(), None), Nulls::Keep).unwrap_or_else(|_| top.defaults.clone()),
+        charts: usage::charts_of(&top),
+        read: usage::places_read(&printed, &switches, trace),
+        values,
+        given,
+        switches,
+        printed,
+    };
     if context.options.chance == Chance::Stable {
         context.cache.renders.add(key, Arc::new(now));
     }

@@ -71,6 +71,7 @@ pub(super) fn stamped(tree: &Node, pen: &Pen) -> Result<Node> {
     let shared = pen.record(None, Node::null(None), &[]).write;
     Ok(rebuilt(tree, &|leaf| match leaf.write {
         None => Node { write: shared.clone(), ..leaf.clone() },
+        Some(_) if leaf.versions().all(|version| version.write.is_some()) => leaf.clone(),
         Some(_) => stack(leaf, None, pen),
     }))
 }
@@ -141,6 +142,6 @@ pub(super) fn to_json(node: &Node) -> serde_json::Value {
 }
 
 /// A string that is one by any version of YAML.
-pub(super) fn quoted(text: &str) -> Scalar {
+pub fn quoted(text: &str) -> Scalar {
     Scalar::new(text, Tag::Str, yaml::Style::Double)
 }

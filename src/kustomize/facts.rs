@@ -28,6 +28,8 @@ pub struct Log {
     pub effects: Vec<Effect>,
     pub replacements: Vec<Variable>,
     pub removed: Vec<RemovedObject>,
+    /// What became of the values of its charts.
+    pub releases: Vec<Arc<crate::helm::Usage>>,
     /// Its bases and components, and the folders of its plugins' settings.
     pub included: Vec<Arc<Log>>,
 }

@@ -42,6 +42,8 @@ pub struct Kustomization {
     /// With `bases` after them.
     pub(super) resources: Vec<Text>,
     pub(super) components: Vec<Text>,
+    /// Objects that it works on besides its resources, which keep their histories.
+    pub given: Vec<crate::objects::Object>,
     pub(super) sort: Option<Order>,
     pub(super) metadata: BuildMetadata,
 }
@@ -69,6 +71,7 @@ impl Kustomization {
         Ok(Self {
             file,
             editor: None,
+            given: Vec::new(),
             is_component,
             resources: [fields.texts("resources")?, fields.texts("bases")?].concat(),
             components: fields.texts("components")?,

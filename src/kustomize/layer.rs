@@ -88,6 +88,7 @@ impl Layer<'_> {
             effects: Vec::new(),
             replacements: Vec::new(),
             removed: Vec::new(),
+            releases: Vec::new(),
             included: Vec::new(),
         }
     }

@@ -26,6 +26,9 @@ pub struct Options {
     pub managed_by_label: bool,
     /// Refuses helm charts and plugins outright, where otherwise the user could consent to them.
     pub builtins_only: bool,
+    /// Refuses helm charts, as `kustomize build` does without `--enable-helm`.
+    pub refuses_charts: bool,
+    /// Lets another kustomize run helm.
     pub enable_helm: bool,
     pub helm: crate::helm::HelmOptions,
     pub enable_plugins: bool,
@@ -43,7 +46,6 @@ pub struct Options {
 pub struct Host<'a> {
     pub consent: &'a Consent,
     pub sources: &'a Sources,
-    #[allow(dead_code)]
     pub charts: &'a crate::helm::ChartCache,
     pub cancel: &'a Cancel,
 }

@@ -129,8 +129,7 @@ impl<'a> Job<'a> {
 
     /// The version of Kubernetes that charts see, if the flags or the settings name one.
     pub fn kube_version(&self) -> Option<String> {
-        let flags = &self.session.flags;
-        flags.kustomize.helm.kube_version.clone().or(flags.kube_version.clone()).or(self.target_settings().kube_version)
+        self.session.flags.kustomize.helm.kube_version.clone().or(self.target_settings().kube_version)
     }
 
     /// The flags and this target's settings together, and the settings that made a difference.
@@ -138,6 +137,7 @@ impl<'a> Job<'a> {
         let mut options = self.session.flags.kustomize.clone();
         let settings = self.target_settings();
         let mut used = Vec::new();
+        options.helm.kube_version = self.kube_version();
         if !options.auto_vars && settings.auto_vars == Some(true) {
             options.auto_vars = true;
             used.push("autoVars");

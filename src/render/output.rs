@@ -26,8 +26,7 @@ pub struct Output {
     pub removed: Vec<RemovedObject>,
     /// From each kustomize build that took part.
     pub facts: Vec<Arc<Facts>>,
-    /// What became of the values of each chart that the renderer itself installed.
-    #[allow(dead_code)]
+    /// What became of the values of each chart that took part.
     pub releases: Vec<Arc<crate::helm::Usage>>,
     /// The renderer's own variables. [`super::variables`] adds those of kustomize and Kubernetes.
     pub variables: Vec<Variable>,
@@ -36,8 +35,6 @@ pub struct Output {
     /// Targets that only rendering reveals, such as the Flux Kustomizations among the objects. One for the rendered
     /// target itself replaces the outline that discovery gave.
     pub outlines: Vec<Outline>,
-    /// Targets that it deploys and that the tree leaves out for want of a flag. `fetch` renders them too.
-    pub unlisted: Vec<Target>,
     /// Whether it read the objects that were handed to it.
     pub read_input: bool,
     /// The settings that changed this output, in words, for `build` to name.
@@ -70,7 +67,15 @@ impl Render {
 impl From<Build> for Output {
     fn from(build: Build) -> Self {
         let findings = build.facts.vars.warnings();
-        Self { objects: build.objects, removed: build.removed, findings, facts: vec![build.facts], ..Self::default() }
+        let releases = build.facts.logs().into_iter().flat_map(|log| log.releases.iter().cloned()).collect();
+        Self {
+            objects: build.objects,
+            removed: build.removed,
+            findings,
+            releases,
+            facts: vec![build.facts],
+            ..Self::default()
+        }
     }
 }
 

@@ -28,27 +28,6 @@ pub fn read_printed(job: &Job, program: &str, stdout: &[u8]) -> Result<Manifests
     job.manifests(&file)
 }
 
-/// The `# Source:` comments of helm's output, each with its line.
-pub struct Templates(Vec<(u32, String)>);
-
-impl Templates {
-    pub fn in_output(stdout: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(stdout);
-        Self(
-            (1..)
-                .zip(text.lines())
-                .filter_map(|(number, line)| Some((number, line.strip_prefix("# Source: ")?.into())))
-                .collect(),
-        )
-    }
-
-    /// The template that printed a document of that output.
-    pub fn of(&self, document: &Node) -> &str {
-        let above = self.0.partition_point(|(line, _)| document.at.is_some_and(|at| *line < at.line));
-        self.0[..above].last().map_or("", |(_, template)| template)
-    }
-}
-
 /// Writes a file into a temporary tree. Git revisions and mounts carry no modes, so those come from the disk.
 pub fn stage(tree: &TempTree, name: &Path, file: &File) -> Result<()> {
     let path = tree.write(name, &file.bytes)?;

@@ -21,7 +21,7 @@ pub(super) fn download_file(transfer: &Transfer, address: &Address) -> Result<Re
     let (name, file) = (address.shown().to_owned(), file_name(address));
     let tree = key(&format!("file\0{name}\0{}", download.sha256));
     transfer.place.make_tree(&tree, |dir| fs::rename(&download.path, dir.join(file)).map_err(cannot_write))?;
-    Ok(Record { name, revision: download.sha256[..7].into(), tree, file: Some(file.into()) })
+    Ok(Record { name, revision: download.sha256[..7].into(), tree, file: Some(file.into()), hash: None })
 }
 
 pub(super) fn download(transfer: &Transfer, address: &Address, sha256: Option<&str>) -> Result<Record> {
@@ -38,7 +38,7 @@ pub(super) fn download(transfer: &Transfer, address: &Address, sha256: Option<&s
         }
         outcome => outcome,
     })?;
-    Ok(Record { name, revision, tree, file: None })
+    Ok(Record { name, revision, tree, file: None, hash: None })
 }
 
 fn file_name(address: &Address) -> &str {

@@ -28,6 +28,9 @@ pub(super) struct Record {
     /// For a request that gives one file, its name in the tree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The whole commit or digest, in hex. Older records lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
 }
 
 pub(super) struct Cache {

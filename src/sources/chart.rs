@@ -30,7 +30,7 @@ pub(super) fn download(
         let name = format!("{full_name}@{version}");
         let tree = key(&format!("chart\0{name}\0{digest}"));
         transfer.place.make_tree(&tree, |dir| unpack(&download()?.path, dir, Layout::Chart))?;
-        Ok(Record { name, revision: version.to_owned(), tree, file: None })
+        Ok(Record { name, revision: version.to_owned(), tree, file: None, hash: None })
     };
 
     if address.url.starts_with("oci://") {

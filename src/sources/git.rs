@@ -77,7 +77,7 @@ impl Wanted {
         };
         let name = format!("{}@{label}", address.name());
         let tree = key(&format!("git\0{name}\0{}\0{submodules}", self.commit));
-        Record { name, revision: label, tree, file: None }
+        Record { name, revision: label, tree, file: None, hash: Some(self.commit.clone()) }
     }
 }
 

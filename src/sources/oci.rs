@@ -45,7 +45,8 @@ pub(super) fn download(
     let name = format!("{}@{revision}", address.name());
     let tree = key(&format!("oci\0{name}\0{digest}\0{}", layer.identity()));
     transfer.place.make_tree(&tree, |dir| fill(&mut registry, &manifest, layer, dir))?;
-    Ok(Record { name, revision: if *layer == Layer::None { digest } else { revision }, tree, file: None })
+    let hash = digest.strip_prefix("sha256:").map(String::from);
+    Ok(Record { hash, name, revision: if *layer == Layer::None { digest } else { revision }, tree, file: None })
 }
 
 /// The tag or digest to ask the registry for.

@@ -53,6 +53,8 @@ pub struct Fetched {
     pub path: PathBuf,
     /// `repository@revision`, as places show it.
     pub name: String,
+    /// The commit or digest in hex, where it is known.
+    pub hash: Option<String>,
     revision: String,
 }
 
@@ -175,7 +177,7 @@ impl Sources {
         let tree = cache.tree(&record.tree);
         let path = record.file.map_or(tree.clone(), |file| tree.join(file));
         name_tree(&path, &record.name);
-        Ok(Fetched { path, name: record.name, revision: record.revision })
+        Ok(Fetched { path, name: record.name, hash: record.hash, revision: record.revision })
     }
 
     fn download(&self, request: &Request, source: &str, transfer: &Transfer, old: Option<Record>) -> Result<Record> {

@@ -6,7 +6,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::history::Historian;
 use super::origin::Derivation;
-use super::{InputId, Origin, Trace};
+use super::{InputId, Origin, Role, Trace};
 use crate::secrets;
 use crate::trace::{Condition, Observation, Place, count};
 use crate::yaml::{Segment, Typed};
@@ -47,12 +47,17 @@ impl Trace {
         let roots = self.roots(guard.tested?);
         let inputs = roots.inputs.iter().filter(|(id, _)| self.parent(*id).is_some());
         let set = inputs.map(|(id, _)| self.observe(*id, guard.site));
-        let unset = roots.missing.iter().map(|missing| {
+        let unset = roots.missing.iter().filter(|missing| self.lacks_setting(**missing)).map(|missing| {
             let at = self.removed_at(*missing);
             let state = if at.is_some() { "is null" } else { "is not set" };
-            Observation { name: self.name(*missing).to_string(), state: state.into(), at }
+            Observation { name: self.name(*missing).to_string(), state: state.into(), at, is_setting: true }
         });
-        let outside = roots.outside.map(|reason| Observation { name: "that".into(), state: reason.into(), at: None });
+        let outside = roots.outside.map(|reason| Observation {
+            name: "that".into(),
+            state: reason.into(),
+            at: None,
+            is_setting: false,
+        });
         let mut found: Vec<_> = set.chain(unset).chain(outside).take(MOST_OBSERVED).collect();
         found.dedup();
         (!found.is_empty()).then(|| Condition { at: self.place(guard.site), found, outer: None })
@@ -75,7 +80,18 @@ impl Trace {
             None if node.is_list() => format_smolstr!("has {}", count(node.items().len(), "item")),
             None => format_smolstr!("has {}", count(node.entries().len(), "key")),
         };
-        Observation { name: self.name(Origin::of_input(id)).to_string(), state, at: node.at }
+        Observation {
+            name: self.name(Origin::of_input(id)).to_string(),
+            state,
+            at: node.at,
+            is_setting: self.inputs[id as usize].role == Role::Setting,
+        }
+    }
+
+    /// Whether a key was looked for among settings, and not in a map that templates keep for themselves.
+    pub(super) fn lacks_setting(&self, missing: Origin) -> bool {
+        let Some(Derivation::Missing(parent, _)) = self.derivation(missing) else { return false };
+        parent.input().is_some_and(|id| self.inputs[id as usize].role == Role::Setting)
     }
 
     /// The null that took away a key which a template looked for.

@@ -12,12 +12,22 @@ use crate::yaml::Node;
 impl Trace {
     /// The YAML documents in a text. `layer` is the layer of the templates' own steps.
     pub fn load(&self, text: &TracedText, layer: FileId) -> Result<Vec<Node>> {
-        self.load_part(text, 0..text.len(), layer)
+        self.load_at(text, Positions::new(text.as_str(), 0), 0..text.len(), layer)
     }
 
-    /// Like [`Self::load`], for some of a text's bytes.
+    /// Like [`Self::load`], for some of a text's bytes with a line break after them.
     pub fn load_part(&self, text: &TracedText, range: Range<usize>, layer: FileId) -> Result<Vec<Node>> {
-        let positions = Positions::new(text.as_str(), range.clone());
+        let part = [&text.as_str()[range.clone()], "\n"].concat();
+        self.load_at(text, Positions::new(&part, range.start), range, layer)
+    }
+
+    fn load_at(
+        &self,
+        text: &TracedText,
+        positions: Positions,
+        range: Range<usize>,
+        layer: FileId,
+    ) -> Result<Vec<Node>> {
         let mut historian = Historian::new(self, text, layer);
         let mut documents = positions.load().map_err(|problem| self.in_template(problem, &positions, &historian))?;
         let starts: Vec<usize> = documents.iter().map(|document| positions.offset(document.at)).collect();
@@ -52,7 +62,7 @@ impl Trace {
         for (id, _) in roots.inputs.iter().take(3) {
             problem = problem.related(self.node(*id).at, format!("{} is set here", self.source(*id).field));
         }
-        let shown = &historian.text.as_str()[line];
+        let shown = historian.text.as_str().get(line).unwrap_or_default();
         let may_be_secret = self.is_secret(&roots) || positions.text.contains("kind: Secret");
         let shown = if may_be_secret { secrets::MASK } else { &shown[..shown.floor_char_boundary(LONGEST)] };
         problem.hints.insert(0, format!("line {} of the output is: {shown}", place.line));

@@ -19,9 +19,8 @@ pub(super) struct Positions<'a> {
 }
 
 impl<'a> Positions<'a> {
-    pub fn new(whole: &'a str, range: Range<usize>) -> Self {
-        let text = &whole[range.clone()];
-        Self { text, start: range.start, lines: Lines::of(text) }
+    pub fn new(text: &'a str, start: usize) -> Self {
+        Self { text, start, lines: Lines::of(text) }
     }
 
     pub fn load(&self) -> Result<Vec<Node>> {

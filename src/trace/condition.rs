@@ -23,6 +23,8 @@ pub struct Observation {
     /// Such as `= false` or `is not set`. It never quotes a value that may be a secret.
     pub state: SmolStr,
     pub at: Option<Place>,
+    /// Whether a user can set it, as opposed to a fact such as the version of Kubernetes.
+    pub is_setting: bool,
 }
 
 /// A field that a template would have printed, but for a condition.
@@ -36,6 +38,19 @@ pub struct Omission {
 }
 
 impl Condition {
+    /// What would turn it the other way, if it read a value that can be set.
+    pub fn remedy(&self) -> Option<String> {
+        let steps = self.found.iter().filter(|found| found.is_setting).take(3).map(
+            |Observation { name, state, .. }| match state.as_str() {
+                "= false" => format!("set {name} to true"),
+                "= true" => format!("set {name} to false"),
+                "is not set" | "is empty" | "is null" => format!("set {name}"),
+                _ => format!("change {name}"),
+            },
+        );
+        Some(steps.collect::<Vec<_>>().join(", or ")).filter(|steps| !steps.is_empty())
+    }
+
     /// This one and those around it, innermost first.
     pub fn chain(&self) -> impl Iterator<Item = &Condition> {
         std::iter::successors(Some(self), |condition| condition.outer.as_deref())

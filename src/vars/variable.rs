@@ -17,6 +17,8 @@ pub enum Kind {
     Flux,
     JsonnetExternal,
     JsonnetArgument,
+    /// A value of a Helm chart.
+    ChartValue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,6 +96,7 @@ impl Kind {
             Self::Flux => "flux",
             Self::JsonnetExternal => "ext-var",
             Self::JsonnetArgument => "top-level-arg",
+            Self::ChartValue => "value",
         }
     }
 }

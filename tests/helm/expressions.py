@@ -99,7 +99,7 @@ def tree(chance: random.Random, depth: int, shape: str = ""):
     if shape == "list":
         return [tree(chance, depth - 1) for _ in range(chance.randrange(4))]
     if shape == "map":
-        return {key: tree(chance, depth - 1) for key in chance.sample(KEYS[:5] * 1 + KEYS[5:][: chance.randrange(6)], chance.randrange(5))}
+        return {key: tree(chance, depth - 1) for key in chance.sample(KEYS[:5] + KEYS[5:][: chance.randrange(6)], chance.randrange(5))}
     return chance.choice([chance.choice(STRINGS)] * 6 + [0, 1, -2, 2.5, 12345678, 1e21, 0.00001, True, False, None])
 
 

@@ -173,7 +173,7 @@ fn the_built_in_library_does_what_kubecfgs_does() {
         &refusal("kubecfg.validateJSONSchema({}, {required: ['a']})"),
         &["missing properties 'a'", "main.jsonnet:2:"],
     );
-    assert_says(&refusal("kubecfg.parseHelmChart([], 'r', 'n', {})"), &["needs your consent: helm template r"]);
+    assert_says(&refusal("kubecfg.parseHelmChart([], 'r', 'n', {})"), &["archive"]);
 }
 
 #[test]
@@ -223,11 +223,11 @@ fn the_result_is_that_of_the_reference_evaluator() {
 
 #[test]
 #[ignore = "needs helm"]
-fn real_helm_renders_a_chart_archive() {
+fn a_chart_that_helm_packaged_renders() {
     let repo = Repo::example("pipelines");
     Run::of(repo.command("helm").args(["package", "search/chart"])).success();
     let call = "(import 'kubecfg.libsonnet').parseHelmChart(importbin 'search-0.1.0.tgz', 'r', 'books', {replicas: 7})";
     repo.write("main.jsonnet", format!("{call}['search/templates/deployment.yaml']"));
-    let deployment = &objects(&repo, "main.jsonnet --enable-helm")[0];
+    let deployment = &objects(&repo, "main.jsonnet")[0];
     assert_eq!((&deployment["spec"]["replicas"], text(&deployment["metadata"]["namespace"])), (&7.into(), "books"));
 }

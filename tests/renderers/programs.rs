@@ -34,7 +34,7 @@ fn repo_with(steps: &str) -> Repo {
     let repo = Repo::new("");
     repo.write("app.yaml", app(&format!("{FETCH}{steps}")));
     repo.write("login.yaml", LOGIN);
-    for name in ["ytt", "kbld", "helm", "cue", "sops"] {
+    for name in ["ytt", "kbld", "cue", "sops"] {
         repo.write_program(&format!("bin/{name}"), RECORDER);
     }
     repo
@@ -72,11 +72,7 @@ fn ytt_gets_the_controllers_command_line() {
 }
 
 #[test]
-fn helm_and_cue_get_the_controllers_command_lines() {
-    let helm = repo_with("- helmTemplate: {kubernetesVersion: {version: 1.30.0}, valuesFrom: [{path: values.yaml}]}");
-    let line =
-        "template shop $TMP/root --namespace team --include-crds --kube-version 1.30.0 --values $TMP/root/values.yaml";
-    assert_eq!(recorded(&helm, "helm"), format!("{line}\nsize: 1"));
+fn cue_gets_the_controllers_command_line() {
     let cue = repo_with("- cue: {inputExpression: 'in:', outputExpression: out, valuesFrom: [{path: values.yaml}]}");
     assert_eq!(recorded(&cue, "cue"), "export --out yaml . --path in: $TMP/root/values.yaml --expression out\nsize: 1");
 }
@@ -118,7 +114,7 @@ fn what_stands_in_a_steps_way_is_named() {
     assert_says(&without_path.refusal(), &["`kbld` is not installed", "app.yaml:18"]);
     for (steps, said) in [
         ("- ytt: {valuesFrom: [{secretRef: {name: absent}}]}", "Secret/absent is not in the repository"),
-        ("- helmTemplate: {name: --post-renderer=x}", "may not start with a dash"),
+        ("- cue: {paths: [--inject=x]}", "may not start with a dash"),
         ("- ytt: {inline: {paths: {../x: ''}}}", "leads out of its folder"),
     ] {
         assert_says(&run_with_bin(&repo_with(steps), "build app.yaml:shop --allow-exec").refusal(), &[said]);
@@ -129,13 +125,12 @@ fn what_stands_in_a_steps_way_is_named() {
 }
 
 #[test]
-#[ignore = "needs helm"]
-fn real_helm_feeds_kustomize() {
+fn a_chart_feeds_kustomize() {
     let repo = Repo::example("pipelines");
-    let deployment = &objects(&repo, ".overlens.yaml:search --enable-helm")[0];
+    let deployment = &objects(&repo, ".overlens.yaml:search")[0];
     assert_eq!((&deployment["spec"]["replicas"], text(&deployment["metadata"]["namespace"])), (&2.into(), "books"));
-    let why = repo.run("why .overlens.yaml:search Deployment/search spec.replicas --enable-helm").success();
-    assert_says(&why, &[".overlens.yaml:5", "helmTemplate search/templates/deployment.yaml"]);
+    let why = repo.run("why .overlens.yaml:search Deployment/search spec.replicas").success();
+    assert_says(&why, &["search/chart/templates/deployment.yaml:", "▶ value"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 use super::{DEEPEST_SOURCE, Subject, leaves};
 use crate::explain::{Explainer, History, WhyStep};
 use crate::objects::Object;
-use crate::trace::Place;
+use crate::trace::{Condition, Place};
 use crate::yaml::{FieldPath, to_json};
 
 pub(super) fn write(mut out: impl Write, explainer: Explainer, subject: &Subject) -> io::Result<()> {
@@ -54,10 +54,27 @@ fn step(explainer: Explainer, step: &WhyStep, depth: usize) -> Json {
     if !step.detail.is_empty() {
         add("detail", step.detail.as_str().into());
     }
+    if let Some(innermost) = &step.condition {
+        add("conditions", innermost.chain().map(condition).collect());
+    }
     if !step.sources.is_empty() && depth < DEEPEST_SOURCE {
         let follow = |link| element(explainer, explainer.owner(link), &explainer.follow(link), depth + 1);
         add("sources", step.sources.iter().map(follow).collect());
     }
+    keys.into()
+}
+
+fn condition(condition: &Condition) -> Json {
+    let found = condition.found.iter().map(|found| {
+        let mut keys = Map::from_iter([
+            ("name".into(), found.name.as_str().into()),
+            ("state".into(), found.state.as_str().into()),
+        ]);
+        keys.extend(place(found.at));
+        Json::from(keys)
+    });
+    let mut keys = place(condition.at);
+    keys.insert("found".into(), found.collect());
     keys.into()
 }
 

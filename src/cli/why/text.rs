@@ -39,6 +39,7 @@ pub(super) fn write(out: impl Write, explainer: Explainer, excerpts: &Excerpts, 
         Subject::Branch(object, history) => {
             writeln!(printer.out, "{}  {BOLD}{}{BOLD:#}\n", escaped(&history.object), escaped(&history.field))?;
             printer.table(&history.steps, &LayerNames::of(object), 0, Marks::None)?;
+            printer.conditions(history)?;
             printer.heading("Fields")?;
             printer.fields(object, &history.field)?;
         }
@@ -59,6 +60,7 @@ impl<W: Write> Printer<'_, W> {
         let gap = if history.field.0.is_empty() { "" } else { "  " };
         writeln!(self.out, "{}{gap}{}\n", escaped(&history.object), title(history, LONG_VALUE))?;
         self.table(&history.steps, &LayerNames::of(object), 0, Marks::Winner(0))?;
+        self.conditions(history)?;
         let place = history.steps.last().and_then(|step| step.place);
         let Some((place, mut excerpt)) = place.and_then(|place| Some((place, excerpts.around(place, 2, 1)?))) else {
             return Ok(());
@@ -78,6 +80,9 @@ impl<W: Write> Printer<'_, W> {
         let (biography, layers) = (self.explainer.biography(object), LayerNames::of(object));
         writeln!(self.out, "{BOLD}{}{BOLD:#}\n", escaped(object.id()))?;
         self.table(&biography.steps, &layers, 0, Marks::None)?;
+        if let Ok(whole) = self.explainer.field(object, &FieldPath::default()) {
+            self.conditions(&whole)?;
+        }
         if biography.names.len() > 1 {
             self.heading("Names")?;
             self.table(&biography.names, &layers, 0, Marks::None)?;
@@ -99,6 +104,18 @@ impl<W: Write> Printer<'_, W> {
         self.fields(object, &FieldPath::default())
     }
 
+    fn conditions(&mut self, history: &History) -> io::Result<()> {
+        for (index, condition) in history.conditions().into_iter().enumerate() {
+            writeln!(
+                self.out,
+                "  {DIM}{}{DIM:#} {}",
+                if index == 0 { "present because" } else { "            and" },
+                escaped(condition)
+            )?;
+        }
+        Ok(())
+    }
+
     fn heading(&mut self, text: &str) -> io::Result<()> {
         writeln!(self.out, "\n{BOLD}{text}{BOLD:#}")
     }
@@ -111,7 +128,7 @@ impl<W: Write> Printer<'_, W> {
         {
             write!(self.out, "  {}", title(history, SHORT_VALUE))?;
             match &history.steps[..] {
-                [only] if only.action == Action::Defined => {
+                [only] if matches!(only.action, Action::Defined | Action::Template) && only.sources.is_empty() => {
                     writeln!(self.out, "  {PLACE}{}{PLACE:#}", place_text(only.place))?
                 }
                 steps => {

@@ -54,11 +54,14 @@ fn substituted(node: &Node) -> bool {
 fn parts(list: &[Variable], object: &Object, field: &FieldPath) -> Option<Vec<Part>> {
     let is_here = |usage: &Use| usage.object == *object.id() && usage.field == *field;
     let parts = list.iter().enumerate().filter_map(|(index, variable)| {
-        let usage = variable.uses.iter().position(is_here)?;
+        // Why tells the whole of what a template did.
+        let usage = variable.uses.iter().position(is_here).filter(|_| variable.kind != Kind::ChartValue)?;
         let written = match variable.kind {
             Kind::Var | Kind::Auto | Kind::Runtime => format!("$({})", variable.name),
             Kind::Flux => format!("${{{}}}", variable.name),
-            Kind::Replacement | Kind::JsonnetExternal | Kind::JsonnetArgument => variable.name.clone(),
+            Kind::Replacement | Kind::JsonnetExternal | Kind::JsonnetArgument | Kind::ChartValue => {
+                variable.name.clone()
+            }
         };
         Some(Part { written, variable: index, usage })
     });

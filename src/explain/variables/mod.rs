@@ -1,6 +1,7 @@
 //! Every variable of a render, worked out on demand from its objects, their histories and the builds' facts.
 
 mod automatic;
+mod chart_values;
 mod declared;
 mod emit;
 mod field;
@@ -35,6 +36,7 @@ impl Variables {
             output.facts.iter().filter_map(|facts| facts.vars.automatic.as_ref()).flat_map(automatic::variables),
         );
         list.extend(replacements::variables(output));
+        list.extend(chart_values::variables(output));
         list.extend_from_slice(&output.variables);
         list.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
         if !reveal {

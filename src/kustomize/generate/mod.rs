@@ -34,6 +34,11 @@ impl Generated {
 
 pub trait Generator {
     fn generate(&self, layer: &Layer) -> Result<Vec<Generated>>;
+
+    /// For a generator that has more to tell than its objects.
+    fn generate_with_log(&self, layer: &Layer, _log: &mut super::Log) -> Result<Vec<Generated>> {
+        self.generate(layer)
+    }
 }
 
 /// A generator or transformer, with the entry that asks for it and the origin that `buildMetadata` gives it.
@@ -44,6 +49,9 @@ pub struct Configured<T: ?Sized> {
 }
 
 pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
+    for object in &layer.kustomization.given {
+        absorb::absorb(layer, state, Generated::new(object.clone()))?;
+    }
     let fields = layer.kustomization.fields();
     let options = GeneratorOptions::parse(fields, "generatorOptions")?;
     let mut generators: Vec<Configured<dyn Generator>> = Vec::new();
@@ -58,8 +66,8 @@ pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
         }
     }
     for mut chart in Chart::all_of(layer)? {
-        if chart.namespace.is_empty() {
-            chart.namespace = layer.helm_namespace();
+        if chart.namespace.is_none() {
+            chart.namespace = layer.chain().find_map(|layer| layer.kustomization.fields().text("namespace").ok()?);
             state.charts_took_namespace = true;
         }
         let origin = Origin::of_builtin(layer, "HelmChartInflationGenerator");
@@ -68,7 +76,7 @@ pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
     generators.extend(plugins::generators(layer, state)?);
 
     for Configured { entry, origin, plugin } in generators {
-        for mut generated in plugin.generate(layer).through(entry)? {
+        for mut generated in plugin.generate_with_log(layer, &mut state.log).through(entry)? {
             if let Some(origin) = origin.as_ref().filter(|_| !metadata::has_origin(&generated.object)) {
                 metadata::set_origin(&mut generated.object, origin, layer, entry)?;
             }

@@ -76,6 +76,14 @@ impl<'a> Cluster<'a> {
         key::is_kustomization(kustomization).then(|| working_tree::deployed_dir(root, kustomization))
     }
 
+    /// The folder of a HelmRelease's chart, if its source is a local folder.
+    pub fn local_chart(&self, release: &Object) -> Option<PathBuf> {
+        let spec = key::spec(release).dig(&["chart", "spec"])?;
+        let key = Key::referred(spec.get("sourceRef")?, release);
+        let root = self.tree.folder_for(&key, self.index.get(&key).first())?;
+        Some(key::clamp(root, spec.text_at(&["chart"])))
+    }
+
     /// Whether a Kustomization's source includes others.
     pub fn has_includes(&self, kustomization: &Object) -> bool {
         let sources = self.index.get(&working_tree::source_of(kustomization));

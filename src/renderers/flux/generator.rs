@@ -9,13 +9,13 @@ use regex::Regex;
 use super::ignore::Exclusion;
 use super::key::{self, Key};
 use super::source::{Artifact, Composer, undefined};
-use super::values;
 use crate::exec::fingerprint;
 use crate::files::{Entry, File, Files, Memory, Mounts, SharedFiles, Unwatched};
+use crate::helm::{Values, merged_values};
 use crate::objects::Object;
 use crate::sources::files_of_tarball;
 use crate::trace::{Code, FileId, OrAt, Problem, Result, display_path, name_tree};
-use crate::yaml::{Dialect, Node, emit, load};
+use crate::yaml::{Node, Scalar, emit};
 
 /// The values of a `pathPattern`'s `{name}` parts, for one folder that it matches.
 type Captures = Vec<(String, String)>;
@@ -166,11 +166,13 @@ impl<'a> Staging<'_, 'a> {
                 listing.iter().try_for_each(|(name, _)| self.merge(files, &from.join(name), &at.join(name)))?;
             }
             (Entry::File, Entry::File) => {
-                let document = |files: &dyn Files, path: &Path| {
-                    let file = files.read(path).map_err(|error| error.problem(path))?;
-                    values::as_values(load(&file, Dialect::FirstDocument)?)
+                let read = |files: &dyn Files, path: &Path| files.read(path).map_err(|error| error.problem(path));
+                let layers = [Values::File(read(&self.mounts, at)?), Values::File(read(&**files, from)?)];
+                let merged = merged_values(self.composer.scope.job.helm(), &layers)?;
+                let retype = &mut |leaf: &Node| {
+                    Some(Node::scalar(Scalar::from_typed(&leaf.as_scalar()?.typed_as_setting()), None))
                 };
-                let merged = values::merge(document(&self.mounts, at)?, &document(&**files, from)?);
+                let merged = merged.map_scalars(retype).unwrap_or(merged);
                 let mut memory = Memory::default();
                 memory.write(at, emit(&merged));
                 self.mounts.mount(at, Arc::new(Unwatched(memory, self.composer.scope.job.files)), at);

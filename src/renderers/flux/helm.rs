@@ -1,64 +1,66 @@
-//! A HelmRelease, rendered by the real helm.
+//! A HelmRelease, as helm-controller installs it.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use super::key::{self, HELM_GROUP};
 use super::scope::Scope;
 use super::{apply, chart, finish, top, values};
-use crate::exec::{Command, TempTree, fingerprint};
-use crate::files::{File, Files, Memory, Reader};
+use crate::exec::fingerprint;
+use crate::files::{Memory, Reader};
+use crate::helm::{self, Purpose, Release};
 use crate::kustomize::Kustomization;
-use crate::objects::{Object, read_objects};
+use crate::objects::Object;
 use crate::render::Output;
-use crate::secrets::Tracker;
-use crate::trace::{Action, Cause, FileId, OrAt, Place, Result};
-use crate::yaml::{Dialect, Node, Write, emit, load};
+use crate::trace::{OrAt, Result};
+use crate::yaml::Node;
 
 const MAX_RELEASE_NAME: usize = 53;
 
 pub fn render<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
-    let (job, root) = (&scope.job, Path::new(chart::ROOT));
-    let chart = chart::of(scope, release)?;
-    let values = values::of(scope, release)?;
-    let folder = TempTree::new()?;
-    let chart_dir = scope.explain(folder.copy(&chart, root, "chart", root))?;
-    let command = command(scope, release, &chart_dir).showing(folder.path(), "$TMP").stdin(emit(&values.tree));
-    if !job.session.flags.kustomize.enable_helm {
-        let allowed = job.session.consent.check(&command);
-        allowed.map_err(|problem| problem.at(release.place()).hint("--enable-helm allows helm alone"))?;
-    }
-    let printed = command.run_until(&|| job.cancel.is_cancelled()).or_at(release.place())?.stdout;
+    let chart = scope.explain(chart::of(scope, release))?;
+    let rendered = helm::render(scope.job.helm(), &chart, &settings(scope, release)?)?;
+    let mut output = Output { releases: Vec::from_iter(rendered.usage.clone()), ..Output::default() };
 
-    let text = File::new(FileId::new(format!("<helm template {}>", key::Key::of(release))), printed);
-    job.files.keep_text(text.clone());
-    let credit = Credit::new(&text, &chart, release, &values.secrets);
-    let roots = post_render(scope, release, &text).through(release.place())?;
-    let mut objects: Vec<_> = roots.iter().map(|root| Object::new(credit.given(root), key::layer(release))).collect();
-    finish::set_common_metadata(&mut objects, release)?;
-    finish::label_owner(&mut objects, release, HELM_GROUP)?;
-    Ok(objects.into())
+    let strategy = key::text(key::spec(release), "postRenderStrategy").unwrap_or("combined");
+    let [mut definitions, mut resources, mut hooks] = [Vec::new(), Vec::new(), Vec::new()];
+    for manifest in &rendered.manifests {
+        let group = match manifest.purpose {
+            Purpose::Definition => &mut definitions,
+            Purpose::Hook | Purpose::Test if strategy != "combined" => &mut hooks,
+            _ => &mut resources,
+        };
+        manifest.add_objects(group, &mut output.findings);
+    }
+    // The controller applies the files of crds/ itself, so no post-renderer sees them.
+    finish::label_owner(&mut definitions, release, HELM_GROUP)?;
+    let resources = post_render(scope, release, resources, &mut output)?;
+    if strategy == "separate" {
+        hooks = post_render(scope, release, hooks, &mut output)?;
+    }
+    Ok(Output { objects: [definitions, resources, hooks].concat(), ..output })
 }
 
-fn command(scope: &Scope, release: &Object, chart: &Path) -> Command {
-    let (options, spec) = (&scope.job.session.flags.kustomize.helm, key::spec(release));
-    let (install, target) = (key::section(spec, "install"), key::text(spec, "targetNamespace"));
-    let default_name = || target.map_or(release.name().to_owned(), |target| format!("{target}-{}", release.name()));
-    let name = shortened(key::text(spec, "releaseName").map_or_else(default_name, String::from));
-    let switches = [
-        ("--include-crds", install.text_at(&["crds"]) != "Skip" && !key::is_true(install, "skipCRDs")),
-        ("--no-hooks", key::is_true(install, "disableHooks")),
-        ("--skip-tests", !key::is_true(key::section(spec, "test"), "enable")),
-        ("--skip-schema-validation", key::is_true(install, "disableSchemaValidation")),
-        ("--debug", options.debug),
-    ];
-    Command::new(options.command.as_deref().unwrap_or(Path::new("helm")))
-        .args(["template", "--values=-", &format!("--namespace={}", target.unwrap_or(release.id().scope()))])
-        .args(switches.into_iter().filter(|(_, on)| *on).map(|(switch, _)| switch))
-        .args(options.kube_version.iter().map(|version| format!("--kube-version={version}")))
-        .args(options.api_versions.iter().map(|version| format!("--api-versions={version}")))
-        .args(["--", &name])
-        .arg(chart)
+fn settings(scope: &Scope, release: &Object) -> Result<Release> {
+    let (spec, metadata) = (key::spec(release), key::section(release.root(), "metadata"));
+    let given = |map: &Node, name: &str| key::text(map, name).and(map.get(name).cloned());
+    let target = given(spec, "targetNamespace");
+    let name = given(spec, "releaseName").unwrap_or_else(|| {
+        let prefix = target.as_ref().map_or(String::new(), |target| format!("{}-", target.text()));
+        Node::string(prefix + release.name(), key::place(metadata, "name"))
+    });
+    let install = key::section(spec, "install");
+    Ok(Release {
+        at: release.place(),
+        name: Some(Node { value: Node::string(shortened(name.text().into()), None).value, ..name }),
+        namespace: target.or(given(metadata, "namespace")),
+        values: values::of(scope, release)?,
+        kube_version: scope.job.kube_version(),
+        include_crds: install.text_at(&["crds"]) != "Skip" && !key::is_true(install, "skipCRDs"),
+        no_hooks: key::is_true(install, "disableHooks"),
+        skip_tests: !key::is_true(key::section(spec, "test"), "enable"),
+        skip_schema_validation: key::is_true(install, "disableSchemaValidation"),
+        ..Release::default()
+    })
 }
 
 /// Flux cuts a name that is too long for Helm, and ends it with a hash of the whole.
@@ -69,68 +71,21 @@ fn shortened(name: String) -> String {
     }
 }
 
-/// Helm's output after `postRenderers`, each of which is a kustomization over the one before.
-fn post_render(scope: &Scope, release: &Object, text: &File) -> Result<Vec<Node>> {
-    let renderers = key::items(key::spec(release), "postRenderers");
-    let plain = read_objects(load(text, Dialect::Resources)?)?;
-    if renderers.is_empty() || plain.is_empty() {
-        return Ok(plain);
+/// Each of `postRenderers` is a kustomization over the one before. The controller's own labels come last.
+fn post_render(scope: &Scope, release: &Object, mut objects: Vec<Object>, output: &mut Output) -> Result<Vec<Object>> {
+    let (files, dir) = (Memory::default(), Path::new("/<post-render>"));
+    for renderer in key::items(key::spec(release), "postRenderers") {
+        let mut root = Node::map_of([("resources", Node::list(Vec::new(), None))], None);
+        top::edit(&mut root, key::section(renderer, "kustomize"), &files, dir)?;
+        let mut top = Kustomization::new(root, key::layer(release))?;
+        top.given = objects;
+        let engine = &scope.job.session.kustomize;
+        let built = engine.build_with(&Reader::new(&files), dir, top, &apply::options(dir), scope.job.host());
+        let built = built.through(release.place())?;
+        output.removed.extend(built.removed);
+        objects = built.objects;
     }
-    let (mut files, dir) = (Memory::default(), PathBuf::from("/<post-render>"));
-    files.insert(dir.join("helm.yaml"), text.clone());
-    let mut kustomization =
-        Node::map_of([("resources", Node::list(vec![Node::string("helm.yaml", None)], None))], None);
-    for renderer in renderers {
-        top::edit(&mut kustomization, key::section(renderer, "kustomize"), &files, &dir)?;
-    }
-    let (job, top) = (&scope.job, Kustomization::new(kustomization, key::layer(release))?);
-    let built = job.session.kustomize.build_with(&Reader::new(&files), &dir, top, &apply::options(&dir), job.host())?;
-    Ok(built.objects.iter().map(|object| object.root().clone()).collect())
-}
-
-/// Moves places from helm's output to the templates. Helm names each document's template, but no line in it.
-struct Credit<'a> {
-    output: FileId,
-    /// The line of each `# Source:` comment, in order, and the template that it names.
-    templates: Vec<(u32, Option<FileId>)>,
-    cause: Arc<Cause>,
-    secrets: &'a Tracker,
-}
-
-impl<'a> Credit<'a> {
-    fn new(output: &File, chart: &dyn Files, release: &Object, secrets: &'a Tracker) -> Self {
-        let text = String::from_utf8_lossy(&output.bytes);
-        let templates = text.lines().zip(1..).filter_map(|(line, number)| {
-            let (_, path) = line.strip_prefix("# Source: ")?.split_once('/')?;
-            Some((number, chart.read(&key::clamp(Path::new(chart::ROOT), path)).ok().map(|file| file.id)))
-        });
-        let cause = Cause::detailed(Action::Program, key::layer(release), release.place(), "helm template");
-        Self { output: output.id, templates: templates.collect(), cause, secrets }
-    }
-
-    fn given(&self, node: &Node) -> Node {
-        let mut credited = node.clone();
-        let place = |at: Option<Place>| {
-            let Some(line) = at.filter(|at| at.file == self.output).map(|at| at.line) else { return at };
-            let above = &self.templates[..self.templates.partition_point(|(start, _)| *start < line)];
-            above.last().and_then(|(_, file)| file.map(Place::whole_file)).or(at)
-        };
-        credited.at = place(node.at);
-        if node.is_map() {
-            let entries = node.entries().iter().cloned().map(|mut entry| {
-                (entry.key.at, entry.value) = (place(entry.key.at), self.given(&entry.value));
-                entry
-            });
-            credited.value = Node::map(entries.collect(), None).value;
-        } else if node.is_list() {
-            credited.value = Node::list(node.items().iter().map(|item| self.given(item)).collect(), None).value;
-        }
-        let (cause, before, sources) = match node.write.as_deref() {
-            Some(write) => (&write.cause, write.before.as_ref().map(|before| self.given(before)), &write.sources[..]),
-            None => (&self.cause, None, &[][..]),
-        };
-        let sources = [sources, &self.secrets.sources_of(node.text())].concat().into();
-        credited.write = Some(Arc::new(Write { cause: cause.clone(), before, sources }));
-        credited
-    }
+    finish::set_common_metadata(&mut objects, release)?;
+    finish::label_owner(&mut objects, release, HELM_GROUP)?;
+    Ok(objects)
 }

@@ -30,6 +30,8 @@ use std::path::{Path, PathBuf};
 use cluster::Cluster;
 use key::Key;
 
+use crate::files::{Entry, Files};
+use crate::helm::CHART_FILE;
 use crate::objects::Object;
 use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::trace::Result;
@@ -89,9 +91,7 @@ impl Renderer for Flux {
         };
         let mut outlines = Vec::new();
         for child in output.objects.iter().filter(|object| cluster.is_child(object, key.as_ref())) {
-            if key::is_release(child) && !job.session.flags.kustomize.enable_helm {
-                output.unlisted.push(target_of(job, &Key::of(child)));
-            } else if key::is_release(child) || key::is_kustomization(child) {
+            if key::is_release(child) || key::is_kustomization(child) {
                 outlines.extend(outlines_of(job, &cluster, child, &parent));
             }
         }
@@ -109,6 +109,13 @@ fn target_of(job: &Job, key: &Key) -> Target {
 /// A child's own outline, and those of the folders that build only as a part of it.
 fn outlines_of(job: &Job, cluster: &Cluster, child: &Object, parent: &Target) -> Vec<Outline> {
     let mut own = outline(job, child, parent);
+    let is_chart = |dir: &PathBuf| job.files.entry(&dir.join(CHART_FILE)) == Entry::File;
+    let chart = cluster.local_chart(child).filter(is_chart);
+    own.built_from.extend(chart.map(|dir| Edge {
+        target: Target::at(dir),
+        relation: Relation::Base,
+        at: child.place(),
+    }));
     let Some(dir) = cluster.local_folder(child) else { return vec![own] };
     let mut outlines = if cluster.has_includes(child) { parts::below(job, dir.clone()) } else { Vec::new() };
     own.built_from.extend(parts::used_by(job, child, &dir, &outlines));
@@ -135,7 +142,7 @@ fn outline(job: &Job, object: &Object, parent: &Target) -> Outline {
         built_from: vec![Edge { target: parent.clone(), relation: Relation::DeployedBy, at: object.place() }],
         note: notes.join(", "),
         may_deploy: is_kustomization,
-        is_repeatable: is_kustomization,
+        is_repeatable: true,
         ..Outline::new(target_of(job, &Key::of(object)), if is_kustomization { TOOL } else { "helm" })
     }
 }

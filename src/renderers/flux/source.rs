@@ -246,7 +246,7 @@ pub fn offer_mapping(problem: Problem, source: &Key) -> Problem {
     problem.hint(format!("a local folder can stand for it: --source {}=DIR", source.name))
 }
 
-fn request(source: &Object) -> Result<Request> {
+pub fn request(source: &Object) -> Result<Request> {
     let spec = key::spec(source);
     let reference = key::section(spec, "ref");
     [key::section(spec, "url"), reference].into_iter().try_for_each(substitute::require_known)?;

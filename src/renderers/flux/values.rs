@@ -1,59 +1,101 @@
 //! A HelmRelease's values, merged as helm-controller merges them.
 
+use std::sync::Arc;
+
 use super::key::{self, Key};
 use super::scope::Scope;
 use super::{config, substitute};
+use crate::helm::{SetGrammar, Values, merged_values};
 use crate::objects::Object;
-use crate::secrets::Tracker;
-use crate::trace::{Code, OrAt, Problem, Result};
-use crate::yaml::{self, Dialect, FieldPath, Node, Scalar, Segment, Source, load_embedded};
+use crate::secrets::is_secret_source;
+use crate::trace::{Action, Cause, Code, OrAt, Problem, Result};
+use crate::yaml::{Dialect, Node, Pen, Source, Value, load_embedded, load_text};
 
-/// Helm refuses a list index above this.
-const MAX_INDEX: usize = 65_536;
-
-pub struct Values {
-    pub tree: Node,
-    pub secrets: Tracker,
-}
-
-pub fn of(scope: &Scope, release: &Object) -> Result<Values> {
+pub fn of(scope: &Scope, release: &Object) -> Result<Vec<Values>> {
     let spec = key::spec(release);
-    let mut inline = as_values(spec.get("values").cloned().into_iter().filter(|values| !values.is_null()).collect())?;
+    let mut inline =
+        spec.get("values").filter(|values| !values.is_null()).cloned().unwrap_or(Node::map(Vec::new(), None));
     if let Err(problem) = substitute::require_known(&inline) {
         scope.report(problem);
     }
-    let mut values = Values { tree: Node::map(Vec::new(), None), secrets: Tracker::default() };
-    values.secrets.note_copies(spec);
-
+    let merged = |layers: &[Values]| merged_values(scope.job.helm(), layers);
+    let mut layers = Vec::new();
     for reference in key::items(spec, "valuesFrom") {
         let Some((text, source)) = find(scope, release, reference) else { continue };
-
         let Some(path) = key::text(reference, "targetPath") else {
-            let more = load_embedded(&text, Dialect::FirstDocument).and_then(as_values).through(reference.at)?;
-            values.secrets.note_parsed(&more, &source);
-            values.tree = merge(values.tree, &more);
+            layers.push(Values::Tree(parsed(&text, &source).through(reference.at)?));
             continue;
         };
-        let path = parse_path(path).ok_or_else(|| {
-            Problem::error(Code::FluxSpec, "helm cannot read this targetPath").at(key::place(reference, "targetPath"))
-        })?;
-        let value =
-            parse_value(text.text(), key::is_true(reference, "literal")).or_at(text.at).through(reference.at)?;
-        values.secrets.note_parsed(&value, &source);
-        // Flux's merge shares the maps that only `values` has, so a `targetPath` into one writes to `values` itself.
-        let parents = (1..path.len()).map(|length| FieldPath(path[..length].to_vec()));
-        let is_shared = |parent: FieldPath| {
-            let is_map = |tree: &Node| parent.find(tree).is_some_and(Node::is_map);
-            parent.find(&inline).is_some_and(|node| node.is_list() || (node.is_map() && !is_map(&values.tree)))
-        };
-        if parents.into_iter().any(is_shared) {
-            set(&mut inline, &path, value);
-        } else {
-            set(&mut values.tree, &path, value);
+        let assignment = assignment(path, &text, &source, key::is_true(reference, "literal"));
+        let is_shared = shares_parent(path, &inline, &merged(&layers)?);
+        layers.extend([Values::Tree(inline.clone()), assignment.clone()]);
+        merged(&layers).through(reference.at)?;
+        if is_shared {
+            inline = merged(&[Values::Tree(inline), assignment])?;
         }
     }
-    values.tree = merge(values.tree, &inline);
-    Ok(values)
+    layers.push(Values::Tree(inline));
+    Ok(layers)
+}
+
+/// `values` wins in the end. But Flux's merge shares its lists, and the maps that nothing before it has, and a
+/// `targetPath` into one of those writes to `values` itself.
+fn shares_parent(path: &str, inline: &Node, before: &Node) -> bool {
+    let (mut inline, mut before) = (Some(inline), Some(before));
+    let path = path.replace("\\.", "\0");
+    let parents = path.split_inclusive(['.', '[']).filter_map(|part| part.strip_suffix(['.', '[']));
+    for key in parents.map(|key| key.replace('\0', ".")) {
+        inline = inline.and_then(|map| map.get(&key));
+        before = before.and_then(|map| map.get(&key));
+        if inline.is_some_and(|own| own.is_list() || (own.is_map() && !before.is_some_and(Node::is_map))) {
+            return true;
+        }
+    }
+    false
+}
+
+fn pen(action: Action, text: &Node) -> Pen {
+    Pen::new(Arc::new(Cause { layer: text.at.map(|at| at.file), ..Cause::of(action) }))
+}
+
+/// The values in a ConfigMap's or Secret's text, each at its own line and leading back to that key.
+fn parsed(text: &Node, source: &Source) -> Result<Node> {
+    let written = text.versions().find(|version| version.last_step().action() != Action::Substitution).unwrap_or(text);
+    let mut placed = written.clone();
+    if let (Value::Scalar(scalar), Some(now)) = (&mut placed.value, text.as_scalar()) {
+        scalar.text = now.text.clone();
+    }
+    // A generator's text is the whole of its file.
+    let documents = match written.at.filter(|at| at.line <= 1 && at.column <= 1) {
+        Some(at) => load_text(at.file, text.text())?,
+        None => load_embedded(&placed, Dialect::FirstDocument)?,
+    };
+    let tree = documents.into_iter().next().unwrap_or(Node::map(Vec::new(), text.at));
+    // One secret variable in a ConfigMap does not make secrets of the values that were written beside it.
+    let has_open_parts = !source.object.starts_with("Secret/") && is_secret_source(source);
+    let pen = pen(Action::Value, written);
+    let mut link = |leaf: &Node| {
+        let is_open = has_open_parts
+            && written.text().contains(leaf.text())
+            && !is_secret_source(&Source { node: written.clone(), ..source.clone() });
+        Some(pen.record(None, leaf.clone(), if is_open { &[] } else { std::slice::from_ref(source) }))
+    };
+    Ok(tree.map_scalars(&mut link).unwrap_or(tree))
+}
+
+/// Flux hands `PATH=TEXT` to the parser of `--set`, or of `--set-string` if the text is in quotes.
+fn assignment(path: &str, text: &Node, source: &Source, is_literal: bool) -> Values {
+    let is_quoted = ['\'', '"'].into_iter().any(|quote| text.text().starts_with(quote) && text.text().ends_with(quote));
+    let linked = |node: Node| pen(Action::Set, text).record(None, node, std::slice::from_ref(source));
+    let line = |value: &str| linked(Node::string(format!("{path}={value}"), text.at));
+    match (is_literal, is_quoted) {
+        (true, _) => {
+            let value = linked(Node::scalar(crate::helm::quoted(text.text()), text.at));
+            Values::Set(SetGrammar::PathOf(value), Node::string(path, text.at))
+        }
+        (_, true) => Values::Set(SetGrammar::Strings, line(text.text().trim_matches(['\'', '"']))),
+        _ => Values::Set(SetGrammar::Typed, line(text.text())),
+    }
 }
 
 /// The text that an entry of `valuesFrom` refers to. If it is not at hand, the render goes on without it and says so.
@@ -73,114 +115,4 @@ fn find(scope: &Scope, release: &Object, reference: &Node) -> Option<(Node, Sour
     let problem = Problem::error(code, format!("these values are unknown: {reason}"));
     scope.report(problem.at(key::place(reference, "name")).hint("the chart is rendered without them"));
     None
-}
-
-/// The map of a values file, with its scalars typed as Helm types them.
-pub fn as_values(documents: Vec<Node>) -> Result<Node> {
-    let values = documents.into_iter().next().unwrap_or_else(|| Node::map(Vec::new(), None));
-    if !values.is_map() {
-        return Err(
-            Problem::error(Code::FluxValues, format!("values must be a map, not {}", values.kind_name())).at(values.at)
-        );
-    }
-    let mut retype = |node: &Node| {
-        let scalar = Scalar::from_typed(&node.as_scalar()?.typed_as_setting());
-        Some(Node { write: node.write.clone(), ..Node::scalar(scalar, node.at) })
-    };
-    Ok(values.map_scalars(&mut retype).unwrap_or(values))
-}
-
-/// Maps merge deeply; anything else is replaced.
-pub fn merge(mut base: Node, over: &Node) -> Node {
-    if !(base.is_map() && over.is_map()) {
-        return over.clone();
-    }
-    for entry in over.entries() {
-        let merged = merge(key::section(&base, &entry.key.text).clone(), &entry.value);
-        base.graft(entry.key.clone(), merged);
-    }
-    base
-}
-
-fn set(node: &mut Node, path: &[Segment], value: Node) {
-    let Some((first, rest)) = path.split_first() else { return *node = value };
-    let mut child = first.find(node).cloned().unwrap_or_else(|| Node::null(None));
-    set(&mut child, rest, value);
-    if let Segment::Index(index) = first {
-        let mut items = node.items().to_vec();
-        items.resize(items.len().max(index + 1), Node::null(None));
-        items[*index] = child;
-        *node = Node::list(items, None);
-    } else if let Segment::Key(name) = first {
-        *node = if node.is_map() { node.clone() } else { Node::map(Vec::new(), None) };
-        node.graft(yaml::Key::new(name.clone(), None), child);
-    }
-}
-
-/// The left side of helm's `--set`: `a.b[0].c\.d`.
-fn parse_path(text: &str) -> Option<Vec<Segment>> {
-    let mut path = Vec::new();
-    for part in split_unescaped(text, '.') {
-        let mut pieces = part.split('[');
-        path.push(Segment::Key(pieces.next().filter(|name| !name.is_empty())?.into()));
-        for index in pieces {
-            path.push(Segment::Index(index.strip_suffix(']')?.parse().ok().filter(|index| *index <= MAX_INDEX)?));
-        }
-    }
-    (path.len() <= yaml::MAX_DEPTH).then_some(path)
-}
-
-/// The right side of helm's `--set`.
-fn parse_value(text: &str, literal: bool) -> Result<Node> {
-    if literal {
-        return Ok(Node::string(text, None));
-    }
-    let quoted = ['\'', '"'].into_iter().any(|quote| text.starts_with(quote) && text.ends_with(quote));
-    let text = if quoted { text.trim_matches(['\'', '"']) } else { text };
-    let typed = |word: &String| {
-        let is_keyword = ["true", "false", "null"].iter().any(|keyword| word.eq_ignore_ascii_case(keyword));
-        let is_integer = word == "0" || (!word.starts_with('0') && word.parse::<i64>().is_ok());
-        let bare = !quoted && (is_keyword || is_integer);
-        Node::scalar(if bare { Scalar::plain(word.to_lowercase()) } else { Scalar::string(word.as_str()) }, None)
-    };
-    if let Some(items) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-        return Ok(Node::list(split_unescaped(items, ',').iter().map(typed).collect(), None));
-    }
-    match &split_unescaped(text, ',')[..] {
-        [word] => Ok(typed(word)),
-        _ => {
-            Err(Problem::error(Code::FluxValues, "helm reads the comma in this value as the start of another setting")
-                .hint(r"write it as \, or set literal: true"))
-        }
-    }
-}
-
-fn split_unescaped(text: &str, separator: char) -> Vec<String> {
-    let (mut parts, mut part, mut chars) = (Vec::new(), String::new(), text.chars());
-    while let Some(c) = chars.next() {
-        match c {
-            '\\' => part.extend(chars.next()),
-            _ if c == separator => parts.push(std::mem::take(&mut part)),
-            _ => part.push(c),
-        }
-    }
-    parts.push(part);
-    parts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_target_path_is_read_as_helm_reads_set() {
-        let mut tree = Node::map(Vec::new(), None);
-        for (path, text) in [(r"a.b\.c", "007"), ("a.l[1].n", "7"), ("q", "'7'"), ("t", "{TRUE,x\\,y}")] {
-            set(&mut tree, &parse_path(path).unwrap(), parse_value(text, false).unwrap());
-        }
-        let expected = serde_json::json!({"a": {"b.c": "007", "l": [null, {"n": 7}]}, "q": "7", "t": [true, "x,y"]});
-        assert_eq!(yaml::to_json(&tree), expected);
-        assert!(parse_value("a,b", false).is_err() && parse_value("a,b", true).is_ok());
-        assert_eq!(parse_path("a[99999999]"), None);
-    }
 }

@@ -1,21 +1,18 @@
-//! The native functions that need helm or a registry, and so the user's consent or leave to download.
-
-use std::path::Path;
+//! The native functions that the evaluator's own process cannot answer: charts, and the digests of images.
 
 use serde_json::{Map, Value as Json};
 
-use crate::exec::{Command, TempTree};
+use crate::exec::fingerprint;
+use crate::files::File;
+use crate::helm::{self, Chart, Purpose, Release, SetGrammar, Values};
 use crate::render::Job;
-use crate::render::program_output::{Templates, read_printed, stdout_of};
-use crate::trace::{Code, Problem, Result};
-use crate::yaml::to_json;
+use crate::trace::{Code, FileId, Problem, Result};
+use crate::yaml::{Node, to_json};
 
 pub fn call(job: &Job, name: &str, arguments: &[Json]) -> Result<Json> {
     match (name, arguments) {
         ("resolveImage", [Json::String(image)]) => resolve_image(job, image).map(Json::from),
-        ("parseHelmChart", [chart, Json::String(release), Json::String(namespace), values, capabilities])
-            if !release.starts_with('-') =>
-        {
+        ("parseHelmChart", [chart, Json::String(release), Json::String(namespace), values, capabilities]) => {
             let chart: Vec<u8> = serde_json::from_value(chart.clone())
                 .map_err(|_| Problem::error(Code::Jsonnet, "parseHelmChart: the chart must come from importbin"))?;
             render_chart(job, &chart, [release, namespace], values, capabilities)
@@ -50,36 +47,32 @@ fn render_chart(
     values: &Json,
     capabilities: &Json,
 ) -> Result<Json> {
-    let (tree, options) = (TempTree::new()?, &job.session.flags.kustomize);
-    let version = capabilities["KubeVersion"]["Version"].as_str().map(|version| format!("--kube-version={version}"));
+    let archive = File::new(FileId::new(format!("<chart {}>", &fingerprint(chart)[..7])), chart);
     let api_versions = capabilities["APIVersions"].as_array().into_iter().flatten().filter_map(Json::as_str);
-    let command = Command::new(options.helm.command.as_deref().unwrap_or(Path::new("helm")))
-        .args(["template", release])
-        .arg(tree.write("chart.tgz", chart)?)
-        .args(["--namespace", namespace, "--include-crds", "--values"])
-        .arg(tree.write("values.json", values.to_string().as_bytes())?)
-        .args(version.into_iter().chain(api_versions.map(|version| format!("--api-versions={version}"))))
-        .showing(tree.path(), "$TMP");
-    if !options.enable_helm {
-        job.session.consent.check(&command)?;
-    }
-    let stdout = stdout_of(job, &command)?;
-    let templates = Templates::in_output(&stdout);
+    let values = values.is_object().then(|| Values::Set(SetGrammar::Json, Node::string(values.to_string(), None)));
+    let release = Release {
+        name: Some(Node::string(release, None)),
+        namespace: Some(Node::string(namespace, None)),
+        values: Vec::from_iter(values),
+        kube_version: capabilities["KubeVersion"]["Version"].as_str().map(String::from),
+        api_versions: api_versions.map(String::from).collect(),
+        include_crds: true,
+        ..Release::default()
+    };
     let mut by_file = Map::new();
-    for root in read_printed(job, &format!("helm {release}"), &stdout)?.objects {
-        let file = templates.of(&root);
-        let mut object = to_json(&root);
-        if let Some(metadata) =
-            object["metadata"].as_object_mut().filter(|_| !file.contains("/crds/") || file.contains("/templates/"))
-        {
-            metadata.entry("namespace").or_insert(namespace.into());
+    for manifest in helm::render(job.helm(), &Chart::of_archive(job.helm(), &archive)?, &release)?.manifests {
+        let mut objects = Vec::new();
+        manifest.add_objects(&mut objects, &mut Vec::new());
+        for mut object in objects.iter().map(|object| to_json(object.root())) {
+            if let Some(metadata) =
+                object["metadata"].as_object_mut().filter(|_| manifest.purpose != Purpose::Definition)
+            {
+                metadata.entry("namespace").or_insert(namespace.into());
+            }
+            if let Json::Array(all) = by_file.entry(&*manifest.source).or_insert(Json::Array(Vec::new())) {
+                all.push(object);
+            }
         }
-        by_file
-            .entry(file)
-            .or_insert(Json::Array(Vec::new()))
-            .as_array_mut()
-            .into_iter()
-            .for_each(|all| all.push(object.take()));
     }
     Ok(by_file.into())
 }

@@ -122,7 +122,7 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
             }
             Tool::Ytt => programs::ytt(&run),
             Tool::Kbld => programs::kbld(&run),
-            Tool::Helm => programs::helm(&run),
+            Tool::Helm => super::helm::template(&run),
             Tool::Cue => programs::cue(&run),
             Tool::Kustomize => native::kustomize(&run),
             Tool::Jsonnet => native::jsonnet(&run),
@@ -161,6 +161,7 @@ pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
 /// Moves what holds for the whole chain out of one stage's output.
 fn take_notes(notes: &mut Output, mut stream: Stream) -> Stream {
     notes.findings.append(&mut stream.output.findings);
+    notes.releases.append(&mut stream.output.releases);
     notes.variables.append(&mut stream.output.variables);
     notes.settings_used.append(&mut stream.output.settings_used);
     stream

@@ -3,6 +3,7 @@
 mod chain;
 mod data;
 mod fetch;
+mod helm;
 mod native;
 mod programs;
 mod root;

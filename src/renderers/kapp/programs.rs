@@ -1,4 +1,4 @@
-//! The steps that run the user's ytt, kbld, helm and cue, with the controller's command lines.
+//! The steps that run the user's ytt, kbld and cue, with the controller's command lines.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 use super::chain::{StepRun, Stream};
 use super::data::{data_files, downward_value, inline_files, reference};
 use super::root::Root;
-use super::step::Tool;
 use crate::exec::{Command, TempTree};
 use crate::files::has_extension;
 use crate::files::{Entry, Resolved};
 use crate::objects::Manifests;
 use crate::objects::Object;
 use crate::render::Output;
-use crate::render::program_output::{Templates, carry_over, pinned, read_printed, stdout_of};
+use crate::render::program_output::{carry_over, read_printed, stdout_of};
 use crate::trace::Result;
+use crate::yaml::Node;
 use crate::yaml::fields::{invalid, list, scalar};
-use crate::yaml::{Node, Pen};
 
 /// Where the parts of the template root that a program reads are written out.
 const ROOT: &str = "root";
@@ -39,38 +38,14 @@ pub fn ytt(run: &StepRun) -> Result<Stream> {
     }
     list(body, "fileMarks")?.iter().for_each(|mark| call.flag("--file-mark", mark.text()));
     call.values()?.into_iter().for_each(|file| call.flag("--data-values-file", file));
-    call.run(Command::new("ytt"), false)
+    call.run(Command::new("ytt"))
 }
 
 pub fn kbld(run: &StepRun) -> Result<Stream> {
     let mut call = Call::new(run)?;
     call.inputs()?;
     call.arguments.push("--build=false".into());
-    call.run(Command::new("kbld"), false)
-}
-
-pub fn helm(run: &StepRun) -> Result<Stream> {
-    let (mut call, body, pipeline) = (Call::new(run)?, run.step.body, run.pipeline);
-    let options = &run.job.session.flags.kustomize;
-    let name = scalar(body, "name")?.map(Node::text).or(pipeline.metadata("name")).unwrap_or(&pipeline.name);
-    let namespace = scalar(body, "namespace")?.map(Node::text).or(pipeline.metadata("namespace")).unwrap_or("default");
-    let chart = call.write_out(scalar(body, "path")?)?.0;
-    call.arguments.extend(["template".into(), operand(name, body)?, chart.into()]);
-    call.flag("--namespace", namespace);
-    call.arguments.push("--include-crds".into());
-
-    // The controller passes its cluster's values here. The flags stand for the cluster, and failing them the literals.
-    if let Some(asked) = body.get("kubernetesVersion") {
-        let version = options.helm.kube_version.as_deref().or(asked.get("version").and_then(Node::as_str));
-        version.inspect(|version| call.flag("--kube-version", version));
-    }
-    if let Some(asked) = body.get("kubernetesAPIs") {
-        let literals = list(asked, "groupVersions")?.iter().map(Node::text).collect::<Vec<_>>().join(",");
-        let versions = [options.helm.api_versions.join(","), literals].into_iter().find(|text| !text.is_empty());
-        versions.inspect(|versions| call.flag("--api-versions", versions));
-    }
-    call.values()?.into_iter().for_each(|file| call.flag("--values", file));
-    call.run(Command::new(options.helm.command.as_deref().unwrap_or(Path::new("helm"))), options.enable_helm)
+    call.run(Command::new("kbld"))
 }
 
 pub fn cue(run: &StepRun) -> Result<Stream> {
@@ -92,20 +67,11 @@ pub fn cue(run: &StepRun) -> Result<Stream> {
     scalar(body, "outputExpression")?.inspect(|expression| call.flag("--expression", expression.text()));
     // Modules would be downloaded from a registry.
     let command = Command::new("cue").dir(dir);
-    call.run(
-        if run.job.session.sources.may_download() { command } else { command.unlisted_env("CUE_REGISTRY", "none") },
-        false,
-    )
-}
-
-/// Helm's objects, each naming the step and the template that printed it.
-fn born_in_templates(run: &StepRun, text: &[u8], roots: Vec<Node>) -> Vec<Object> {
-    let templates = Templates::in_output(text);
-    let born = |root: Node| {
-        let mut pen = Pen::new(run.cause(templates.of(&root)));
-        Object::new(pen.fresh(run.step.at.map_or(root.clone(), |at| pinned(&root, at))), run.pipeline.layer)
-    };
-    roots.into_iter().map(born).collect()
+    call.run(if run.job.session.sources.may_download() {
+        command
+    } else {
+        command.unlisted_env("CUE_REGISTRY", "none")
+    })
 }
 
 /// Text of the repository as an argument that no program takes for an option.
@@ -222,12 +188,10 @@ impl<'a> Call<'a> {
         Ok(paths)
     }
 
-    fn run(self, program: Command, is_allowed: bool) -> Result<Stream> {
+    fn run(self, program: Command) -> Result<Stream> {
         let Self { run, tree, arguments, stdin, reads_objects, from_files } = self;
         let command = program.args(arguments).showing(&tree.path().join(ROOT), "$ROOT").showing(tree.path(), "$TMP");
-        if !is_allowed {
-            run.job.session.consent.check(&command)?;
-        }
+        run.job.session.consent.check(&command)?;
         let text = stdout_of(run.job, &command.stdin(stdin.map(Stream::bytes).unwrap_or_default()))?;
         let Manifests { objects, others } = read_printed(run.job, run.step.name, &text)?;
 
@@ -237,10 +201,7 @@ impl<'a> Call<'a> {
             None => run.discarded(),
         };
         before.objects.extend(from_files.iter().cloned());
-        let mut output = match run.step.tool {
-            Tool::Helm => Output { objects: born_in_templates(run, &text, objects), ..before },
-            _ => carry_over(before, objects, &run.cause(""), run.pipeline.layer)?,
-        };
+        let mut output = carry_over(before, objects, &run.cause(""), run.pipeline.layer)?;
         output.removed.retain(|removed| !from_files.iter().any(|template| template.shares(&removed.object)));
         Ok(Stream { output, text: Some(text), others })
     }

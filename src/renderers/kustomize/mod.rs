@@ -8,6 +8,7 @@ use binary::Binary;
 use rayon::prelude::*;
 
 use crate::files::{Entry, Files, Reader, has_extension, normalize};
+use crate::helm::CHART_FILE;
 use crate::kustomize::{is_kustomization_file, kustomization_in};
 use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::trace::{Code, Problem, Result};
@@ -72,7 +73,25 @@ fn outline(job: &Job, dir: &Path) -> Outline {
     for (found, relation) in [(includes.bases, Relation::Base), (includes.components, Relation::Component)] {
         outline.built_from.extend(found.into_iter().map(|(path, at)| Edge { target: Target::at(path), relation, at }));
     }
+    outline.built_from.extend(local_charts(job, dir));
     outline
+}
+
+/// The charts of the repository that a kustomization installs.
+fn local_charts(job: &Job, dir: &Path) -> Vec<Edge> {
+    let file = kustomization_in(job.files, dir).and_then(|path| job.files.read(&path).ok());
+    let documents = file
+        .filter(|file| file.mentions("helmCharts"))
+        .and_then(|file| job.documents(&file, Dialect::FirstDocument).ok());
+    let Some(root) = documents.as_deref().and_then(<[Node]>::first) else { return Vec::new() };
+    let home = root.dig(&["helmGlobals", "chartHome"]).map_or("charts", Node::text);
+    let edges = root.get("helmCharts").map_or(&[][..], Node::items).iter().filter_map(|entry| {
+        let chart = normalize(&dir.join(home).join(entry.text_at(&["name"])));
+        let is_listed =
+            job.files.entry(&chart.join(CHART_FILE)) == Entry::File && kustomization_in(job.files, &chart).is_none();
+        is_listed.then(|| Edge { target: Target::at(chart), relation: Relation::Base, at: entry.at })
+    });
+    edges.collect()
 }
 
 /// The folder of the kustomization file at `path`, and the manifests outside it that the file names.

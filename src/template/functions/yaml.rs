@@ -168,7 +168,7 @@ pub(super) fn from_yaml(run: &mut Run, string: &GoValue) -> Result<GoValue> {
     run.spend(string.str().len() / 8)?;
     let mut text = TracedText::default();
     text.append(string);
-    let positions = Positions::new(text.as_str(), 0..text.len());
+    let positions = Positions::new(text.as_str(), 0);
     let documents = positions.load().map_err(|problem| match problem.code {
         Code::Limit => Problem::error(Code::Limit, problem.message.clone()),
         _ => {

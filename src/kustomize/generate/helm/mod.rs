@@ -1,4 +1,4 @@
-//! `helmCharts`: `helm template` on a temporary copy of the chart, so that its files are watched and none is written.
+//! `helmCharts`, with the values and flags that kustomize would hand to helm.
 
 mod settings;
 
@@ -8,16 +8,16 @@ pub use settings::Chart;
 use settings::ValuesMerge;
 
 use super::{Generated, Generator};
-use crate::exec::{Command, TempTree};
 use crate::files::{Entry, File, normalize, read_following};
-use crate::kustomize::annotations;
+use crate::helm::{self, ChartPath, HelmContext, Release, Values, merged_values, name_from_template};
 use crate::kustomize::fields::Text;
 use crate::kustomize::layer::Layer;
 use crate::kustomize::plugins::Program;
+use crate::kustomize::{Log, annotations};
 use crate::objects::{Object, Schema, read_objects, strategic_merge};
 use crate::sources::Request;
-use crate::trace::{Action, Code, OrAt, Place, Problem, Result, display_path};
-use crate::yaml::{self, Dialect, Node, Scalar, Style, Tag, emit};
+use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, display_path};
+use crate::yaml::{Dialect, Node, Pen, Scalar, Style, Tag, Typed, Value};
 
 /// A chart that has been found.
 struct Located<'a> {
@@ -30,25 +30,31 @@ struct Located<'a> {
 
 impl Generator for Chart {
     fn generate(&self, layer: &Layer) -> Result<Vec<Generated>> {
-        let program = Program::new(layer, "a helm chart", self.at)?;
-        let (located, folder) = (self.locate(layer)?, TempTree::new()?);
-        let command = located.command(&folder)?.showing(folder.path(), "$TMP");
-        program.permit(&command, layer.context.options.enable_helm, "--enable-helm")?;
-        let output = program.run(&command, "helm template").map_err(|problem| match problem.code {
-            Code::ProgramMissing => problem.hint("install helm 3 or 4, or name it with --helm-command"),
-            _ => problem,
-        })?;
+        self.generate_with_log(layer, &mut layer.new_log())
+    }
 
-        let templates = located.templates(&output);
-        let generated = |root: &Node| {
-            let line = root.at.map_or(0, |at| at.line);
-            let template = templates.iter().rfind(|(start, _)| *start < line).and_then(|(_, template)| *template);
-            let root = template.map_or_else(|| root.clone(), |at| placed(root, at));
-            let mut object = Object::new(program.pen("helm template").fresh(root), layer.kustomization.file);
+    fn generate_with_log(&self, layer: &Layer, log: &mut Log) -> Result<Vec<Generated>> {
+        Program::new(layer, "a helm chart", self.at)?;
+        if layer.context.options.refuses_charts {
+            return Err(Problem::error(
+                Code::NeedsConsent,
+                "`build` renders a chart only with --enable-helm, as kustomize does",
+            )
+            .at(self.at)
+            .hint("pass --enable-helm; no helm program is needed"));
+        }
+        let located = self.locate(layer)?;
+        let boundary = if located.stands_for.is_some() { Some(located.dir.clone()) } else { layer.boundary() };
+        let within = boundary.as_deref().unwrap_or(Path::new(""));
+        let chart = helm::Chart::load(located.context(), ChartPath { files: layer.files, path: &located.dir, within })?;
+        let rendered = helm::render(located.context(), &chart, &located.release(&chart)?)?;
+        log.releases.extend(rendered.usage.clone());
+        let generated = |root: Node| {
+            let mut object = Object::new(root, layer.kustomization.file);
             annotations::mark_from_helm(&mut object);
             Generated::new(object)
         };
-        Ok(read_objects(yaml::load(&output, Dialect::Resources)?)?.iter().map(generated).collect())
+        Ok(read_objects(rendered.documents())?.into_iter().map(generated).collect())
     }
 }
 
@@ -68,7 +74,7 @@ impl Chart {
                 (found.path, None)
             }
             (_, Some(repository)) => {
-                let any = if self.switches.contains(&"--devel") { ">=0.0.0-0" } else { "" };
+                let any = if self.devel { ">=0.0.0-0" } else { "" };
                 let request = Request::Chart {
                     repository: repository.to_string(),
                     name: self.name.to_string(),
@@ -92,38 +98,33 @@ impl Chart {
 }
 
 impl Located<'_> {
-    fn command(&self, folder: &TempTree) -> Result<Command> {
-        let (chart, options) = (self.chart, &self.layer.context.options.helm);
-        let within = if self.stands_for.is_some() { Some(self.dir.clone()) } else { self.layer.boundary() };
-        let name = Path::new("charts").join(Path::new(chart.name.as_str()).file_name().unwrap_or_default());
-        let copy = folder.copy(self.layer.files, &self.dir, name, within.as_deref().unwrap_or(Path::new("/")))?;
+    fn context(&self) -> HelmContext<'_> {
+        let host = self.layer.context.host;
+        let options = &self.layer.context.options.helm;
+        HelmContext { files: self.layer.files, sources: host.sources, cancel: host.cancel, cache: host.charts, options }
+    }
 
-        let home = folder.path().join("helm");
-        let mut command = Command::new(options.command.as_deref().unwrap_or(Path::new("helm")))
-            .unlisted_env("HELM_CACHE_HOME", home.join(".cache"))
-            .unlisted_env("HELM_DATA_HOME", home.join(".data"))
-            .unlisted_env("HELM_CONFIG_HOME", home)
-            .args(["template", chart.release.as_ref().map_or("--generate-name", |release| release.as_str())])
-            .arg(copy);
-        for (flag, value) in [("--namespace", &chart.namespace), ("--name-template", &chart.name_template)] {
-            command = command.args([flag, value].into_iter().filter(|_| !value.is_empty()));
+    fn release(&self, loaded: &helm::Chart) -> Result<Release> {
+        let chart = self.chart;
+        let node = |text: &Text| Node::string(text.value.clone(), text.at);
+        let mut values = vec![self.values(loaded)?];
+        for path in &chart.more_values_files {
+            values.push(Values::File(self.layer.read(path)?));
         }
-        command = command.arg("-f").arg(folder.write("values.yaml", &self.values()?)?);
-        for (path, number) in chart.more_values_files.iter().zip(1..) {
-            let copy = folder.write(format!("values-{number}.yaml"), &self.layer.read(path)?.bytes)?;
-            command = command.arg("-f").arg(copy);
-        }
-        // The chart's own settings win over the flags.
-        let mut versions: Vec<&str> = chart.api_versions.iter().map(|version| version.as_str()).collect();
-        if versions.is_empty() {
-            versions.extend(options.api_versions.iter().map(String::as_str));
-        }
-        let kube = chart.kube_version.as_ref().map(|version| version.as_str()).or(options.kube_version.as_deref());
-        Ok(command
-            .args(versions.into_iter().flat_map(|version| ["--api-versions", version]))
-            .args(kube.into_iter().flat_map(|version| ["--kube-version", version]))
-            .args(&chart.switches)
-            .args((options.debug && !chart.switches.contains(&"--debug")).then_some("--debug")))
+        let templated =
+            chart.name_template.as_ref().map(|template| name_from_template(self.context(), &node(template)));
+        Ok(Release {
+            at: chart.at,
+            name: chart.release.as_ref().map(node).or(templated.transpose()?),
+            namespace: chart.namespace.as_ref().map(node),
+            values,
+            kube_version: chart.kube_version.as_ref().map(|version| version.to_string()),
+            api_versions: chart.api_versions.iter().map(|version| version.to_string()).collect(),
+            include_crds: chart.include_crds,
+            no_hooks: chart.skip_hooks,
+            skip_tests: chart.skip_tests,
+            ..Release::default()
+        })
     }
 
     fn values_file(&self) -> Result<File> {
@@ -143,52 +144,47 @@ impl Located<'_> {
         }
     }
 
-    fn values(&self) -> Result<Vec<u8>> {
-        let Some(inline) = &self.chart.inline_values else { return Ok(self.values_file()?.bytes.to_vec()) };
-        if self.chart.merge == ValuesMerge::InlineAlone {
-            return Ok(emit(inline).into());
+    /// With no `valuesFile`, kustomize hands the chart its own defaults as the user's values.
+    fn values(&self, loaded: &helm::Chart) -> Result<Values> {
+        let inline = self.chart.inline_values.as_ref().map(|inline| Values::Tree(respelled(inline)));
+        if let Some(inline) = inline.clone().filter(|_| self.chart.merge == ValuesMerge::InlineAlone) {
+            return Ok(inline);
         }
         let file = self.values_file()?;
-        let documents = self.layer.context.cache.documents(&file, Dialect::FirstDocument)?;
-        let Some(from_file) = documents.first() else {
+        let is_own = loaded.own_file("values.yaml").is_some_and(|own| own.id == file.id);
+        let from_file = if is_own { Values::Tree(loaded.defaults.clone()) } else { Values::File(file.clone()) };
+        let Some(inline) = &self.chart.inline_values else { return Ok(from_file) };
+        if self.layer.context.cache.documents(&file, Dialect::FirstDocument)?.is_empty() {
             return Err(Problem::error(Code::HelmSettings, "valuesInline cannot be merged with an empty values file")
                 .at(inline.at)
                 .related(Place::whole_file(file.id), "the values file")
                 .hint("write `{}` in the file, or add `valuesMerge: replace`"));
+        }
+        let from_file = merged_values(self.context(), &[from_file])?;
+        let merged = match self.chart.merge {
+            ValuesMerge::FileWins => {
+                let action = if is_own { Action::Default } else { Action::Value };
+                let mut pen = Pen::new(Cause::new(action, file.id, None));
+                let inline = merged_values(self.context(), &[Values::Tree(inline.clone())])?;
+                strategic_merge(&inline, &from_file, Schema::builtin(), &mut pen)?
+            }
+            _ => strategic_merge(&from_file, inline, Schema::builtin(), &mut self.layer.pen(Action::Value, None))?,
         };
-        let (below, above) =
-            if self.chart.merge == ValuesMerge::FileWins { (inline, from_file) } else { (from_file, inline) };
-        let merged = strategic_merge(below, above, Schema::builtin(), &mut self.layer.pen(Action::MergePatch, None))?;
-        // In a patched object a field's old quotes decide its new type. Here they do not.
-        let unquote = &mut |node: &Node| {
-            let scalar = node.as_scalar().filter(|scalar| scalar.tag != Tag::Str)?;
-            Some(Node::scalar(Scalar { style: Style::Plain, ..scalar.clone() }, None))
-        };
-        Ok(merged.map(|merged| emit(&merged.map_scalars(unquote).unwrap_or(merged))).unwrap_or_default().into())
-    }
-
-    /// The line of each `# Source:` comment in helm's output, and the template that it names.
-    fn templates(&self, output: &File) -> Vec<(u32, Option<Place>)> {
-        let source = |(line, number): (&str, u32)| {
-            let (_chart, path) = line.strip_prefix("# Source: ")?.split_once('/')?;
-            let path = Some(normalize(&self.dir.join(path))).filter(|path| path.starts_with(&self.dir));
-            let template = path.and_then(|path| read_following(self.layer.files.unrecorded(), &path).ok());
-            Some((number, template.map(|file| Place::whole_file(file.id))))
-        };
-        String::from_utf8_lossy(&output.bytes).lines().zip(1..).filter_map(source).collect()
+        Ok(Values::Tree(respelled(&merged.unwrap_or(Node::map(Vec::new(), inline.at)))))
     }
 }
 
-/// Helm names each document's template, but no line in it.
-fn placed(node: &Node, at: Place) -> Node {
-    let entry = |entry: &yaml::Entry| {
-        let mut key = entry.key.clone();
-        key.at = Some(at);
-        yaml::Entry { key, value: placed(&entry.value, at) }
+/// Values as helm reads them once kustomize has printed them: a bare `yes` is a string, and old quotes decide no type.
+fn respelled(values: &Node) -> Node {
+    let respell = &mut |node: &Node| {
+        let scalar = node.as_scalar()?;
+        let bare = Scalar { style: if scalar.tag == Tag::Str { scalar.style } else { Style::Plain }, ..scalar.clone() };
+        let spelled = match bare.typed() {
+            typed if typed == scalar.typed_as_setting() => return None,
+            Typed::Str(text) => helm::quoted(&text),
+            typed => Scalar::from_typed(&typed),
+        };
+        Some(Node { value: Value::Scalar(spelled), ..node.clone() })
     };
-    match node.as_scalar() {
-        Some(scalar) => Node::scalar(Scalar { indent: 0, ..scalar.clone() }, Some(at)),
-        None if node.is_map() => Node::map(node.entries().iter().map(entry).collect(), Some(at)),
-        None => Node::list(node.items().iter().map(|item| placed(item, at)).collect(), Some(at)),
-    }
+    values.map_scalars(respell).unwrap_or_else(|| values.clone())
 }

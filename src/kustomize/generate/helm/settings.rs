@@ -17,13 +17,6 @@ const OLD_FIELDS: &[&str] = &[
     "chartName", "chartVersion", "chartRepoUrl", "chartHome", "chartRepoName", "helmBin", "helmHome", "values",
     "valuesLocal", "valuesMerge", "releaseName", "releaseNamespace", "extraArgs",
 ];
-const SWITCHES: [(&str, &str); 5] = [
-    ("includeCRDs", "--include-crds"),
-    ("skipTests", "--skip-tests"),
-    ("skipHooks", "--no-hooks"),
-    ("debug", "--debug"),
-    ("devel", "--devel"),
-];
 
 /// How `valuesInline` meets the values file.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -42,15 +35,18 @@ pub struct Chart {
     pub version: SmolStr,
     pub repository: Option<Text>,
     pub release: Option<Text>,
-    pub namespace: SmolStr,
-    pub name_template: SmolStr,
+    pub namespace: Option<Text>,
+    pub name_template: Option<Text>,
     pub values_file: Option<Text>,
     pub more_values_files: Vec<Text>,
     pub inline_values: Option<Node>,
     pub merge: ValuesMerge,
     pub api_versions: Vec<Text>,
     pub kube_version: Option<Text>,
-    pub switches: Vec<&'static str>,
+    pub include_crds: bool,
+    pub skip_tests: bool,
+    pub skip_hooks: bool,
+    pub devel: bool,
 }
 
 impl Chart {
@@ -71,18 +67,18 @@ impl Chart {
 
     /// An entry of `helmCharts`, or the plugin's settings.
     pub fn parse(fields: Fields) -> Result<Self> {
-        let mut switches = Vec::new();
-        for (key, switch) in SWITCHES {
-            switches.extend(fields.flag(key)?.then_some(switch));
-        }
+        fields.flag("debug")?;
         Ok(Self {
             home: fields.text("chartHome")?,
-            namespace: fields.string("namespace")?,
-            name_template: fields.string("nameTemplate")?,
+            namespace: fields.text("namespace")?,
+            name_template: fields.text("nameTemplate")?,
             more_values_files: fields.texts("additionalValuesFiles")?,
             api_versions: fields.texts("apiVersions")?,
             kube_version: fields.text("kubeVersion")?,
-            switches,
+            include_crds: fields.flag("includeCRDs")?,
+            skip_tests: fields.flag("skipTests")?,
+            skip_hooks: fields.flag("skipHooks")?,
+            devel: fields.flag("devel")?,
             ..Self::common(fields, ["name", "version", "repo", "valuesFile", "valuesInline"])?
         })
     }

@@ -6,7 +6,7 @@ use crate::diff::view::{Line, text_changes};
 use crate::explain::{Explainer, Found, History, LayerNames, Link, Referrer, ReferrerIndex, WhyStep};
 use crate::objects::{Id, Object, RemovedObject};
 use crate::render::Render;
-use crate::trace::{Place, Problem, Result};
+use crate::trace::{Observation, Place, Problem, Result};
 use crate::yaml::{FieldPath, Node};
 
 const MOST_CHANGED_LINES: usize = 400;
@@ -52,6 +52,9 @@ pub enum Item {
     Source(Link, History),
     Removed(History),
     Referrer(Referrer),
+    /// A condition of a template, and beneath it each value that it read.
+    Condition(Option<Place>),
+    Observed(Observation),
     /// The field whose history this is, where it stands in the output now.
     Owner(Id, FieldPath),
     Back,
@@ -77,6 +80,8 @@ impl Item {
             Self::Entry(place) => Some(*place),
             Self::Source(_, history) | Self::Removed(history) => history.steps.last()?.place,
             Self::Referrer(referrer) => referrer.place,
+            Self::Condition(place) => *place,
+            Self::Observed(found) => found.at,
             Self::Section(_) | Self::Owner(..) | Self::Back => None,
         }
     }
@@ -116,6 +121,7 @@ impl Page {
     }
 
     fn of_history(why: Explainer, history: History) -> Self {
+        let conditions = condition_items(&history);
         let mut page = Self { field: Some(history.field), value: history.value, ..Self::default() };
         for mut step in history.steps {
             // An entry just above the written line is in the excerpt already.
@@ -130,6 +136,7 @@ impl Page {
             page.items.push(Item::Step(step));
             page.items.extend(beneath);
         }
+        page.section("Present because", conditions.into_iter());
         page
     }
 
@@ -138,6 +145,8 @@ impl Page {
         let steps = biography.steps.into_iter().chain(removal.map(|removal| why.removal(removal)));
         let (items, layers) = (steps.map(Item::Step).collect(), LayerNames::of(object));
         let mut page = Self { object: Some(object.id().to_string()), items, layers, ..Self::default() };
+        let whole = why.field(object, &FieldPath::default());
+        page.section("Present because", whole.as_ref().map(condition_items).unwrap_or_default().into_iter());
         if biography.names.len() > 1 {
             page.section("Names", biography.names.into_iter().map(Item::Step));
         }
@@ -182,6 +191,15 @@ impl Page {
         let starts_at_top = matches!(self.items.first(), Some(Item::Back)) || (self.field.is_none() && !is_gone);
         last_step.filter(|_| !starts_at_top).map_or(0, |(row, _)| row)
     }
+}
+
+fn condition_items(history: &History) -> Vec<Item> {
+    let mut items = Vec::new();
+    for condition in history.conditions() {
+        items.push(Item::Condition(condition.at));
+        items.extend(condition.found.iter().cloned().map(Item::Observed));
+    }
+    items
 }
 
 /// A field path has a slash only inside brackets.

@@ -72,6 +72,16 @@ pub fn item(page: &Page, item: &Item, columns: Columns, width: usize, theme: &Th
         Item::Step(step) => step_row(page, step, columns, width, theme),
         Item::Text(line) => diff::rows::line(line, false, false, width, theme),
         Item::Entry(place) => beneath("└ listed at").with(place_text(*place, width.saturating_sub(14)), theme.place),
+        Item::Condition(place) => {
+            let place = place.map_or("a template".into(), |place| place_text(place, width.saturating_sub(8)));
+            Row::of(place, theme.place).with(" found", theme.muted)
+        }
+        Item::Observed(found) => {
+            let place = found.at.map(|place| place_text(place, width * 2 / 5)).unwrap_or_default();
+            let text =
+                fit_end(&format!("{} {}", found.name, found.state), width.saturating_sub(text_width(&place) + 5));
+            Row::of(text, Style::new()).gutter("  ", theme.muted).aside(place, theme.place)
+        }
         Item::Source(link, history) => beneath("→ from")
             .with(link.object(), theme.kind)
             .with(format!(" {}", link.field()), Style::new())

@@ -1,0 +1,70 @@
+//! Why did a template not print it?
+
+use super::Explainer;
+use crate::objects::Object;
+use crate::trace::{Action, Code, Condition, Problem};
+use crate::yaml::{FieldPath, Node, Segment};
+
+const MOST_NAMED: usize = 3;
+
+/// For a field whose first `depth` segments lead to `parent`, and no further.
+pub(super) fn field(object: &Object, field: &FieldPath, depth: usize, parent: &Node) -> Option<Problem> {
+    let cause = object.birth().root.last_step().cause.filter(|cause| cause.action == Action::Template)?;
+    let name = match field.0.get(depth)? {
+        Segment::Key(name) | Segment::Match { value: name, .. } => name.as_str(),
+        Segment::Index(_) => "",
+    };
+    let leads_to_parent = |path: &str| {
+        FieldPath::parse(path)
+            .ok()
+            .and_then(|path| path.find(object.root()))
+            .is_some_and(|node| std::ptr::eq(node, parent))
+    };
+    let mut omissions =
+        cause.omissions.iter().filter(|omission| omission.name == name && leads_to_parent(&omission.under));
+    let lacks = format!("{} has no {field}", object.id().label());
+    if let Some(first) = omissions.next() {
+        let others =
+            omissions.take(MOST_NAMED - 1).map(|other| format!("it is also left out because {}", other.condition));
+        let problem = Problem::error(Code::NoSuchField, format!("{lacks}, because {}", first.condition));
+        return Some(problem.at(first.condition.at).hints(first.condition.remedy()).hints(others));
+    }
+    let (value, at) = copied_value(parent)?;
+    let wanted = FieldPath([&value.0[..], &field.0[depth..]].concat());
+    let problem = Problem::error(Code::NoSuchField, format!("{lacks}, because the value {value} has none"));
+    Some(problem.at(at).hint(format!("set {wanted}")))
+}
+
+/// The value that a template printed whole as this map or list, and where it did that.
+fn copied_value(node: &Node) -> Option<(FieldPath, Option<crate::trace::Place>)> {
+    if node.is_leaf() {
+        let printed = node
+            .versions()
+            .find(|version| version.last_step().action() == Action::Template && !version.shares_write(node))?;
+        let path = FieldPath::parse(&printed.last_step().cause?.detail).ok().filter(|path| !path.0.is_empty())?;
+        return Some((path, printed.at));
+    }
+    let entry = node.entries().first()?;
+    let (mut path, at) = copied_value(&entry.value)?;
+    // A key that the template wrote itself lies in the template.
+    let is_copied = entry.key.at.map(|key| key.file) != at.map(|at| at.file);
+    (is_copied && path.0.pop()? == Segment::Key(entry.key.text.clone())).then_some((path, at))
+}
+
+impl Explainer<'_> {
+    /// Tells of the objects of a kind that conditions left out. Their names were never worked out, so those whose
+    /// templates are called most like `name` come first.
+    pub(super) fn left_out(&self, kind: &str, name: &str) -> Vec<String> {
+        let mut found: Vec<_> = self.output.releases.iter().flat_map(|release| release.left_out(kind)).collect();
+        found.sort_by_cached_key(|left_out| {
+            let path = left_out.at.map(|at| at.file.to_string().to_lowercase()).unwrap_or_default();
+            std::cmp::Reverse(name.split('-').filter(|word| path.contains(word)).count())
+        });
+        let tell = |at: Option<crate::trace::Place>, condition: &Condition| {
+            let at = at.map_or("a template".into(), |at| format!("{}:{}", at.file, at.line));
+            let remedy = condition.remedy().map(|remedy| format!("; {remedy}")).unwrap_or_default();
+            format!("the {kind} of {at} is left out because {condition}{remedy}")
+        };
+        found.iter().take(MOST_NAMED).map(|left_out| tell(left_out.at, &left_out.condition)).collect()
+    }
+}

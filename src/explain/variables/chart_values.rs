@@ -1,0 +1,68 @@
+//! A chart's values as variables: each with its layers, and the fields that it reaches.
+
+use rustc_hash::FxHashMap;
+
+use crate::helm::VALUES_LABEL;
+use crate::render::Output;
+use crate::trace::{Action, Place};
+use crate::vars::{Kind, Status, Use, Variable};
+use crate::yaml::{Node, Source, walk, walk_leaves};
+
+pub(super) fn variables(output: &Output) -> Vec<Variable> {
+    if output.releases.is_empty() {
+        return Vec::new();
+    }
+    let uses = uses_by_place(output);
+    let mut variables = Vec::new();
+    for release in &output.releases {
+        let prefix = if output.releases.len() > 1 { format!("{}: ", release.release) } else { String::new() };
+        walk(&release.values, &mut |path, node| {
+            // A list is set as a whole.
+            if (node.is_map() && !node.is_leaf()) || path.0.is_empty() {
+                return true;
+            }
+            let mut own = Vec::new();
+            walk_leaves(node, |_, leaf| {
+                own.extend(leaf.at.and_then(|at| uses.get(&at)).into_iter().flatten().cloned())
+            });
+            let status = if release.is_read(node) { Status::Resolved } else { Status::Unused };
+            let is_only_tested = status == Status::Resolved && own.is_empty();
+            variables.push(Variable {
+                value: Some(node.clone()),
+                declared: node.versions().last().and_then(|first| first.at),
+                source: Some(Source { object: VALUES_LABEL.into(), field: path.clone(), node: node.clone() }),
+                note: is_only_tested.then(|| "templates read it, but no field holds it".into()),
+                uses: own,
+                ..Variable::new(format!("{prefix}{path}"), Kind::ChartValue, status)
+            });
+            false
+        });
+    }
+    variables
+}
+
+/// The fields that templates made, under the place of each value that had a part in them.
+fn uses_by_place(output: &Output) -> FxHashMap<Place, Vec<Use>> {
+    let mut uses: FxHashMap<Place, Vec<Use>> = FxHashMap::default();
+    for object in &output.objects {
+        walk_leaves(object.root(), |path, leaf| {
+            let Some(printed) = leaf.versions().last().filter(|first| first.last_step().action() == Action::Template)
+            else {
+                return;
+            };
+            let sources = leaf
+                .versions()
+                .flat_map(|version| version.last_step().sources)
+                .filter(|source| source.object == VALUES_LABEL);
+            let layers = leaf.versions().filter(|version| !version.shares_write(printed));
+            let mut places: Vec<Place> =
+                sources.map(|source| &source.node).chain(layers).filter_map(|node: &Node| node.at).collect();
+            places.sort_unstable_by_key(|at| (at.line, at.column));
+            places.dedup();
+            for at in places {
+                uses.entry(at).or_default().push(Use::new(object.id().clone(), path.clone(), printed.at));
+            }
+        });
+    }
+    uses
+}

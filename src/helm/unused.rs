@@ -1,0 +1,178 @@
+//! Values that do nothing: those that no template reads, and those that repeat the value below them.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::Usage;
+use crate::trace::{Action, Code, Condition, Place, Problem, nearest};
+use crate::yaml::{self, FieldPath, Node, Segment};
+
+/// The warnings about some releases, each with its release's position. A value that several share, such as one in a
+/// common values file, is judged by all of them together.
+pub fn idle_values(releases: &[&Usage]) -> Vec<(usize, Problem)> {
+    let is_read = |value: &Node| releases.iter().any(|release| release.is_read(value));
+    let mut found = Vec::new();
+    // For each line that sets a value, its warning; `None` once it has made a difference somewhere.
+    let mut repeats: FxHashMap<Place, Option<(usize, Problem)>> = FxHashMap::default();
+    for (index, release) in releases.iter().enumerate() {
+        yaml::walk(&release.given, &mut |path, node| {
+            let is_unused = !path.0.is_empty() && first_given(node).is_some() && !is_read(node);
+            // The defaults that kustomize hands back to a chart stand among the user's values.
+            if is_unused && !has_default_winner(node) {
+                found.push((index, release.unused(path, node)));
+                return false;
+            }
+            true
+        });
+        yaml::walk(&release.values, &mut |path, node| {
+            if let Some(at) = node.at.filter(|_| node.as_scalar().is_some() && is_given(node) && release.is_read(node))
+            {
+                let warning = repetition(path, node).map(|problem| (index, problem));
+                let is_idle = warning.is_some();
+                let known = repeats.entry(at).or_insert(warning);
+                known.take_if(|_| !is_idle);
+            }
+            // A list replaces another whole, so no item of it can be left out.
+            node.is_map()
+        });
+    }
+    found.extend(repeats.into_values().flatten());
+    found
+}
+
+fn is_given(leaf: &Node) -> bool {
+    leaf.last_step().action() != Action::Default && !leaf.is_null() && leaf.at.is_some()
+}
+
+fn has_default_winner(node: &Node) -> bool {
+    if node.is_leaf() { node.last_step().action() == Action::Default } else { node.children().any(has_default_winner) }
+}
+
+/// The keys that lead to the first value that a user gave below a node.
+fn first_given(node: &Node) -> Option<Vec<SmolStr>> {
+    if node.is_leaf() {
+        return is_given(node).then(Vec::new);
+    }
+    let in_map = node
+        .entries()
+        .iter()
+        .find_map(|entry| Some([vec![entry.key.text.clone()], first_given(&entry.value)?].concat()));
+    in_map.or_else(|| node.items().iter().find_map(first_given).map(|_| Vec::new()))
+}
+
+fn repetition(path: &FieldPath, leaf: &Node) -> Option<Problem> {
+    let step = leaf.last_step();
+    let below = step.before.filter(|_| matches!(step.action(), Action::Value | Action::Set))?;
+    if below.at == leaf.at || below.as_scalar()?.typed_as_setting() != leaf.as_scalar()?.typed_as_setting() {
+        return None;
+    }
+    let role = if below.last_step().action() == Action::Default { "the chart's default" } else { "the value below it" };
+    let problem = Problem::warning(Code::ValueChangesNothing, format!("{path} is the same as {role}"));
+    Some(problem.at(leaf.at).related(below.at, role).hint("remove it, unless it is meant to hold when that changes"))
+}
+
+fn dotted(keys: &[SmolStr]) -> FieldPath {
+    FieldPath(keys.iter().cloned().map(Segment::Key).collect())
+}
+
+/// Whether a template's text has `needle` with no more of a name after it. With `is_whole`, no field may follow either.
+fn mentions(text: &str, needle: &str, is_whole: bool) -> bool {
+    let goes_on = |c: char| c.is_alphanumeric() || c == '_' || (is_whole && c == '.');
+    text.match_indices(needle).any(|(at, _)| !text[at + needle.len()..].starts_with(goes_on))
+}
+
+impl Usage {
+    fn unused(&self, path: &FieldPath, node: &Node) -> Problem {
+        let own_keys =
+            path.0.iter().map_while(|segment| if let Segment::Key(key) = segment { Some(key.clone()) } else { None });
+        let mut keys: Vec<SmolStr> = own_keys.collect();
+        let is_in_list = keys.len() < path.0.len();
+        keys.extend(first_given(node).filter(|_| !is_in_list).unwrap_or_default());
+        let parent = FieldPath(path.0[..path.0.len() - 1].to_vec());
+        let key_at = match path.0.last() {
+            Some(Segment::Key(key)) => parent.find(&self.given).and_then(|map| map.entry(key)?.key.at),
+            _ => None,
+        };
+        let warning = |message: String| Problem::warning(Code::UnusedValue, message).at(key_at.or(node.at));
+        if let Some(condition) = self.switch_over(&keys).filter(|_| !is_in_list) {
+            return warning(format!("{path} is switched off: {condition}")).hints(condition.remedy());
+        }
+        match self.first_stranger(&keys).filter(|_| !is_in_list) {
+            Some(length) => {
+                let near = self.nearest_value(&keys[..length]).map(|near| format!("did you mean {near}?"));
+                warning(format!("the chart has no value {}", dotted(&keys[..length])))
+                    .hint(near.unwrap_or("remove it".into()))
+            }
+            None => warning(format!("no template reads {path} with these values"))
+                .hint("remove it, or turn on what uses it"),
+        }
+    }
+
+    /// The condition that keeps a value from being read: its subchart's, or that of a skipped block which names it.
+    pub(super) fn switch_over(&self, keys: &[SmolStr]) -> Option<Arc<Condition>> {
+        let path = keys.join(".") + ".";
+        if let Some(off) = self.switches.off.iter().find(|off| path.starts_with(&format!("{}.", off.path))) {
+            return Some(off.condition.clone());
+        }
+        let (prefix, chart) = self.charts.iter().rfind(|(prefix, _)| keys.starts_with(prefix))?;
+        let own = &keys[prefix.len()..];
+        let is_own = |at: Place| {
+            own.first().is_some_and(|key| key == "global")
+                || chart.templates.iter().any(|template| template.file.id == at.file)
+        };
+        let blocks: Vec<_> = self.skipped().filter(|skipped| skipped.condition.at.is_some_and(is_own)).collect();
+        // A block may also name a map that holds the value, unless that map has a fixed set of keys without it.
+        let shortest = if self.first_stranger(keys).is_some() { own.len() } else { 1 };
+        (shortest..=own.len()).rev().find_map(|length| {
+            let needle = format!(".Values.{}", own[..length].join("."));
+            let skipped = blocks.iter().find(|skipped| mentions(skipped.text(), &needle, length < own.len()))?;
+            Some(skipped.condition.clone())
+        })
+    }
+
+    /// How many of the keys lead to the first that neither the defaults nor any template's text knows.
+    fn first_stranger(&self, keys: &[SmolStr]) -> Option<usize> {
+        let mut defaults = &self.defaults;
+        for (index, key) in keys.iter().enumerate() {
+            if let Some(child) = defaults.get(key) {
+                defaults = child;
+                continue;
+            }
+            // An empty default is there for the user to fill with any keys.
+            if index > 0 && defaults.is_leaf() {
+                return None;
+            }
+            let (prefix, chart) = self.charts.iter().rfind(|(prefix, _)| keys[..index].starts_with(prefix))?;
+            let parent = if index > prefix.len() { keys[index - 1].as_str() } else { "Values" };
+            let needles = [format!("{parent}.{key}"), format!(" .{key}"), format!(").{key}"), format!("\"{key}\"")];
+            let libraries = chart.subcharts.iter().filter(|subchart| subchart.about.is_library());
+            let mut templates = std::iter::once(chart).chain(libraries).flat_map(|chart| &chart.templates);
+            let is_named = templates.any(|template| {
+                template.file.mentions(key)
+                    && needles.iter().any(|needle| mentions(&template.file.lossy_text(), needle, false))
+            });
+            return (!is_named).then_some(index + 1);
+        }
+        None
+    }
+
+    /// A default with a name like this one beside it, or else the nearest one with this very name.
+    fn nearest_value(&self, keys: &[SmolStr]) -> Option<FieldPath> {
+        let (key, parents) = keys.split_last()?;
+        let parent = dotted(parents);
+        let siblings = parent.find(&self.defaults)?.entries().iter().map(|entry| entry.key.text.clone());
+        if let Some(near) = nearest(key, siblings).into_iter().next() {
+            return Some(parent.join(Segment::Key(near)));
+        }
+        let mut namesakes = Vec::new();
+        yaml::walk(&self.defaults, &mut |path, node| {
+            if matches!(path.0.last(), Some(Segment::Key(last)) if last == key) {
+                namesakes.push(path.clone());
+            }
+            node.is_map()
+        });
+        namesakes.into_iter().min_by_key(|path| (!path.0.starts_with(&parent.0), path.0.len()))
+    }
+}
