@@ -96,8 +96,11 @@ fn summary(code: Code, group: &[Finding]) -> Finding {
         _ => ("command", "pass --allow-exec, or the --enable-* flag of each"),
     };
     let message = format!("{} not checked, for want of {}", count(targets.len(), "target"), count(needs.len(), noun));
-    let mut names: Vec<_> =
-        needs.iter().take(MOST_NAMED).map(|(Need::Fetch(name) | Need::Consent(name))| name.clone()).collect();
+    let mut names: Vec<_> = needs
+        .iter()
+        .take(MOST_NAMED)
+        .map(|(Need::Fetch(name) | Need::Consent(name) | Need::Settings(name))| name.clone())
+        .collect();
     if needs.len() > MOST_NAMED {
         names.push(format!("and {} more", needs.len() - MOST_NAMED));
     }

@@ -10,6 +10,7 @@ mod effects;
 mod images;
 mod index;
 mod kustomization;
+mod ownership;
 mod references;
 #[cfg(test)]
 mod tests;
@@ -116,6 +117,7 @@ pub fn across(renders: &[&Render], repository: &Repository, options: &Options) -
     all.extend(problems.into_iter().map(|problem| (problem, None)));
     all.extend(marks.iter().map(|mark| (mark.fault.problem.clone(), Some(&mark.target))));
     all.extend(variables::unused(renders));
+    all.extend(ownership::findings(renders));
     for problem in of_files(&index, repository, options) {
         let readers = problem.place.map(|place| index.readers(place.file)).unwrap_or_default();
         all.extend(readers.iter().map(|render| (problem.clone(), Some(&render.target))));
@@ -225,6 +227,7 @@ fn regraded(mut problem: Problem) -> Problem {
         problem.code = Code::IncompleteBase;
     }
     problem.severity = match problem.code {
+        _ if problem.is_advisory => Severity::Warning,
         Code::IncompleteBase | Code::NotRun | Code::NotFetched | Code::UnknownVariable => Severity::Warning,
         Code::MissingName => Severity::Error,
         _ => problem.severity,
@@ -276,7 +279,9 @@ fn merged(all: Vec<(Problem, Option<&Target>)>) -> impl Iterator<Item = Finding>
         let finding = findings
             .entry((problem.code, problem.place, words))
             .or_insert_with(|| Finding { problem: problem.clone(), targets: Vec::new() });
-        if problem.included_from.len() < finding.problem.included_from.len() {
+        if (problem.severity, problem.included_from.len())
+            < (finding.problem.severity, finding.problem.included_from.len())
+        {
             finding.problem = problem;
         }
         finding.targets.extend(target.cloned());

@@ -11,7 +11,7 @@ use super::report::{Failure, escaped};
 use crate::exec::Consent;
 use crate::files::{Disk, File, MAX_FILE_BYTES, ReadError, normalize, read_following, resolve};
 use crate::kustomize::{LoadRestrictor, Options};
-use crate::render::{Flags, JsonnetFlags, Session, Target, repository_root};
+use crate::render::{ClusterFlag, Flags, JsonnetFlags, Session, Target, repository_root};
 use crate::renderers::RENDERERS;
 use crate::schema::Release;
 use crate::sources::{Policy, Sources};
@@ -40,7 +40,7 @@ enum Reorder {
 
 const CONSENT: &str = "Consent";
 const KUSTOMIZE: &str = "Kustomize";
-const FLUX: &str = "Flux and sources";
+const FLUX: &str = "Flux, Argo CD and sources";
 const JSONNET: &str = "Jsonnet";
 
 #[derive(clap::Args)]
@@ -136,6 +136,9 @@ pub struct RenderFlags {
     /// Let a local folder stand for a source
     #[arg(long = "source", value_name = "NAME=DIR", value_parser = pair, help_heading = FLUX)]
     sources: Vec<(String, String)>,
+    /// Describe a cluster to Argo CD's cluster generators
+    #[arg(long = "cluster", value_name = "NAME[,LABEL=VALUE...]", value_parser = cluster, help_heading = FLUX)]
+    clusters: Vec<ClusterFlag>,
 
     /// Look for imports here; the first one given wins
     #[arg(short = 'J', long, value_name = "DIR", help_heading = JSONNET)]
@@ -164,6 +167,13 @@ pub struct RenderFlags {
     /// A top-level argument from a jsonnet file
     #[arg(long, value_name = "NAME=FILE", help_heading = JSONNET, hide_short_help = true)]
     tla_code_file: Vec<String>,
+}
+
+fn cluster(text: &str) -> Result<ClusterFlag, String> {
+    let mut parts = text.split(',');
+    let name =
+        parts.next().filter(|name| !name.is_empty() && !name.contains('=')).ok_or("the cluster's name comes first")?;
+    Ok(ClusterFlag { name: name.into(), labels: parts.map(pair).collect::<Result<_, _>>()? })
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -283,6 +293,7 @@ impl RenderFlags {
                 .iter()
                 .map(|(name, dir)| Ok((name.clone(), folder(dir.as_ref())?)))
                 .collect::<Result<_>>()?,
+            clusters: self.clusters.clone(),
             jsonnet: JsonnetFlags {
                 library_paths: self.jpath.iter().map(|dir| here.join(dir)).collect(),
                 ext_str: self.ext_str.clone(),

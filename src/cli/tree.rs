@@ -82,6 +82,7 @@ fn to_json(graph: &Graph, outline: &Outline) -> Value {
                 Relation::Import => "import",
                 Relation::Stage => "stage",
                 Relation::DeployedBy => "deployed-by",
+                Relation::Source => "source",
             },
             "file": at.map(|at| at.file.to_string()),
             "line": at.and_then(|at| at.known_line()),

@@ -65,6 +65,10 @@ pub struct Changes {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Timeline(u64);
 
+/// One state of a [`Cached`] tree: how often it has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version(Timeline, u64);
+
 type Listener = Box<dyn Fn(&Path) + Send + Sync>;
 
 /// A steady view of changing files: every render between two calls of [`Self::apply`] sees the same tree.
@@ -72,6 +76,7 @@ pub struct Cached<F> {
     inner: F,
     answers: RwLock<Answers>,
     timeline: Timeline,
+    changes: AtomicU64,
     /// Every path whose answer has ever changed.
     unsteady: RwLock<FxHashSet<OsString>>,
     on_question: Option<Listener>,
@@ -81,7 +86,14 @@ impl<F: Files> Cached<F> {
     pub fn new(inner: F) -> Self {
         static TREES: AtomicU64 = AtomicU64::new(0);
         let timeline = Timeline(TREES.fetch_add(1, Ordering::Relaxed));
-        Self { inner, answers: RwLock::default(), timeline, unsteady: RwLock::default(), on_question: None }
+        Self {
+            inner,
+            answers: RwLock::default(),
+            timeline,
+            changes: AtomicU64::new(0),
+            unsteady: RwLock::default(),
+            on_question: None,
+        }
     }
 
     /// `on_question` hears of each new question, once its answer is stored.
@@ -114,6 +126,7 @@ impl<F: Files> Cached<F> {
         answers.entries.extend(entries);
         answers.contents.extend(contents);
         answers.listings.extend(listings);
+        self.changes.fetch_add(1, Ordering::Release);
     }
 
     pub fn has_listed(&self, dir: &Path) -> bool {
@@ -161,6 +174,10 @@ impl<F: Files> Files for Cached<F> {
 
     fn timeline(&self) -> Option<Timeline> {
         Some(self.timeline)
+    }
+
+    fn version(&self) -> Option<Version> {
+        Some(Version(self.timeline, self.changes.load(Ordering::Acquire)))
     }
 
     fn is_steady(&self, path: &Path, _: bool) -> bool {

@@ -50,6 +50,16 @@ impl<'a> GitDirs<'a> {
         Some(text_of(self.files, &self.own.join("HEAD")).strip_prefix("ref:")?.trim().to_owned())
     }
 
+    /// Reads the files in which git notes where `reference` points, so that work on it comes to depend on them.
+    pub fn watch(&self, reference: &str) {
+        let name = reference.split(['~', '^', '@']).next().unwrap_or_default();
+        let named = ["refs/heads", "refs/remotes", "refs/tags"].map(|kind| format!("{kind}/{name}"));
+        let shared = ["packed-refs".into(), "reftable/tables.list".into()];
+        for pointer in self.head().into_iter().chain(named).chain(shared).filter(|pointer| !pointer.contains("..")) {
+            self.read(&pointer);
+        }
+    }
+
     /// The text of a shared file, such as `config` or a ref. It is empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         text_of(self.files, &self.common.join(name))

@@ -3,12 +3,14 @@
 mod cached;
 mod disk;
 mod git;
+mod listing;
 mod memory;
 mod mounts;
 mod paths;
 mod reader;
 mod recent;
 mod revision;
+mod search;
 mod walk;
 
 use std::borrow::Cow;
@@ -19,12 +21,14 @@ use std::sync::Arc;
 pub use cached::*;
 pub use disk::Disk;
 pub use git::{GitDirs, git_command, git_remotes};
+pub use listing::{is_editor_scratch, list_files};
 pub use memory::Memory;
 pub use mounts::*;
-pub use paths::{Resolved, glob, has_extension, normalize, resolve, resolve_from};
+pub use paths::{Resolved, glob, has_extension, loose_glob, normalize, resolve, resolve_from};
 pub use reader::{PathSearch, Reader, Reads, Unwatched};
 pub use recent::Recent;
 pub use revision::*;
+pub use search::Search;
 pub use walk::walk;
 
 use crate::trace::{Code, FileId, Place, Problem, display_path};
@@ -43,6 +47,11 @@ pub trait Files: Send + Sync {
 
     /// Set for the views of one [`Cached`] tree at its different times.
     fn timeline(&self) -> Option<Timeline> {
+        None
+    }
+
+    /// Set for files that give the same answers for as long as it stays the same.
+    fn version(&self) -> Option<Version> {
         None
     }
 

@@ -92,6 +92,11 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
 }
 
+/// A pattern in which a star crosses slashes, as in git's pathspecs.
+pub fn loose_glob(pattern: &str) -> Result<globset::GlobMatcher, globset::Error> {
+    Ok(globset::Glob::new(&pattern.replace("**", "*"))?.compile_matcher())
+}
+
 /// A pattern of paths in which `*` stops at a slash and `**` does not.
 pub fn glob(pattern: &str) -> Result<globset::GlobMatcher, globset::Error> {
     Ok(globset::GlobBuilder::new(pattern).literal_separator(true).build()?.compile_matcher())

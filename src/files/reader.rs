@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Entry, File, Files, Listing, ReadError, Timeline};
+use super::{Entry, File, Files, Listing, ReadError, Search, Timeline};
 use crate::trace::FileId;
 
 /// One question put to the files, and its answer.
@@ -15,6 +15,8 @@ enum Seen {
     Entry(Entry),
     Content(Result<File, ReadError>),
     Listing(Result<Listing, ReadError>),
+    /// The files that a search below this folder found.
+    Found(Arc<Search>, Arc<[PathBuf]>),
     /// Text that has no file of its own, kept so that its places can be shown.
     Text(File),
 }
@@ -26,6 +28,8 @@ pub struct Reads {
     /// That of the files which gave its own answers.
     timeline: Option<Timeline>,
     nested: Vec<Arc<Reads>>,
+    /// Whether it or any nested work has searched.
+    has_searches: bool,
 }
 
 impl Reads {
@@ -36,12 +40,24 @@ impl Reads {
             let is_kin = timeline.is_some() && part.timeline == timeline;
             part.own.iter().all(|(path, seen)| match seen {
                 Seen::Text(_) => true,
+                Seen::Found(search, found) => search.run(files, path) == *found,
                 _ if is_kin && files.is_steady(path, matches!(seen, Seen::Listing(_))) => true,
                 Seen::Entry(entry) => files.entry(path) == *entry,
                 Seen::Content(content) => files.read(path) == *content,
                 Seen::Listing(listing) => files.list(path) == *listing,
             })
         })
+    }
+
+    /// Whether its searches would find the same files. No path tells what a search depends on.
+    pub fn searches_hold(&self, files: &dyn Files) -> bool {
+        !self.has_searches
+            || self.all_parts(&mut |part| {
+                !part.has_searches
+                    || part.own.iter().all(
+                        |(root, seen)| !matches!(seen, Seen::Found(search, found) if search.run(files, root) != *found),
+                    )
+            })
     }
 
     /// Whether `test` holds for any path that was asked about.
@@ -110,8 +126,9 @@ impl<'a> PathSearch<'a> {
         if let Some(found) = self.known.get(&std::ptr::from_ref(reads)) {
             return *found;
         }
-        let found = reads.own.iter().any(|(path, seen)| !matches!(seen, Seen::Text(_)) && (self.test)(path))
-            || reads.nested.iter().any(|nested| self.finds_in(nested));
+        let found =
+            reads.own.iter().any(|(path, seen)| !matches!(seen, Seen::Text(_) | Seen::Found(..)) && (self.test)(path))
+                || reads.nested.iter().any(|nested| self.finds_in(nested));
         self.known.insert(reads, found);
         found
     }
@@ -135,7 +152,17 @@ impl<'a> Reader<'a> {
 
     /// Counts the reads of a nested piece of work over the same files as this one's.
     pub fn include(&self, nested: Arc<Reads>) {
-        self.reads.lock().nested.push(nested);
+        let mut reads = self.reads.lock();
+        reads.has_searches |= nested.has_searches;
+        reads.nested.push(nested);
+    }
+
+    /// The files below `root` that a search wants. The work depends on which those are, and not on the others.
+    pub fn search(&self, search: &Arc<Search>, root: &Path) -> Arc<[PathBuf]> {
+        let found = search.run(self.files, root);
+        self.record(root, Seen::Found(search.clone(), found.clone()));
+        self.reads.lock().has_searches = true;
+        found
     }
 
     /// Keeps text that has no file, such as a program's output, so that its lines can be shown.

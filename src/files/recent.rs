@@ -13,6 +13,7 @@ use crate::trace::Result;
 const VERSIONS: usize = 2;
 
 /// The latest values of each key, most recently used first.
+#[derive(Debug)]
 pub struct Recent<K, V>(Mutex<FxHashMap<K, SmallVec<[V; VERSIONS]>>>);
 
 impl<K, V> Default for Recent<K, V> {

@@ -8,13 +8,27 @@ use super::sort::Order;
 use crate::files::{Entry, File, Files, ReadError, resolve_from};
 use crate::sources::submodule_hint;
 use crate::trace::{Code, FileId, Place, Problem, Result, display_path};
+use crate::yaml::Key;
 use crate::yaml::Node;
+use crate::yaml::fields::section;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// The path of the kustomization file in `dir`, whether or not it can be read.
 pub fn kustomization_in(files: &dyn Files, dir: &Path) -> Option<PathBuf> {
     FILE_NAMES.iter().map(|name| dir.join(name)).find(|path| matches!(files.entry(path), Entry::File | Entry::Link(_)))
+}
+
+/// Adds entries to a list of a kustomization as it is written, for a tool that edits the file before it builds.
+pub fn append_entries(top: &mut Node, field: &str, more: impl IntoIterator<Item = Node>) {
+    let old = section(top, field);
+    let more: Vec<_> = more.into_iter().collect();
+    // A value that is no list stays, for the build to refuse.
+    if let Some(first) = more.first().filter(|_| old.is_list() || old.is_null()) {
+        let at = old.at.or(first.at);
+        let list = Node::list([old.items(), &more].concat(), at);
+        top.graft(Key::new(field, at), list);
+    }
 }
 
 pub fn is_kustomization_file(path: &Path) -> bool {

@@ -35,10 +35,11 @@ use std::sync::Arc;
 
 use cache::Cache;
 pub use facts::{Effect, EffectKind, Facts, Log};
-pub use kustomization::{FILE_NAMES, Kustomization, is_kustomization_file, kustomization_in};
+pub use kustomization::{FILE_NAMES, Kustomization, append_entries, is_kustomization_file, kustomization_in};
 use layer::Context;
 pub use near_miss::NearMiss;
 pub use options::{Host, LoadRestrictor, Options};
+use rustc_hash::FxHashMap;
 pub use specs::{FieldSpec, Specs, Table};
 
 use crate::files::{Entry, Reader, resolve_from};
@@ -108,6 +109,18 @@ impl Engine {
             bases: folders(&["resources", "bases", "generators", "transformers", "validators"]),
             components: folders(&["components"]),
         }
+    }
+
+    /// For each folder, the kustomizations among `paths` that include it.
+    pub fn users<'p>(&self, files: &Reader, paths: &'p [PathBuf]) -> FxHashMap<PathBuf, Vec<&'p Path>> {
+        let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for dir in paths.iter().filter(|path| is_kustomization_file(path)).filter_map(|path| path.parent()) {
+            let includes = self.includes(files, dir);
+            for (used, _) in includes.bases.into_iter().chain(includes.components) {
+                users.entry(used).or_default().push(dir);
+            }
+        }
+        users
     }
 
     /// Drops every finished layer: for when sources were fetched again, which no read would show.

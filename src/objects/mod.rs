@@ -27,4 +27,4 @@ pub use schema::{Schema, Shape, ShapeId};
 pub use selector::{Criterion, Selector, SelectorField};
 pub use set::{ObjectSet, duplicate};
 pub use three_way::{merge_three_ways, shared_ancestor, shared_stages};
-pub use transform::Transform;
+pub use transform::{Transform, cluster_scoped_custom_kinds};

@@ -56,7 +56,7 @@ impl Transform {
         if value.is_leaf() && value.text().is_empty() {
             return Ok(());
         }
-        let cluster_kinds = cluster_scoped_custom_kinds(objects);
+        let cluster_kinds = cluster_scoped_custom_kinds(objects.iter().map(Object::root));
         let mut pen = Pen::new(Cause::detailed(action, layer, value.at, detail));
         for object in objects {
             let id = object.id().clone();
@@ -100,11 +100,10 @@ impl Transform {
     }
 }
 
-/// `group/Kind` of each definition among `objects` that says so. For any other custom kind, only the cluster knows.
-fn cluster_scoped_custom_kinds(objects: &[Object]) -> FxHashSet<String> {
-    let definitions = objects.iter().filter(|object| object.kind() == "CustomResourceDefinition");
-    let specs =
-        definitions.filter_map(|object| object.root().get("spec")).filter(|spec| spec.text_at(&["scope"]) == "Cluster");
+/// `group/Kind` of each definition among `documents` that says so. For any other custom kind, only the cluster knows.
+pub fn cluster_scoped_custom_kinds<'a>(documents: impl IntoIterator<Item = &'a Node>) -> FxHashSet<String> {
+    let definitions = documents.into_iter().filter(|root| root.text_at(&["kind"]) == "CustomResourceDefinition");
+    let specs = definitions.filter_map(|root| root.get("spec")).filter(|spec| spec.text_at(&["scope"]) == "Cluster");
     specs.map(|spec| format!("{}/{}", spec.text_at(&["group"]), spec.text_at(&["names", "kind"]))).collect()
 }
 

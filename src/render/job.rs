@@ -1,7 +1,7 @@
 //! One render under way, and what it offers to a renderer.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Claim, Output, Renderer, Session, Target, Via};
@@ -33,11 +33,22 @@ pub struct Handoff<'a> {
     pub input: Option<&'a [Object]>,
     /// The program to render with, as the repository names it.
     pub program: Option<&'a Node>,
+    /// For a program its environment, and for jsonnet its variables and arguments.
+    pub variables: &'a [Given],
+    pub library_paths: &'a [PathBuf],
+}
+
+/// A variable that one renderer gives to another.
+pub struct Given {
+    pub name: String,
+    pub value: Node,
+    pub is_code: bool,
+    pub is_argument: bool,
 }
 
 impl<'a> Handoff<'a> {
     pub fn of(path: &'a Path) -> Self {
-        Self { path, input: None, program: None }
+        Self { path, input: None, program: None, variables: &[], library_paths: &[] }
     }
 }
 
@@ -56,6 +67,7 @@ impl<'a> Job<'a> {
                 break;
             }
             match renderer.render(&job) {
+                Err(problem) if problem == job.unclaimed() => {}
                 Err(problem) if problem.code == Code::UnknownTarget => refusal = refusal.or(Some(problem)),
                 outcome => return outcome,
             }
@@ -153,7 +165,8 @@ impl<'a> Job<'a> {
         (options, used.iter().map(|name| format!("{name} in {}", settings::FILE_NAME)).collect())
     }
 
-    fn unclaimed(&self) -> Problem {
+    /// The error for a target that turns out to be no renderer's.
+    pub fn unclaimed(&self) -> Problem {
         let entry = Target::at(&self.target.path);
         let message = match &self.target.via {
             Via::Itself => format!("{entry} is not something that overlens can render"),

@@ -1,6 +1,7 @@
 //! The contract between overlens and a renderer: a target, the job of rendering it, and the output.
 
 mod chart_flags;
+mod destination;
 mod job;
 mod local_sources;
 mod outline;
@@ -12,10 +13,11 @@ mod status;
 mod target;
 
 pub use chart_flags::ChartFlags;
-pub use job::{Handoff, Job};
+pub use destination::{Destination, whereabouts};
+pub use job::{Given, Handoff, Job};
 pub use outline::{Edge, Outline, Relation};
 pub use output::{Output, Render};
 pub use renderer::{Claim, Renderer};
-pub use session::{Flags, JsonnetFlags, Session};
+pub use session::{ClusterFlag, Flags, JsonnetFlags, Session};
 pub use status::{StatusCounts, TargetStatus};
 pub use target::{Target, Via, repository_root};

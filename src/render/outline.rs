@@ -38,6 +38,8 @@ pub enum Relation {
     Stage,
     /// The target whose output holds the object that deploys this one.
     DeployedBy,
+    /// The folder that it deploys, which is a target of its own too.
+    Source,
 }
 
 /// A bare folder means this tool, so the tree does not name it.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Outline, Target};
+use super::{Destination, Outline, Target};
 use crate::files::Reads;
 use crate::kustomize::{Build, Facts};
 use crate::objects::{Object, RemovedObject};
@@ -35,6 +35,8 @@ pub struct Output {
     /// Targets that only rendering reveals, such as the Flux Kustomizations among the objects. One for the rendered
     /// target itself replaces the outline that discovery gave.
     pub outlines: Vec<Outline>,
+    /// Where the objects go, if the renderer knows of several clusters.
+    pub destination: Option<Arc<Destination>>,
     /// Whether it read the objects that were handed to it.
     pub read_input: bool,
     /// The settings that changed this output, in words, for `build` to name.
@@ -61,6 +63,19 @@ impl Render {
             Err(problem) if problem.need.is_some() || problem.code == Code::Cancelled => {}
             Err(problem) => redactor.learn_failure(problem, &files),
         }
+    }
+}
+
+impl Output {
+    /// Adds the output of another part of the same target.
+    pub fn append(&mut self, other: Output) {
+        self.objects.extend(other.objects);
+        self.removed.extend(other.removed);
+        self.facts.extend(other.facts);
+        self.releases.extend(other.releases);
+        self.variables.extend(other.variables);
+        self.findings.extend(other.findings);
+        self.settings_used.extend(other.settings_used);
     }
 }
 

@@ -31,7 +31,7 @@ pub trait Renderer: Sync {
     fn claim(&self, job: &Job) -> Claim;
 
     /// Renders a target that it claims, or what another renderer hands to it. An error with the code
-    /// `UnknownTarget` gives the target up to the next claim.
+    /// `UnknownTarget` gives the target up to the next claim, and [`Job::unclaimed`] does so without a word.
     fn render(&self, job: &Job) -> Result<Output>;
 }
 
@@ -42,6 +42,8 @@ pub enum Claim {
     None,
     /// It takes the target if no other renderer claims it, if only to say what is wrong with it.
     Fallback,
+    /// The name may be short for one of its own, and it leaves that to any other renderer that has the name.
+    Abbreviation,
     /// The entry is of its kind, and only rendering tells whether that deploys the name.
     Possible,
     Certain,

@@ -33,6 +33,14 @@ pub struct Flags {
     pub sources: BTreeMap<String, PathBuf>,
     pub jsonnet: JsonnetFlags,
     pub chart: super::ChartFlags,
+    pub clusters: Vec<ClusterFlag>,
+}
+
+/// A cluster that Argo CD knows, as `--cluster` describes it.
+#[derive(Clone, Debug)]
+pub struct ClusterFlag {
+    pub name: String,
+    pub labels: Vec<(String, String)>,
 }
 
 /// As typed: each value is `name=value`, `name=path` or a bare name, as kubecfg takes them.

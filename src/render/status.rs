@@ -29,7 +29,9 @@ impl<'a> TargetStatus<'a> {
         match (&problem.need, problem.code) {
             (_, Code::Blocked) => Self::Blocked(problem),
             // A download that was tried and failed still has its need, and is a fault.
-            (Some(Need::Consent(_)), _) | (Some(Need::Fetch(_)), Code::NotFetched) => Self::Waiting(problem),
+            (Some(Need::Consent(_) | Need::Settings(_)), _) | (Some(Need::Fetch(_)), Code::NotFetched) => {
+                Self::Waiting(problem)
+            }
             _ => Self::Broken(problem),
         }
     }

@@ -1,5 +1,6 @@
 //! A folder for each tool. None imports another: see [`crate::render::Job::hand_to`].
 
+mod argo;
 mod command;
 mod flux;
 mod helm;
@@ -17,6 +18,7 @@ use crate::render::Renderer;
 pub const RENDERERS: &[&dyn Renderer] = &[
     &kustomize::Kustomize,
     &flux::Flux,
+    &argo::Argo,
     &helm::Helm,
     &jsonnet::Jsonnet,
     &kapp::Pipelines,

@@ -154,7 +154,7 @@ pub fn is_legal_key(key: &str) -> bool {
 }
 
 /// The text that `text` spells in base64, if it does.
-fn decoded(text: &str) -> Option<String> {
+pub fn decoded(text: &str) -> Option<String> {
     String::from_utf8(base64::engine::general_purpose::STANDARD.decode(text.replace('\n', "")).ok()?).ok()
 }
 

@@ -196,6 +196,13 @@ fn forms(value: &str) -> Vec<String> {
     found
 }
 
+/// Argo CD keeps clusters and repositories in Secrets, and copies these parts of them into every Application.
+const PUBLISHED_BY_ARGO: [&str; 4] = ["name", "server", "project", "url"];
+
+fn is_argo_secret(node: &Node) -> bool {
+    node.dig(&["metadata", "labels", "argocd.argoproj.io/secret-type"]).is_some()
+}
+
 fn collect(node: &Node, zone: Zone, found: &mut Vec<String>) {
     if zone == Zone::Secret {
         found.extend(node.versions().flat_map(|version| forms(version.text())));
@@ -205,6 +212,12 @@ fn collect(node: &Node, zone: Zone, found: &mut Vec<String>) {
             found.extend(parts(&entry.key.text, Strictness::Distinctive));
         }
         let below = zone.below(node, &entry.key.text);
+        if zone != below && is_argo_secret(node) {
+            let kept =
+                entry.value.entries().iter().filter(|inner| !PUBLISHED_BY_ARGO.contains(&inner.key.text.as_str()));
+            collect(&Node::map(kept.cloned().collect(), None), below, found);
+            continue;
+        }
         if zone == Zone::Secret {
             // A Secret's value is never a map, so these keys are text that slipped.
             found.extend(entry.value.entries().iter().flat_map(|inner| forms(&inner.key.text)));

@@ -33,6 +33,10 @@ pub struct Settings {
     kube_version: Option<String>,
     /// Globs of the files and folders in which no targets are looked for.
     pub exclude: Vec<String>,
+    /// Clusters that Argo CD knows, by name. They are read from [`Self::node`], so that each value keeps its line.
+    clusters: BTreeMap<String, Option<ClusterSettings>>,
+    /// By ApplicationSet and generator, the rows that a service would give. They are read from [`Self::node`] too.
+    application_sets: BTreeMap<String, BTreeMap<ServiceGenerator, Vec<BTreeMap<String, IgnoredAny>>>>,
     pub check: CheckSettings,
     #[serde(skip)]
     pub file: Option<FileId>,
@@ -66,6 +70,24 @@ pub struct CheckSettings {
     pub schemas: Vec<PathBuf>,
     /// Globs of the targets and files that are not checked.
     pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ClusterSettings {
+    server: String,
+    project: String,
+    labels: BTreeMap<String, String>,
+    annotations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum ServiceGenerator {
+    ScmProvider,
+    PullRequest,
+    ClusterDecisionResource,
+    Plugin,
 }
 
 impl Settings {

@@ -21,4 +21,4 @@ pub use remote::{Checkout, Located, is_remote};
 pub use request::{GitRef, Layer, OciRef, Request};
 pub use store::{Policy, Progress, Sources};
 pub use submodules::{submodule_hint, submodule_paths};
-pub use versions::{is_in_range, lenient_version};
+pub use versions::{highest, is_in_range, lenient_version};

@@ -7,7 +7,7 @@ use semver::{BuildMetadata, Prerelease, Version};
 use crate::trace::{Code, Problem, Result};
 
 /// The candidates with the highest version in `range`: several if they differ only in spelling or build metadata.
-pub(super) fn highest<'a>(range: &str, candidates: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
+pub fn highest<'a>(range: &str, candidates: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
     let alternatives: Option<Vec<_>> = range.split("||").map(parse_bounds).collect();
     let alternatives = alternatives.ok_or_else(|| {
         Problem::error(Code::BadRange, format!("`{range}` is not a version range"))

@@ -30,6 +30,8 @@ pub enum Need {
     Consent(String),
     /// A download of this source, named without credentials.
     Fetch(String),
+    /// Settings that give this, since only a cluster or a service knows it.
+    Settings(String),
 }
 
 /// Boxed, so that a `Result` stays small on the paths where nothing fails.
@@ -49,6 +51,8 @@ pub struct Details {
     /// The entries through which the place was reached, innermost first.
     pub included_from: Vec<Place>,
     pub need: Option<Need>,
+    /// Whatever it does to `build`, `check` reports it as a warning.
+    pub is_advisory: bool,
     /// The path that was not found.
     pub missing: Option<PathBuf>,
 }
@@ -64,6 +68,7 @@ impl Problem {
             related: Vec::new(),
             included_from: Vec::new(),
             need: None,
+            is_advisory: false,
             missing: None,
         }))
     }
@@ -102,6 +107,11 @@ impl Problem {
             (Some(own), Some(entry)) if own != entry => self.included_from.push(entry),
             _ => {}
         }
+        self
+    }
+
+    pub fn advisory(mut self) -> Self {
+        self.is_advisory = true;
         self
     }
 

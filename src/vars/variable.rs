@@ -19,6 +19,8 @@ pub enum Kind {
     JsonnetArgument,
     /// A value of a Helm chart.
     ChartValue,
+    /// A parameter of an ApplicationSet's generator.
+    Parameter,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,6 +99,7 @@ impl Kind {
             Self::JsonnetExternal => "ext-var",
             Self::JsonnetArgument => "top-level-arg",
             Self::ChartValue => "value",
+            Self::Parameter => "generator-parameter",
         }
     }
 }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Graph, list_files};
+use super::Graph;
+use crate::files::list_files;
 use crate::files::{Entry, Files, Reader, Reads};
 use crate::kustomize::kustomization_in;
 use crate::render::{Outline, Renderer, Session, Target, Via};

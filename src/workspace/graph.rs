@@ -103,7 +103,7 @@ impl Graph {
         &self.root
     }
 
-    /// The repository's files, as [`super::list_files`] gives them.
+    /// The repository's files, as [`crate::files::list_files`] gives them.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
@@ -132,6 +132,12 @@ impl Graph {
     pub fn whole_users(&self, target: &Target) -> impl Iterator<Item = &Target> {
         let users = self.position(target).into_iter().flat_map(|node| self.users_through_parts(node));
         users.map(|user| &self.outlines[user].target)
+    }
+
+    /// By position: whether the folder `source` is what `user` deploys.
+    pub(super) fn deploys(&self, user: usize, source: usize) -> bool {
+        let is_it = |edge: &Edge| edge.relation == Relation::Source && edge.target == self.outlines[source].target;
+        self.outlines[user].built_from.iter().any(is_it)
     }
 
     /// A base that a component brings in is a base of that component's users.

@@ -5,7 +5,6 @@
 mod discovery;
 mod environments;
 mod graph;
-mod listing;
 mod live;
 mod priority;
 mod revision;
@@ -17,7 +16,6 @@ mod watch;
 pub use discovery::discover;
 pub use environments::{columns, deployed, siblings};
 pub use graph::Graph;
-pub use listing::list_files;
 pub use live::*;
 pub use priority::at_leisure;
 pub use revision::{TwoRevisions, Versions, two_revisions};

@@ -1,8 +1,9 @@
 //! Reading a tool's configuration from nodes, so that each value keeps its line.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use crate::trace::{Code, Problem, Result, nearest};
+use crate::trace::{Code, Place, Problem, Result, nearest};
 use crate::yaml::Node;
 
 pub fn invalid(node: &Node, message: impl Into<String>) -> Problem {
@@ -24,6 +25,30 @@ pub fn only_keys(node: &Node, known: &[&str]) -> Result<()> {
 
 fn valid(known: &[&str]) -> String {
     if known.is_empty() { "no key is valid here".into() } else { format!("valid here: {}", known.join(", ")) }
+}
+
+/// The node under `key`, or a null.
+pub fn section<'a>(node: &'a Node, key: &str) -> &'a Node {
+    static NOTHING: LazyLock<Node> = LazyLock::new(|| Node::null(None));
+    node.get(key).unwrap_or(&NOTHING)
+}
+
+/// The text under `key`, unless it is missing or empty.
+pub fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.as_str().filter(|text| !text.is_empty())
+}
+
+pub fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
+    section(node, key).items()
+}
+
+pub fn is_true(node: &Node, key: &str) -> bool {
+    text(node, key).is_some_and(|text| text.eq_ignore_ascii_case("true"))
+}
+
+/// The place of `key`, or else of the node that lacks it.
+pub fn place(node: &Node, key: &str) -> Option<Place> {
+    section(node, key).at.or(node.at)
 }
 
 /// The scalar under `key`, unless it is missing, null or empty.

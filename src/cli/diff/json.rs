@@ -15,6 +15,9 @@ pub fn write(out: &mut impl Write, report: &Report, reveal: bool) -> io::Result<
     for compared in &report.targets {
         let start = |mut element: Value, rest: Value| {
             if report.compared.is_some() {
+                if let Some(destination) = compared.destination() {
+                    element["cluster"] = destination.cluster.as_str().into();
+                }
                 element["targetChange"] = compared.word().replace("overridden", "masked").into();
             }
             joined(element, rest)

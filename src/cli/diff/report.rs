@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::check::Finding;
 use crate::diff::{Diff, Risk, TargetDiff};
 use crate::files::Reads;
+use crate::render::{Destination, whereabouts};
 use crate::render::{Render, Target, TargetStatus};
 use crate::trace::{Need, Problem, count};
 
@@ -119,6 +120,18 @@ impl Report {
 }
 
 impl Compared {
+    pub fn destination(&self) -> Option<&Destination> {
+        self.renders.iter().rev().flatten().find_map(|render| render.outcome.as_ref().ok()?.destination.as_deref())
+    }
+
+    /// Its target, and where that is deployed if it says so.
+    pub fn name(&self) -> String {
+        match self.destination() {
+            Some(to) => format!("{} {}", self.target, whereabouts(&to.cluster, &to.namespace)),
+            None => self.target.to_string(),
+        }
+    }
+
     pub fn new(target: &Target, status: Status) -> Self {
         Self {
             target: target.clone(),
@@ -198,5 +211,6 @@ pub fn skip_reason(render: &Render) -> Option<String> {
     Some(match problem.need.as_ref()? {
         Need::Fetch(source) => format!("pass --fetch to download {source}"),
         Need::Consent(line) => format!("pass --allow-exec to run `{line}`"),
+        Need::Settings(what) => format!("give {what} in the settings; `overlens check` shows how"),
     })
 }

@@ -91,7 +91,7 @@ fn target_rows(group: &[&Compared], words: &str, most: usize) -> Vec<Vec<Piece>>
         vec![Piece::new(format!("  {names}"), Role::Object), Piece::new(format!("  {words}"), Role::Muted)]
     };
     let (single, rest) = group.split_at(if group.len() > most { most - 2 } else { group.len() });
-    let mut rows: Vec<_> = single.iter().map(|compared| row(compared.target.to_string())).collect();
+    let mut rows: Vec<_> = single.iter().map(|compared| row(compared.name())).collect();
     if !rest.is_empty() {
         rows.push(row(some_of(rest.iter().map(|compared| &compared.target), 1)));
     }
@@ -129,7 +129,7 @@ fn source_line(
 }
 
 fn of_target(report: &Report, compared: &Compared, options: Options, width: usize) -> Section {
-    let name = if report.compared.is_some() { compared.target.to_string() } else { report.title.clone() };
+    let name = if report.compared.is_some() { compared.name() } else { report.title.clone() };
     let mut rows =
         Vec::from_iter(compared.remark.iter().map(|remark| vec![Piece::new(format!("! {remark}"), Role::Changed)]));
     for change in &compared.diff.objects {

@@ -59,7 +59,7 @@ fn parts(list: &[Variable], object: &Object, field: &FieldPath) -> Option<Vec<Pa
         let written = match variable.kind {
             Kind::Var | Kind::Auto | Kind::Runtime => format!("$({})", variable.name),
             Kind::Flux => format!("${{{}}}", variable.name),
-            Kind::Replacement | Kind::JsonnetExternal | Kind::JsonnetArgument | Kind::ChartValue => {
+            Kind::Replacement | Kind::JsonnetExternal | Kind::JsonnetArgument | Kind::ChartValue | Kind::Parameter => {
                 variable.name.clone()
             }
         };

@@ -2,6 +2,7 @@
 
 mod commit;
 mod git;
+mod pinned;
 #[cfg(test)]
 mod tests;
 
@@ -10,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use commit::Commit;
+pub use pinned::Pinned;
 
-use super::{Cached, Disk, Entry, File, Files, Listing, ReadError};
+use super::{Cached, Disk, Entry, File, Files, Listing, ReadError, Version};
 use crate::trace::Result;
 
 /// A commit, at the paths of the working tree. What git does not keep comes from the disk: all that lies outside the
@@ -77,6 +79,10 @@ impl Files for Revision {
 
     fn read(&self, path: &Path) -> Result<File, ReadError> {
         self.source(path).read(path)
+    }
+
+    fn version(&self) -> Option<Version> {
+        self.committed.version()
     }
 
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {

@@ -9,7 +9,7 @@ use crate::exec::{Command, TempTree};
 use crate::files::{Disk, Reader, normalize, resolve};
 use crate::kustomize::{LoadRestrictor, Options};
 use crate::render::program_output::{carry_over, read_printed, stdout_of};
-use crate::render::{Job, Output};
+use crate::render::{Given, Job, Output};
 use crate::trace::{Action, Cause, FileId, OrAt, Place, Result, relative_path};
 
 pub struct Generator {
@@ -77,9 +77,13 @@ pub fn run(job: &Job, dir: &Path, generators: &[Generator], watch: &[String], la
     let copy = (!reads.still_hold(&Disk)).then(|| copy_of_repository(job)).transpose()?;
     let dir = copy.as_ref().map_or(dir.to_owned(), |copy| copy.path().join(relative_path(dir, &job.session.root)));
 
+    // Their names are a renderer's own, and none is one that a shell acts on.
+    let variables = job.handoff.map_or(&[][..], |handoff| handoff.variables);
+    let with_variable = |command: Command, given: &Given| command.unlisted_env(&given.name, given.value.text());
     let mut all = Output::default();
     for (number, (generator, counterpart)) in (1..).zip(generators.iter().zip(counterparts)) {
-        let stdout = stdout_of(job, &generator.command(&dir)).or_at(generator.at)?;
+        let stdout =
+            stdout_of(job, &variables.iter().fold(generator.command(&dir), with_variable)).or_at(generator.at)?;
         let printed = read_printed(job, &format!("command {number}"), &stdout).through(generator.at)?;
         let detail = crate::exec::redact_credentials(generator.line.trim());
         let cause = Cause::detailed(Action::Program, layer, generator.at, detail);

@@ -14,7 +14,7 @@ use crate::files::normalize;
 use crate::objects::duplicates;
 use crate::render::{Claim, Job, Outline, Output, Renderer, Target, Via};
 use crate::settings::{self, RendererSettings, glob_matches};
-use crate::trace::{Code, Problem, Result, relative_path};
+use crate::trace::{Code, FileId, Problem, Result, relative_path};
 use crate::yaml::fields::duration;
 
 pub struct Commands;
@@ -60,6 +60,11 @@ impl Renderer for Commands {
     }
 
     fn render(&self, job: &Job) -> Result<Output> {
+        if let Some(line) = job.handoff.and_then(|handoff| handoff.program) {
+            let generator = Generator { line: line.text().into(), at: line.at, time_limit: None };
+            let layer = line.at.map_or_else(|| FileId::new(job.path()), |at| at.file);
+            return generator::run(job, job.path(), &[generator], &[], layer);
+        }
         let name = job.target.via.name();
         match job.settings.renderers.get(name) {
             Some(custom) if name != flux_v1::NAME => render_custom(job, name, custom),

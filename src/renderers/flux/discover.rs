@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::key::{self, KUSTOMIZE_GROUP, SYSTEM};
 use super::working_tree::paths_in_source;
@@ -37,7 +36,7 @@ pub fn entries(job: &Job, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
         return entries;
     }
 
-    let users = users_of_folders(job, paths);
+    let users = job.session.kustomize.users(job.files, paths);
     let mut seen = BTreeSet::new();
     let mut pending: Vec<&Path> = holders.into_iter().collect();
     while let Some(dir) = pending.pop() {
@@ -108,19 +107,4 @@ fn outline_of_broken(file: &File) -> Vec<Node> {
         )
     };
     paths.map(stand_in).collect()
-}
-
-/// For each folder, the kustomizations that include it.
-fn users_of_folders<'p>(job: &Job, paths: &'p [PathBuf]) -> FxHashMap<PathBuf, Vec<&'p Path>> {
-    let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    let kustomizations = paths.iter().filter(|path| is_kustomization_file(path));
-    for dir in kustomizations.filter_map(|path| path.parent()) {
-        let includes = job.session.kustomize.includes(job.files, dir);
-        includes
-            .bases
-            .into_iter()
-            .chain(includes.components)
-            .for_each(|(used, _)| users.entry(used).or_default().push(dir));
-    }
-    users
 }

@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use smol_str::SmolStr;
 
 use crate::files::normalize;
 use crate::objects::Object;
-use crate::trace::{FileId, Place};
+use crate::trace::FileId;
 use crate::yaml::Node;
+pub use crate::yaml::fields::{is_true, items, place, section, text};
 
 /// The namespace of Flux itself, and the name of the source and Kustomization that bootstrap makes.
 pub const SYSTEM: &str = "flux-system";
@@ -71,30 +71,6 @@ pub fn is_release(object: &Object) -> bool {
 
 pub fn spec(object: &Object) -> &Node {
     section(object.root(), "spec")
-}
-
-/// The node under `key`, or a null.
-pub fn section<'a>(node: &'a Node, key: &str) -> &'a Node {
-    static NOTHING: LazyLock<Node> = LazyLock::new(|| Node::null(None));
-    node.get(key).unwrap_or(&NOTHING)
-}
-
-/// The text under `key`, unless it is missing or empty.
-pub fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
-    node.get(key)?.as_str().filter(|text| !text.is_empty())
-}
-
-pub fn items<'a>(node: &'a Node, key: &str) -> &'a [Node] {
-    section(node, key).items()
-}
-
-pub fn is_true(node: &Node, key: &str) -> bool {
-    text(node, key).is_some_and(|text| text.eq_ignore_ascii_case("true"))
-}
-
-/// The place of `key`, or else of the node that lacks it.
-pub fn place(node: &Node, key: &str) -> Option<Place> {
-    section(node, key).at.or(node.at)
 }
 
 /// The file that a Flux object's writes are credited to.

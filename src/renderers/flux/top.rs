@@ -5,7 +5,7 @@ use std::path::Path;
 use super::key;
 use super::scope::Scope;
 use crate::files::{Entry, File, Files, walk};
-use crate::kustomize::kustomization_in;
+use crate::kustomize::{append_entries, kustomization_in};
 use crate::objects::read_objects;
 use crate::trace::{Code, OrAt, Place, Problem, Result};
 use crate::yaml::{Dialect, Key, Node};
@@ -96,7 +96,7 @@ pub fn edit(top: &mut Node, spec: &Node, files: &dyn Files, dir: &Path) -> Resul
             top.graft(Key::new(to, entry.key.at), entry.value.clone());
         }
     }
-    append(top, "patches", key::items(spec, "patches").iter().map(|patch| only(patch, &["patch", "target"])));
+    append_entries(top, "patches", key::items(spec, "patches").iter().map(|patch| only(patch, &["patch", "target"])));
 
     let mut components = Vec::new();
     for component in key::items(spec, "components") {
@@ -110,7 +110,7 @@ pub fn edit(top: &mut Node, spec: &Node, files: &dyn Files, dir: &Path) -> Resul
             components.push(component.clone());
         }
     }
-    append(top, "components", components);
+    append_entries(top, "components", components);
     key::items(spec, "images").iter().for_each(|image| set_image(top, image));
     Ok(())
 }
@@ -119,7 +119,7 @@ fn set_image(top: &mut Node, image: &Node) {
     let same_name = |other: &Node| other.text_at(&["name"]) == image.text_at(&["name"]);
     let listed = top.get_mut("images").and_then(|images| images.items_mut().iter_mut().find(|other| same_name(other)));
     let Some(listed) = listed else {
-        return append(top, "images", [only(image, &["name", "newName", "newTag", "digest"])]);
+        return append_entries(top, "images", [only(image, &["name", "newName", "newTag", "digest"])]);
     };
     for fields in [&["newName"][..], &["newTag", "digest"]] {
         if fields.iter().any(|field| key::text(image, field).is_some()) {
@@ -135,14 +135,4 @@ fn only(node: &Node, fields: &[&str]) -> Node {
         node.entries().iter().filter(|entry| fields.contains(&entry.key.text.as_str())).cloned().collect(),
         node.at,
     )
-}
-
-fn append(top: &mut Node, field: &str, more: impl IntoIterator<Item = Node>) {
-    let (old, more): (_, Vec<_>) = (key::section(top, field), more.into_iter().collect());
-    // A value that is no list stays, for the engine to refuse.
-    if let Some(first) = more.first().filter(|_| old.is_list() || old.is_null()) {
-        let at = old.at.or(first.at);
-        let list = Node::list([old.items(), &more].concat(), at);
-        top.graft(Key::new(field, at), list);
-    }
 }

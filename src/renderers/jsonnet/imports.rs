@@ -40,6 +40,7 @@ impl Search {
         let mut dirs: Vec<_> =
             std::env::split_paths(&from_environment).filter_map(|dir| std::path::absolute(dir).ok()).collect();
         dirs.extend(job.session.flags.jsonnet.library_paths.iter().cloned());
+        dirs.extend(job.handoff.iter().flat_map(|handoff| handoff.library_paths).cloned());
         let given = dirs.len();
 
         let configured = job.target_settings().jsonnet.jpath;

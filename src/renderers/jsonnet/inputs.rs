@@ -86,6 +86,19 @@ pub fn all(job: &Job, search: &Search, settings_used: &mut Vec<String>) -> Resul
             None,
         );
     }
+    for given in job.handoff.iter().flat_map(|handoff| handoff.variables) {
+        let kind = if given.is_argument { Kind::JsonnetArgument } else { Kind::JsonnetExternal };
+        add(
+            Input::inline(
+                &given.name,
+                kind,
+                given.is_code,
+                given.value.clone(),
+                job.path().parent().unwrap_or(job.path()),
+            ),
+            None,
+        );
+    }
     for (form, name) in forms.iter().flat_map(|form| form.configured.iter().map(move |name| (form, name))) {
         let setting = format!("jsonnet.{}.{name} in {}", form.key, settings::FILE_NAME);
         configured(job, search, form, name)?.into_iter().for_each(|input| add(input, Some(setting.clone())));

@@ -164,7 +164,7 @@ fn pretty_string(text: &str, indent: usize) -> String {
 }
 
 /// The first document of a string, read by YAML 1.1 with every number a float.
-pub(super) fn from_yaml(run: &mut Run, string: &GoValue) -> Result<GoValue> {
+pub fn from_yaml(run: &mut Run, string: &GoValue) -> Result<GoValue> {
     run.spend(string.str().len() / 8)?;
     let mut text = TracedText::default();
     text.append(string);

@@ -115,8 +115,12 @@ impl App {
     fn draw_offers(&mut self, buffer: &mut Buffer, area: Rect) {
         let (focused, cx) = (self.focused(), self.model.context());
         let needs = cx.selected.state.needs().into_iter();
-        let mut offers: Vec<_> =
-            needs.map(|need| if matches!(need, Need::Consent(_)) { Action::Allow } else { Action::Fetch }).collect();
+        let action = |need: &Need| match need {
+            Need::Consent(_) => Some(Action::Allow),
+            Need::Fetch(_) => Some(Action::Fetch),
+            Need::Settings(_) => None,
+        };
+        let mut offers: Vec<_> = needs.filter_map(action).collect();
         if self.search.as_ref().is_some_and(|(searched, _)| *searched == focused) {
             offers.extend([Action::NextMatch, Action::PreviousMatch]);
         }

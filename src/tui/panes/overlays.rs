@@ -131,6 +131,7 @@ impl OverlaysPane {
         let need = state.needs().first().map(|need| match need {
             Need::Consent(_) => format!("{} allow", cx.keys.symbol(Action::Allow)),
             Need::Fetch(_) => format!("{} fetch", cx.keys.symbol(Action::Fetch)),
+            Need::Settings(_) => "unknown".into(),
         });
         match (self.marks.get(target), need) {
             (Some(Mark::Broken), _) => vec![Span::styled(" ✗ broken", theme.error)],

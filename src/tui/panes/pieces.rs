@@ -59,6 +59,7 @@ pub fn remedy(need: &Need, cx: Context) -> String {
     match need {
         Need::Consent(_) => format!("press {} to see the command and allow it", cx.keys.symbol(Action::Allow)),
         Need::Fetch(_) => format!("press {} to fetch it", cx.keys.symbol(Action::Fetch)),
+        Need::Settings(what) => format!("it waits for {what} in the settings"),
     }
 }
 

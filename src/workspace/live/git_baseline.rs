@@ -17,7 +17,7 @@ pub(super) struct GitBaseline {
 impl GitBaseline {
     pub fn new(files: &dyn Files, root: &Path, reference: &str) -> Self {
         let reader = Reader::new(files);
-        read_pointers(&reader, root, reference);
+        GitDirs::of(&reader, root).watch(reference);
         Self { reference: reference.to_owned(), pointers: reader.finish(), revision: OnceLock::new() }
     }
 
@@ -25,15 +25,5 @@ impl GitBaseline {
     pub fn revision(&self, session: &Session) -> Result<&Revision> {
         let open = || Ok(Revision::open(&session.root, &self.reference)?.with_disk_at(session.sources.trees_dir()));
         self.revision.get_or_init(open).as_ref().map_err(Clone::clone)
-    }
-}
-
-fn read_pointers(files: &dyn Files, root: &Path, reference: &str) {
-    let git = GitDirs::of(files, root);
-    let name = reference.split(['~', '^', '@']).next().unwrap_or_default();
-    let named = ["refs/heads", "refs/remotes", "refs/tags"].map(|kind| format!("{kind}/{name}"));
-    let shared = ["packed-refs".into(), "reftable/tables.list".into()];
-    for pointer in git.head().into_iter().chain(named).chain(shared) {
-        git.read(&pointer);
     }
 }

@@ -11,11 +11,11 @@ use super::git_baseline::GitBaseline;
 use super::slot::{Slot, knows_its_reads};
 use super::workers::Work;
 use super::{Baseline, Event, TargetState};
+use crate::files::is_editor_scratch;
 use crate::files::{Answers, Changes, Listing, PathSearch, ReadError};
 use crate::render::Target;
 use crate::sources::Policy;
 use crate::trace::Need;
-use crate::workspace::listing::is_editor_scratch;
 use crate::workspace::watch::Cue;
 
 impl Coordinator {
@@ -65,6 +65,7 @@ impl Coordinator {
             let listed_it = || !slot.state.pending && !render.reads.still_hold(&*self.files);
             files.finds_in(&render.reads)
                 || (!listings.is_empty() && folders.finds_in(&render.reads) && listed_it())
+                || !render.reads.searches_hold(&*self.files)
                 || (!knows_its_reads(render) && !contents.is_empty())
         });
         dependents.map(|(target, _)| target.clone()).collect()

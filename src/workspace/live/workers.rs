@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError, Timeline};
+use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError, Timeline, Version};
 use crate::render::Target;
 use crate::trace::{Cancel, Code, Problem, Result};
 use crate::workspace::priority::{STACK_BYTES, give_way};
@@ -66,6 +66,10 @@ impl Files for Task {
 
     fn timeline(&self) -> Option<Timeline> {
         self.files.timeline()
+    }
+
+    fn version(&self) -> Option<Version> {
+        self.files.version()
     }
 
     fn is_steady(&self, path: &Path, is_listing: bool) -> bool {

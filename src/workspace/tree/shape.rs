@@ -19,7 +19,13 @@ impl Shape {
         let count = graph.outlines().len();
         let children: Vec<_> = (0..count).map(|node| children_of(graph, direction, node)).collect();
         let mut is_child = vec![false; count];
-        children.iter().flatten().for_each(|child| is_child[*child] = true);
+        // A deployed folder and its deployer each stand below the other, which makes neither's home there.
+        let is_pointer = |a: usize, b: usize| {
+            let are_whole = !graph.outlines()[a].is_part && !graph.outlines()[b].is_part;
+            direction == Direction::UsedBy && are_whole && (graph.deploys(a, b) || graph.deploys(b, a))
+        };
+        let own_children = |node: usize| children[node].iter().copied().filter(move |child| !is_pointer(node, *child));
+        (0..count).flat_map(own_children).for_each(|child| is_child[child] = true);
 
         let (mut roots, mut homes, mut met) = (Vec::new(), vec![None; count], vec![false; count]);
         // What no root leads to hangs from a cycle. One of that cycle's members then stands in as its root.
@@ -33,7 +39,7 @@ impl Shape {
             while let Some((node, parent)) = pending.pop() {
                 if !std::mem::replace(&mut met[node], true) {
                     homes[node] = parent;
-                    pending.extend(children[node].iter().rev().map(|child| (*child, Some(node))));
+                    pending.extend(own_children(node).rev().map(|child| (child, Some(node))));
                 }
             }
         }
@@ -45,7 +51,7 @@ fn children_of(graph: &Graph, direction: Direction, node: usize) -> Vec<usize> {
     let is_part = |node: &usize| graph.outlines()[*node].is_part;
     let mut children = graph.sources[node].clone();
     if direction == Direction::UsedBy {
-        children.retain(is_part);
+        children.retain(|source| is_part(source) || graph.deploys(node, *source));
         if !is_part(&node) {
             children.extend(graph.users_through_parts(node));
         }

@@ -18,7 +18,7 @@ use poll::Poller;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use super::listing::is_editor_scratch;
+use crate::files::is_editor_scratch;
 use crate::files::{Cached, Changes, Disk, ReadError};
 
 /// The silence that ends a save.

@@ -102,7 +102,7 @@ fn files_of(fixture: &str) -> Vec<(PathBuf, Vec<u8>)> {
     let (memory, root) = (Memory::fixture(fixture), Path::new("/repo"));
     let named =
         |path: PathBuf| (path.strip_prefix(root).unwrap().to_owned(), memory.read(&path).unwrap().bytes.to_vec());
-    crate::workspace::list_files(&memory, root).into_iter().map(named).collect()
+    crate::files::list_files(&memory, root).into_iter().map(named).collect()
 }
 
 fn deployment(replicas: usize) -> String {

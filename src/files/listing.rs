@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 
-use crate::files::{Entry, Files, read_following, resolve_from};
+use super::{Entry, Files, read_following, resolve_from};
 
 /// The later one wins.
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
@@ -67,7 +67,7 @@ fn read_rules(files: &dyn Files, dir: &Path, names: &[&str]) -> Gitignore {
 }
 
 /// The swap, backup and lock files that editors keep beside the file being edited.
-pub(super) fn is_editor_scratch(name: &OsStr) -> bool {
+pub fn is_editor_scratch(name: &OsStr) -> bool {
     const ENDINGS: [&str; 8] = ["~", ".swp", ".swo", ".swx", ".bck", ".kate-swp", "___jb_tmp___", "___jb_old___"];
     let name = name.to_string_lossy();
     name.starts_with(".#")

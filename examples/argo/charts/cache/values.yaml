@@ -1,0 +1,2 @@
+replicas: 1
+image: shop/cache:7

@@ -1,0 +1,5 @@
+resources:
+- ../base
+images:
+- name: shop/web
+  newTag: "1.5"

@@ -1,0 +1,86 @@
+//! What `check` finds. Each is a warning, so every `check` here passes.
+
+use super::applications::CHART;
+use super::sets::set;
+use super::*;
+
+#[test]
+fn a_missing_path_or_values_file_stands_at_its_line() {
+    let repo = repo(CHART);
+    repo.write("a.yaml", application("a", "path: chrat"));
+    repo.write("b.yaml", application("b", "path: chart, helm: {valueFiles: [value.yaml]}"));
+    assert_eq!(findings(&repo), ["file-missing a.yaml:7", "file-missing b.yaml:7"]);
+    assert_says(&repo.run("build a.yaml:a").refusal(), &["error", "did you mean chart"]);
+}
+
+#[test]
+fn two_applications_of_one_name_are_found_in_files_parents_and_sets() {
+    let repo = repo("#: m/.keep\n");
+    repo.write("apps/a.yaml", application("web", "path: m"));
+    repo.write("apps/b.yaml", application("web", "path: m"));
+    assert_eq!(findings(&repo), ["duplicate-application apps/b.yaml:1"]);
+
+    repo.write("apps/b.yaml", set("", "{list: {elements: [{id: web}, {id: x}, {id: x}]}}", "{{id}}"));
+    assert_eq!(findings(&repo), ["duplicate-application apps/b.yaml:6", "duplicate-application apps/b.yaml:8"]);
+}
+
+#[test]
+fn a_parameter_left_unfilled_is_found_in_both_forms() {
+    let repo = repo("#: m/.keep\n");
+    for (spec, name) in [("", "a-{{ids}}"), ("", "a-{{ .id }}"), ("goTemplate: true", "a-{{ .ids }}")] {
+        repo.write("set.yaml", set(spec, "{list: {elements: [{id: a}]}}", name));
+        assert!(findings(&repo).contains(&"unfilled-parameter set.yaml:8".into()), "{name}");
+    }
+}
+
+#[test]
+fn an_override_that_matches_nothing_is_found() {
+    let repo = repo(&format!("{CHART}#: k/kustomization.yaml\nresources: [a.yaml]\n"));
+    repo.edit("chart/templates/map.yaml", "toJson .Values", "toJson (list .Values.a .Values.b .Values.c .Values.d)");
+    repo.write("k/a.yaml", config_map("a"));
+    repo.write("a.yaml", application("a", "path: k, kustomize: {images: ['none:1']}"));
+    repo.write("b.yaml", application("b", "path: chart, helm: {skipCrds: true, parameters: [{name: none, value: x}]}"));
+    assert_eq!(findings(&repo), ["image-matches-nothing a.yaml:7", "unused-value b.yaml:7"]);
+}
+
+#[test]
+fn one_object_may_have_two_owners_only_on_two_clusters() {
+    let repo = repo("");
+    repo.write("m/a.yaml", config_map("a"));
+    repo.write("apps.yaml", [application("one", "path: m"), application("two", "path: m")].join("---\n"));
+    assert_eq!(findings(&repo), ["shared-object m/a.yaml:1"]);
+    // The local cluster has a name and an address.
+    repo.edit("apps.yaml", "name: in-cluster", "server: 'https://kubernetes.default.svc'");
+    assert_eq!(findings(&repo), ["shared-object m/a.yaml:1"]);
+    repo.edit("apps.yaml", "name: in-cluster", "name: other");
+    assert_eq!(findings(&repo), [""; 0]);
+}
+
+#[test]
+fn a_project_forbids_sources_destinations_and_kinds() {
+    let repo = repo("#: m/ns.yaml\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n");
+    repo.write("m/a.yaml", config_map("a"));
+    repo.write("app.yaml", application("web", "path: m"));
+    let open = [
+        "sourceRepos: ['https://git.example/*']",
+        "destinations: [{server: '*', namespace: 'sh*'}]",
+        "clusterResourceWhitelist: [{group: '', kind: Namespace}]",
+        "description: shop",
+    ];
+    let with = |index: usize, line: &str| {
+        let mut spec = open;
+        spec[index] = line;
+        let head = "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: default}";
+        repo.write("project.yaml", format!("{head}\nspec: {{{}}}\n", spec.join(", ")));
+        findings(&repo).concat().replace("project-forbids ", "")
+    };
+    assert_eq!(with(0, open[0]), "");
+    assert_eq!(with(0, "sourceRepos: ['*', '!https://git.example/sh*']"), "app.yaml:7");
+    assert_eq!(
+        with(1, "destinations: [{server: '*', namespace: '*'}, {server: '*', namespace: '!shop'}]"),
+        "app.yaml:6"
+    );
+    assert_eq!(with(1, "destinations: [{name: other, namespace: '*'}]"), "app.yaml:6");
+    assert_eq!(with(2, "clusterResourceWhitelist: []"), "m/ns.yaml:1");
+    assert_eq!(with(3, "namespaceResourceBlacklist: [{group: '*', kind: ConfigMap}]"), "m/a.yaml:2");
+}
