@@ -115,6 +115,12 @@ impl Selector {
         self.criteria.iter().all(|criterion| criterion.selects(object))
     }
 
+    /// The name that it asks for, unless that is a pattern which other names could match.
+    pub fn exact_name(&self) -> Option<&str> {
+        let name = &self.criteria.iter().find(|criterion| criterion.field == SelectorField::Name)?.text;
+        (Pattern::is_plain(name) && !name.is_empty() && !name.contains('.')).then_some(name)
+    }
+
     /// As a replacement selects: any one identity that the object has had must pass every test.
     pub fn selects_any_id(&self, object: &Object) -> bool {
         object.all_ids().any(|id| self.criteria.iter().all(|criterion| criterion.holds(object, id)))

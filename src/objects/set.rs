@@ -16,14 +16,54 @@ const PARALLEL_OBJECTS: usize = 256;
 #[derive(Clone, Default)]
 pub struct ObjectSet {
     objects: Vec<Object>,
-    /// From the hash of an identity to the objects that have or once had it. It may list too many, never too few.
-    /// It covers the first `indexed` objects and catches up when asked, so bulk renames cost one rebuild at most.
-    index: FxHashMap<u64, SmallVec<[u32; 2]>>,
-    indexed: usize,
+    by_identity: Index,
+    by_name: Index,
 }
 
-fn key(id: &Id) -> u64 {
+/// From the hash of a part of an identity to the objects that have or once had it. It may list too many, never too
+/// few. It covers the first `covered` objects and catches up when asked, so bulk renames cost one rebuild at most.
+#[derive(Clone, Default)]
+struct Index {
+    positions: FxHashMap<u64, SmallVec<[u32; 2]>>,
+    covered: usize,
+}
+
+fn identity_hash(id: &Id) -> u64 {
     FxBuildHasher.hash_one((id.gvk.kind.as_str(), id.scope(), id.name.as_str()))
+}
+
+fn name_hash(id: &Id) -> u64 {
+    FxBuildHasher.hash_one(id.name.as_str())
+}
+
+impl Index {
+    /// In order, and each once.
+    fn get(&mut self, objects: &[Object], hash: fn(&Id) -> u64, wanted: u64) -> SmallVec<[usize; 2]> {
+        self.positions.reserve(objects.len() - self.covered);
+        for at in std::mem::replace(&mut self.covered, objects.len())..objects.len() {
+            self.add(objects, hash, at);
+        }
+        let mut found: SmallVec<_> = self.positions.get(&wanted).into_iter().flatten().map(|at| *at as usize).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    fn add(&mut self, objects: &[Object], hash: fn(&Id) -> u64, at: usize) {
+        for id in objects[at].all_ids().filter(|_| at < self.covered) {
+            let positions = self.positions.entry(hash(id)).or_default();
+            if positions.last() != Some(&(at as u32)) {
+                positions.push(at as u32);
+            }
+        }
+    }
+
+    fn forget(&mut self) {
+        if self.covered > 0 {
+            self.positions.clear();
+            self.covered = 0;
+        }
+    }
 }
 
 impl ObjectSet {
@@ -43,22 +83,20 @@ impl ObjectSet {
 
     /// The objects that have or once had this identity, in order.
     pub fn positions_ever(&mut self, id: &Id) -> SmallVec<[usize; 2]> {
-        self.index.reserve(self.objects.len() - self.indexed);
-        for at in self.indexed..self.objects.len() {
-            self.add_to_index(at);
-        }
-        self.indexed = self.objects.len();
-        let listed = self.index.get(&key(id)).into_iter().flatten().map(|at| *at as usize);
-        let mut found: SmallVec<_> = listed.filter(|at| self.objects[*at].all_ids().any(|own| own.is(id))).collect();
-        found.sort_unstable();
+        let mut found = self.by_identity.get(&self.objects, identity_hash, identity_hash(id));
+        found.retain(|at| self.objects[*at].all_ids().any(|own| own.is(id)));
         found
+    }
+
+    /// In order, every object that has or once had this name, and perhaps a few others.
+    pub fn candidates_named(&mut self, name: &str) -> SmallVec<[usize; 2]> {
+        self.by_name.get(&self.objects, name_hash, FxBuildHasher.hash_one(name))
     }
 
     pub fn update<T>(&mut self, at: usize, change: impl FnOnce(&mut Object) -> T) -> T {
         let result = change(&mut self.objects[at]);
-        if at < self.indexed {
-            self.add_to_index(at);
-        }
+        self.by_identity.add(&self.objects, identity_hash, at);
+        self.by_name.add(&self.objects, name_hash, at);
         result
     }
 
@@ -97,20 +135,9 @@ impl ObjectSet {
         self.objects
     }
 
-    fn add_to_index(&mut self, at: usize) {
-        for id in self.objects[at].all_ids() {
-            let positions = self.index.entry(key(id)).or_default();
-            if positions.last() != Some(&(at as u32)) && !positions.contains(&(at as u32)) {
-                positions.push(at as u32);
-            }
-        }
-    }
-
     fn forget_index(&mut self) {
-        if self.indexed > 0 {
-            self.index.clear();
-            self.indexed = 0;
-        }
+        self.by_identity.forget();
+        self.by_name.forget();
     }
 }
 

@@ -1,11 +1,12 @@
-//! Finding a key in a wide map without a scan, so that work on each of its keys stays linear.
+//! Finding a key in a wide map, or a name in a long list, without a scan, so that work on each stays linear.
 
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::Entry;
+use super::{Entry, Node};
 
 /// Below this many entries, the few scans that a map gets cost less than an index.
 const WIDE: usize = 256;
@@ -38,10 +39,48 @@ impl KeyIndex {
     }
 }
 
+/// Where the first item of each `name` stands. Any change to the list drops it, so it is made only once a list has
+/// been asked several times in a row.
+#[derive(Debug, Default)]
+pub(super) struct NameIndex {
+    scans: AtomicU8,
+    positions: OnceLock<Arc<FxHashMap<SmolStr, usize>>>,
+}
+
+impl Clone for NameIndex {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl NameIndex {
+    pub fn position(&self, items: &[Node], name: &str) -> Option<usize> {
+        const SCANS: u8 = 8;
+        let names = || items.iter().enumerate().filter_map(|(at, item)| Some((item.get("name")?.text(), at)));
+        if items.len() < WIDE || (self.positions.get().is_none() && self.scans.fetch_add(1, Ordering::Relaxed) < SCANS)
+        {
+            return names().find(|(own, _)| *own == name).map(|(_, at)| at);
+        }
+        self.positions
+            .get_or_init(|| Arc::new(names().rev().map(|(own, at)| (own.into(), at)).collect()))
+            .get(name)
+            .copied()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::WIDE;
     use crate::yaml::{Key, Node};
+
+    #[test]
+    fn a_long_list_finds_the_first_of_a_name_before_and_after_a_change() {
+        let item = |name: &str| Node::map_of([("name", Node::string(name, None))], None);
+        let mut list = Node::list((0..2 * WIDE).map(|at| item(&format!("n{}", at % WIDE))).collect(), None);
+        assert!((0..WIDE).all(|at| list.position_of_name(&format!("n{at}")) == Some(at)));
+        list.items_mut()[3] = item("new");
+        assert!((0..20).all(|_| ["new", "n3"].map(|name| list.position_of_name(name)) == [Some(3), Some(WIDE + 3)]));
+    }
 
     #[test]
     fn a_wide_map_finds_what_a_scan_finds_through_any_changes() {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use smol_str::SmolStr;
 
-use super::key_index::KeyIndex;
+use super::key_index::{KeyIndex, NameIndex};
 use super::{Removal, Scalar, Style, Tag, Write};
 use crate::trace::Place;
 
@@ -50,6 +50,7 @@ pub struct Map {
 #[derive(Clone, Debug, Default)]
 pub struct List {
     pub(super) items: Vec<Node>,
+    names: NameIndex,
     pub(super) notes: Notes,
 }
 
@@ -136,7 +137,7 @@ impl Node {
     }
 
     pub fn list(items: Vec<Node>, at: Option<Place>) -> Self {
-        Self { value: Value::List(Arc::new(List { items, notes: Notes::default() })), at, write: None }
+        Self { value: Value::List(Arc::new(List { items, ..List::default() })), at, write: None }
     }
 
     pub fn as_scalar(&self) -> Option<&Scalar> {
@@ -211,6 +212,12 @@ impl Node {
     pub fn position(&self, key: &str) -> Option<usize> {
         let Value::Map(map) = &self.value else { return None };
         map.position(key)
+    }
+
+    /// Where the first item with this `name` stands in a list.
+    pub fn position_of_name(&self, name: &str) -> Option<usize> {
+        let Value::List(list) = &self.value else { return None };
+        list.names.position(&list.items, name)
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -299,6 +306,7 @@ impl Node {
     pub(super) fn list_mut(&mut self) -> Option<&mut List> {
         let Value::List(list) = &mut self.value else { return None };
         let list = Arc::make_mut(list);
+        list.names = NameIndex::default();
         list.notes.printable.store(false, Ordering::Relaxed);
         Some(list)
     }

@@ -28,6 +28,7 @@ impl Segment {
         match self {
             Self::Key(key) => node.position(key),
             Self::Index(index) => (*index < node.items().len()).then_some(*index),
+            Self::Match { key, value } if key == "name" => node.position_of_name(value),
             Self::Match { key, value } => {
                 node.items().iter().position(|item| item.get(key).is_some_and(|found| found.text() == value))
             }

@@ -175,8 +175,12 @@ impl Patch {
         Ok(all)
     }
 
-    fn selected(&self, target: &Selector, state: &State) -> (Vec<usize>, Option<NearMiss>) {
-        let chosen: Vec<usize> = (0..state.objects.len()).filter(|at| target.selects(&state.objects[*at])).collect();
+    fn selected(&self, target: &Selector, state: &mut State) -> (Vec<usize>, Option<NearMiss>) {
+        let mut chosen: Vec<usize> = match target.exact_name() {
+            Some(name) => state.objects.candidates_named(name).into_vec(),
+            None => (0..state.objects.len()).collect(),
+        };
+        chosen.retain(|at| target.selects(&state.objects[*at]));
         let near_miss = chosen.is_empty().then(|| NearMiss::of(target, &state.objects));
         (chosen, near_miss)
     }

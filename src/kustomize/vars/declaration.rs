@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::kustomize::fields::{Fields, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::{NearMiss, Options, kyaml_path};
-use crate::objects::{Gvk, Id, Object};
+use crate::objects::{Gvk, Id, Object, ObjectSet};
 use crate::trace::{Code, FileId, OrAt, Place, Problem, Result};
 use crate::yaml::{FieldPath, Node, Source};
 
@@ -21,6 +22,24 @@ pub struct VarDeclaration {
     pub object: Id,
     pub object_at: Option<Place>,
     pub(super) field: Text,
+}
+
+/// For each var's name, the positions of the objects that it is tied to.
+pub(super) struct Ties(FxHashMap<SmolStr, Vec<usize>>);
+
+impl Ties {
+    pub fn of(objects: &[Object]) -> Self {
+        let mut ties: FxHashMap<SmolStr, Vec<usize>> = FxHashMap::default();
+        for (at, object) in objects.iter().enumerate() {
+            for name in &object.lineage().var_names {
+                let positions = ties.entry(name.clone()).or_default();
+                if positions.last() != Some(&at) {
+                    positions.push(at);
+                }
+            }
+        }
+        Self(ties)
+    }
 }
 
 impl VarDeclaration {
@@ -53,12 +72,13 @@ impl VarDeclaration {
         }
     }
 
-    fn named_in(&self, objects: &[Object]) -> Result<Option<usize>> {
-        self.only(objects, |object| object.all_ids().any(|id| self.names(id)))
+    fn named_in(&self, objects: &mut ObjectSet) -> Result<Option<usize>> {
+        let mut found = objects.candidates_named(&self.object.name);
+        found.retain(|at| objects[*at].all_ids().any(|id| self.names(id)));
+        self.only(objects, &found)
     }
 
-    fn only(&self, objects: &[Object], fits: impl Fn(&Object) -> bool) -> Result<Option<usize>> {
-        let found: Vec<usize> = (0..objects.len()).filter(|at| fits(&objects[*at])).collect();
+    fn only(&self, objects: &[Object], found: &[usize]) -> Result<Option<usize>> {
         if found.len() < 2 {
             return Ok(found.first().copied());
         }
@@ -71,13 +91,13 @@ impl VarDeclaration {
     }
 
     /// The position of its object in the finished build.
-    pub(super) fn object_in(&self, objects: &[Object], options: &Options) -> Result<usize> {
-        let is_tied = |object: &Object| object.lineage().var_names.contains(&self.name);
+    pub(super) fn object_in(&self, objects: &mut ObjectSet, ties: &Ties, options: &Options) -> Result<usize> {
+        let tied = ties.0.get(&self.name).map_or(&[][..], Vec::as_slice);
         let mut found = if options.auto_vars || options.merge_diamonds {
             // A declaration that was reached twice counts once, and may have been tied to two objects.
-            self.only(objects, is_tied)?
+            self.only(objects, tied)?
         } else {
-            objects.iter().position(is_tied)
+            tied.first().copied()
         };
         if options.auto_vars && found.is_none() {
             found = self.named_in(objects)?;
@@ -113,20 +133,26 @@ impl VarDeclaration {
 
 /// Ties each of the layer's vars to its object, which it then follows through every rename.
 pub(in crate::kustomize) fn declare(layer: &Layer, state: &mut State) -> Result<()> {
+    let mut declared = Vec::new();
     for entry in layer.kustomization.fields().children("vars", &["name", "objref", "fieldref"])? {
         let var = Arc::new(VarDeclaration::parse(entry, layer.kustomization.file)?);
-        if let Some(at) = var.named_in(&state.objects)? {
+        if let Some(at) = var.named_in(&mut state.objects)? {
             state.objects.update(at, |object| object.lineage_mut().var_names.push(var.name.clone()));
         }
-        inherit(layer, state, &[var])?;
+        declared.push(var);
     }
-    Ok(())
+    inherit(layer, state, &declared)
 }
 
 pub(in crate::kustomize) fn inherit(layer: &Layer, state: &mut State, vars: &[Arc<VarDeclaration>]) -> Result<()> {
     let options = &layer.context.options;
+    if vars.is_empty() {
+        return Ok(());
+    }
+    let mut firsts: FxHashMap<SmolStr, _> = state.vars.iter().map(|var| (var.name.clone(), var.clone())).collect();
     for var in vars {
-        let Some(first) = state.vars.iter().find(|first| first.name == var.name) else {
+        let Some(first) = firsts.get(&var.name) else {
+            firsts.insert(var.name.clone(), var.clone());
             state.vars.push(var.clone());
             continue;
         };

@@ -5,6 +5,7 @@ mod substitute;
 
 use std::sync::Arc;
 
+use declaration::Ties;
 pub use declaration::VarDeclaration;
 pub(super) use declaration::{declare, inherit};
 use rustc_hash::FxHashMap;
@@ -56,8 +57,10 @@ pub(super) fn resolve(
     if options.auto_vars {
         return resolve_automatically(root, objects, vars, specs);
     }
+    let ties = Ties::of(objects);
     let bind = |var: &Arc<VarDeclaration>| {
-        Ok(BoundVar { declaration: var.clone(), source: var.read(&objects[var.object_in(objects, options)?])? })
+        let at = var.object_in(objects, &ties, options)?;
+        Ok(BoundVar { declaration: var.clone(), source: var.read(&objects[at])? })
     };
     let bound: Vec<BoundVar> = vars.iter().map(bind).collect::<Result<_>>()?;
     if !bound.is_empty() {
@@ -73,8 +76,9 @@ fn resolve_automatically(
     specs: &Specs,
 ) -> Result<Substitution> {
     let mut declared = FxHashMap::default();
+    let ties = Ties::of(objects);
     for var in vars {
-        let object = var.object_in(objects, &root.context.options)?;
+        let object = var.object_in(objects, &ties, &root.context.options)?;
         // A field that is not there yet may be one that a reference inlines.
         let field = var
             .read(&objects[object])

@@ -5,7 +5,7 @@
 //! oddities: a missing value matches any item that has the key, so such items can swallow their neighbours. Such an
 //! item may also be visited twice, and a directive works only the first time.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
@@ -45,15 +45,18 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
     if keys.is_empty() {
         return arrange_scalars(rest, patch, merge);
     }
-    let mut seen = FxHashSet::default();
-    let distinct =
-        |item: &Node| !item.text_at(&[&keys[0]]).is_empty() && seen.insert(SmolStr::new(item.text_at(&[&keys[0]])));
-    if patch.is_empty() && old.iter().all(distinct) && !old.iter().any(Directive::is_on) {
+    let positions = positions_by_key(old, &keys[0]);
+    if patch.is_empty() && positions.is_some() && !old.iter().any(Directive::is_on) {
         let mut kept = Vec::with_capacity(rest.len());
         for mut slot in rest {
             kept.extend(settle(merge(Some(&slot.node), None)?, Some(&mut slot)));
         }
         return Ok(kept);
+    }
+    if let (Some(positions), [key]) = (positions, keys)
+        && positions_by_key(patch, key).is_some()
+    {
+        return arrange_distinct(rest, &positions, patch, key, merge);
     }
 
     let identities = identities(patch.iter().chain(old), keys);
@@ -119,12 +122,52 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
     Ok(front)
 }
 
+/// `None` unless every item has the key, each with a value of its own.
+fn positions_by_key<'a>(items: &'a [Node], key: &str) -> Option<FxHashMap<&'a str, usize>> {
+    let mut positions = FxHashMap::with_capacity_and_hasher(items.len(), FxBuildHasher);
+    for (at, item) in items.iter().enumerate() {
+        let value = item.text_at(&[key]);
+        if value.is_empty() || positions.insert(value, at).is_some() {
+            return None;
+        }
+    }
+    Some(positions)
+}
+
+/// The simple rule, in one pass over each list.
+fn arrange_distinct(
+    old: Vec<Slot>,
+    positions: &FxHashMap<&str, usize>,
+    patch: &[Node],
+    key: &str,
+    merge: &mut Merge,
+) -> Result<Vec<Slot>> {
+    let mut slots = Vec::with_capacity(old.len());
+    let mut add = |mut own: Option<Slot>, wanted: Option<&Node>| {
+        let fate = merge(own.as_ref().map(|slot| &slot.node), wanted)?;
+        if let Some(merged) = settle(fate, own.as_mut()).filter(|merged| !merged.node.is_empty()) {
+            slots.push(own.unwrap_or(merged));
+        }
+        Result::<()>::Ok(())
+    };
+    let mut old: Vec<_> = old.into_iter().map(Some).collect();
+    for wanted in patch {
+        add(positions.get(wanted.text_at(&[key])).and_then(|at| old[*at].take()), Some(wanted))?;
+    }
+    for own in old.into_iter().flatten() {
+        add(Some(own), None)?;
+    }
+    Ok(slots)
+}
+
 /// A set of scalars: the patch's first, then the others.
 fn arrange_scalars(mut old: Vec<Slot>, patch: &[Node], merge: &mut Merge) -> Result<Vec<Slot>> {
     let mut seen = FxHashSet::default();
     let mut slots = Vec::new();
+    let firsts: FxHashMap<SmolStr, usize> =
+        old.iter().enumerate().rev().map(|(at, slot)| (slot.node.text().into(), at)).collect();
     for wanted in patch.iter().filter(|wanted| seen.insert(SmolStr::new(wanted.text()))) {
-        let slot = old.iter_mut().find(|slot| slot.node.text() == wanted.text());
+        let slot = firsts.get(wanted.text()).map(|at| &mut old[*at]);
         let fate = merge(slot.as_ref().map(|slot| &slot.node), Some(wanted))?;
         slots.extend(settle(fate, slot));
     }
