@@ -14,15 +14,6 @@ use crate::yaml::{Dialect, FieldPath, Node, Source, load, walk_leaves};
 pub struct Tracker(Vec<(String, Source)>);
 
 impl Tracker {
-    /// Notes the secrets in `tree`, which was parsed from the text of the field `source`.
-    pub fn note_parsed(&mut self, tree: &Node, source: &Source) {
-        if source.object.starts_with("Secret/") && is_secret_source(source) {
-            walk_leaves(tree, |_, leaf| self.note(leaf.as_str().unwrap_or_default(), source));
-        } else {
-            self.note_copies(&source.node);
-        }
-    }
-
     /// Notes the secrets that were copied or substituted anywhere into `tree`.
     pub fn note_copies(&mut self, tree: &Node) {
         walk_leaves(tree, |_, leaf| {
