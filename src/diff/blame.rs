@@ -72,10 +72,11 @@ pub fn line_of_text(string: &Node, line: usize) -> Option<Place> {
     let (at, scalar) = (string.at?, string.as_scalar()?);
     let is_base64 = || scalar.text.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=\n".contains(&c));
     let is_wrapped = || scalar.text.find('\n') == Some(BASE64_COLUMNS) && is_base64();
+    let is_generated = || string.versions().any(|version| version.last_step().action() == Action::Generated);
     let (first_line, column) = match scalar.indent {
         indent @ 1.. => (at.line + 1, u32::from(indent) + 1),
         // The whole of a file that a generator read.
-        _ if string.last_step().action() == Action::Generated && at.line.max(at.column) <= 1 && !is_wrapped() => (1, 1),
+        _ if is_generated() && at.line.max(at.column) <= 1 && !is_wrapped() => (1, 1),
         _ => return None,
     };
     let line = line.min(scalar.text.lines().count().checked_sub(1)?);

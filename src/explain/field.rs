@@ -6,8 +6,9 @@ use super::step::shadows;
 use super::{Explainer, Link, WhyStep, absence, container};
 use crate::objects::Object;
 use crate::secrets;
-use crate::trace::{Condition, FileId, Result};
-use crate::yaml::{FieldPath, Node, Removal, Segment, Source};
+use crate::trace::{Action, Condition, FileId, Place, Result};
+use crate::vars::place_of_filling;
+use crate::yaml::{FieldPath, Node, PastWrite, Removal, Segment, Source};
 
 #[derive(Clone, Debug)]
 pub struct History {
@@ -97,7 +98,7 @@ impl Teller<'_> {
             sources: (write.sources.iter().cloned())
                 .map(|source| Link { source, feeds_secret: self.is_secret })
                 .collect(),
-            ..WhyStep::new(write.cause.map(AsRef::as_ref), self.birth(), write.after.at)
+            ..WhyStep::new(write.cause.map(AsRef::as_ref), self.birth(), place_of(write))
         });
         steps.collect()
     }
@@ -105,4 +106,10 @@ impl Teller<'_> {
     fn birth(&self) -> Option<FileId> {
         self.object.map(|object| object.birth().layer)
     }
+}
+
+/// In a text of many lines, a variable is filled in at its reference.
+fn place_of(write: &PastWrite) -> Option<Place> {
+    let filled = write.before.filter(|_| matches!(write.action(), Action::Substitution | Action::Var));
+    filled.and_then(|before| place_of_filling(before, write.after)).or(write.after.at)
 }

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use crate::trace::{Code, Problem, Result};
 use crate::yaml::Node;
+use crate::yaml::fields::{invalid, items, section};
 
 #[derive(Clone, Debug)]
 pub struct LabelSelector(Vec<(String, Test)>);
@@ -55,6 +56,33 @@ impl LabelSelector {
             }
         })
     }
+}
+
+/// Whether a map of strings meets a selector with `matchLabels` and `matchExpressions`.
+pub fn selects(selector: &Node, labels: &Node) -> Result<bool> {
+    let value_of = |key: &str| labels.get(key).map(Node::text);
+    let mut fits = section(selector, "matchLabels")
+        .entries()
+        .iter()
+        .all(|wanted| value_of(&wanted.key.text) == Some(wanted.value.text()));
+    for expression in items(selector, "matchExpressions") {
+        let value = value_of(expression.text_at(&["key"]));
+        let is_among = items(expression, "values").iter().any(|listed| Some(listed.text()) == value);
+        fits &= match expression.text_at(&["operator"]) {
+            "In" => is_among,
+            "NotIn" => !is_among,
+            "Exists" => value.is_some(),
+            "DoesNotExist" => value.is_none(),
+            other => {
+                return Err(invalid(
+                    expression.get("operator").unwrap_or(expression),
+                    format!("`{other}` is not an operator of a selector"),
+                )
+                .hint("write In, NotIn, Exists or DoesNotExist"));
+            }
+        };
+    }
+    Ok(fits)
 }
 
 fn requirement(text: &str) -> Option<(String, Test)> {

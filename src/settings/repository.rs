@@ -29,6 +29,8 @@ pub struct Settings {
     pub renderers: IndexMap<String, RendererSettings>,
     /// Their steps are spelled as an App's are, so they are read as an App's are: from [`Self::node`].
     pub pipelines: IndexMap<String, IgnoredAny>,
+    /// By the name of a Flux Operator's input provider, the rows that it would export.
+    input_providers: IndexMap<String, Vec<IgnoredAny>>,
     /// For the targets that name none of their own.
     kube_version: Option<String>,
     /// Globs of the files and folders in which no targets are looked for.

@@ -35,5 +35,5 @@ pub use omissions::Skipped;
 pub use origin::{InputId, Origin, Role, Trace};
 pub use run::{Chance, Reading, Run};
 pub use syntax::Template;
-pub use text::{TracedText, bytes_of, lines_of, text_of_bytes};
+pub use text::{TracedText, bytes_of, lines_of, text_of_bytes, with_line_break};
 pub use value::{Data, GoType, GoValue, Struct};

@@ -54,6 +54,14 @@ impl Piece {
     }
 }
 
+/// A string with a line break after it, and the origins that it had.
+pub fn with_line_break(string: &GoValue) -> GoValue {
+    let mut text = TracedText::default();
+    text.append(string);
+    text.pad("\n");
+    text.into()
+}
+
 impl TracedText {
     pub fn as_str(&self) -> &str {
         &self.string

@@ -158,6 +158,8 @@ codes! {
     SharedObject = "shared-object",
     SortOptions = "sort-options",
     SubjectLeftBehind = "subject-left-behind",
+    SubstitutionChangesType = "substitution-changes-type",
+    SubstitutionJoinsLines = "substitution-joins-lines",
     TemplateFailed = "template-failed",
     TemplateSyntax = "template-syntax",
     TemporaryFile = "temporary-file",

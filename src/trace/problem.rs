@@ -104,10 +104,14 @@ impl Problem {
     pub fn through(mut self, entry: impl Into<Option<Place>>) -> Self {
         match (self.place, entry.into()) {
             (None, entry) => self.place = entry,
-            (Some(own), Some(entry)) if own != entry => self.included_from.push(entry),
+            (Some(own), Some(entry)) if own != entry && !self.has_link_on(entry) => self.included_from.push(entry),
             _ => {}
         }
         self
+    }
+
+    fn has_link_on(&self, place: Place) -> bool {
+        self.included_from.iter().any(|link| (link.file, link.line) == (place.file, place.line))
     }
 
     pub fn advisory(mut self) -> Self {

@@ -10,5 +10,5 @@ mod variable;
 pub use coverage::{Cover, KeyPath};
 pub use expand::{Piece, escaped_references, pieces, references};
 pub use runtime::{ContainerField, Stores};
-pub use scan::{has_dollar, place_in, scan};
+pub use scan::{has_dollar, place_at, place_in, place_of_filling, scan};
 pub use variable::{Kind, Status, Use, Variable};

@@ -32,13 +32,25 @@ pub fn scan<'a>(root: &'a Node, skipped: Option<&str>, visit: &mut impl FnMut(&[
     go(root, &mut Vec::new(), skipped, visit);
 }
 
-/// Where a part of a text is written: its own line in a literal block or a generator's file, else the text's start.
+/// Where a part of a text is first written: see [`place_at`].
 pub fn place_in(node: &Node, part: &str) -> Option<Place> {
+    place_at(node, node.text().find(part))
+}
+
+/// Where the first reference is written that was filled in to make `after`, if the text has lines of its own.
+pub fn place_of_filling(before: &Node, after: &Node) -> Option<Place> {
+    let same = before.text().bytes().zip(after.text().bytes()).take_while(|(old, new)| old == new).count();
+    let reference = before.text().as_bytes().get(..=same)?.iter().rposition(|byte| *byte == b'$');
+    place_at(before, reference).filter(|place| Some(*place) != before.at)
+}
+
+/// Where an offset into a text is written: its own line in a literal block or a generator's file, else the text's start.
+pub fn place_at(node: &Node, offset: Option<usize>) -> Option<Place> {
     let (at, scalar) = (node.at?, node.as_scalar()?);
-    let step = node.last_step();
-    let is_file = step.action() == Action::Generated && (at.line, at.column) == (1, 1);
-    let is_block = scalar.indent > 0 && at.line > 0 && step.action() != Action::Replacement;
-    let Some(offset) = scalar.text.find(part).filter(|_| is_file || is_block) else { return Some(at) };
+    let is_generated = || node.versions().any(|version| version.last_step().action() == Action::Generated);
+    let is_file = (at.line, at.column) == (1, 1) && is_generated();
+    let is_block = scalar.indent > 0 && at.line > 0 && node.last_step().action() != Action::Replacement;
+    let Some(offset) = offset.filter(|_| is_file || is_block) else { return Some(at) };
     let before = &scalar.text[..offset];
     let (lines, columns) = (before.matches('\n').count(), before.rsplit('\n').next()?.chars().count());
     let (line, column) = if is_file { (1, 1) } else { (at.line + 1, u32::from(scalar.indent) + 1) };

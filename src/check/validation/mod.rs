@@ -2,6 +2,7 @@
 
 mod catalog;
 mod memo;
+mod substitutions;
 #[cfg(test)]
 mod tests;
 
@@ -78,7 +79,10 @@ pub fn run(deployed: &[Deployed], renders: &[&Render], repository: &Repository, 
         work.extend(output.objects.iter().filter(|object| is_judged(object)).map(|object| (*target, object, release)));
     }
     let judge = |(target, object, release): &(&Target, &Object, Release)| {
-        validate(object, *release, catalog.find(&object.id().gvk, target), &options.memo)
+        let verdict = |object: &Object| validate(object, *release, catalog.find(&object.id().gvk, target), &options.memo);
+        let (mut faults, judged_by) = verdict(object);
+        faults.extend(substitutions::changed_types(object, |variant| verdict(variant).0));
+        (faults, judged_by)
     };
     let verdicts: Vec<_> = work.par_iter().with_min_len(16).map(judge).collect();
     options.memo.forget_unused();

@@ -12,7 +12,7 @@ use super::key::{self, Key};
 use super::memo::{Applied, Memo};
 use super::scope::Index;
 use super::working_tree::{self, WorkingTree};
-use super::{apply, helm, target_of};
+use super::{apply, helm, operator, target_of};
 use crate::objects::Object;
 use crate::render::{Job, Output, Target};
 use crate::trace::{Code, Problem, Result, nearest};
@@ -25,11 +25,13 @@ pub struct Cluster<'a> {
     tree: WorkingTree,
     /// The entry folder as it is, before any Kustomization has a say.
     entry: Arc<Applied>,
+    /// What the entry's FluxInstance makes.
+    synced: Vec<Object>,
     /// The Kustomization that deploys the entry folder, and so itself.
     own: Option<Object>,
     applied: FxHashMap<Key, Arc<Applied>>,
     index: Index,
-    /// The Kustomizations and HelmReleases known so far, parents first.
+    /// The Kustomizations, ResourceSets and HelmReleases known so far, parents first.
     members: Vec<Object>,
 }
 
@@ -43,14 +45,15 @@ impl<'a> Cluster<'a> {
         };
         let mut guess = WorkingTree::guess(job);
         let mut entry = read_entry(&guess)?;
-        let tree = guess.refined(job, objects_of(&entry));
+        let synced = operator::instance::synced_by(job, objects_of(&entry))?;
+        let tree = guess.refined(job, objects_of(&entry), &synced);
         if tree.root != guess.root {
             guess.root.clone_from(&tree.root);
             entry = read_entry(&guess)?;
         }
-        let own = tree.deployer_of(&job.target.path, objects_of(&entry)).cloned();
+        let own = [objects_of(&entry), &synced].into_iter().find_map(|it| tree.deployer_of(&job.target.path, it)).cloned();
         let mut cluster =
-            Self { job, tree, entry, own, applied: FxHashMap::default(), index: Index::default(), members: Vec::new() };
+            Self { job, tree, entry, synced, own, applied: FxHashMap::default(), index: Index::default(), members: Vec::new() };
         cluster.reindex();
         Ok(cluster)
     }
@@ -67,6 +70,11 @@ impl<'a> Cluster<'a> {
     pub fn is_child(&self, object: &Object, parent: Option<&Key>) -> bool {
         let key = Key::of(object);
         self.index.deployer(&key) == parent && !self.is_entry(&key)
+    }
+
+    /// What the entry's FluxInstance makes, which is in no output.
+    pub fn synced(&self) -> &[Object] {
+        &self.synced
     }
 
     /// The folder that a Kustomization builds, if it is in the working tree.
@@ -118,10 +126,9 @@ impl<'a> Cluster<'a> {
                 break;
             }
             let render = |object: &Object| {
-                self.job
-                    .session
-                    .cache::<Memo>()
-                    .get(self.job, &self.tree, &self.index, Some(object), |scope| apply::kustomization(scope, object))
+                self.job.session.cache::<Memo>().get(self.job, &self.tree, &self.index, Some(object), |scope| {
+                    if operator::is_set(object) { operator::set::render(scope, object) } else { apply::kustomization(scope, object) }
+                })
             };
             let results: Vec<_> = stale.into_par_iter().map(|object| (Key::of(object), render(object))).collect();
             self.applied.extend(results);
@@ -160,7 +167,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn kustomizations(&self) -> impl Iterator<Item = &Object> {
-        self.members.iter().filter(|object| key::is_kustomization(object))
+        self.members.iter().filter(|object| key::deploys_objects(object))
     }
 
     fn is_fresh(&self, object: &Object) -> bool {
@@ -191,6 +198,10 @@ impl<'a> Cluster<'a> {
         self.grounds(key, finished(key)?).into_iter().chain([key]).map(finished).collect()
     }
 
+    fn is_in_entry(&self, object: &Object) -> bool {
+        objects_of(&self.entry).iter().any(|other| other.id() == object.id())
+    }
+
     fn count_all_reads(&self) {
         self.applied.values().for_each(|applied| self.job.files.include(applied.reads.clone()));
     }
@@ -210,9 +221,13 @@ impl<'a> Cluster<'a> {
                 }
             }
         }
+        pending.push_back((None, &self.synced[..]));
         while let Some((deployer, objects)) = pending.pop_front() {
             for object in objects {
-                if index.add(object, deployer.as_ref()) && (key::is_kustomization(object) || key::is_release(object)) {
+                if operator::is_instance(object) && !self.is_in_entry(object) {
+                    operator::instance::unpatched(object).iter().take(1).for_each(|source| _ = index.add(source, deployer.as_ref()));
+                }
+                if index.add(object, deployer.as_ref()) && (key::deploys_objects(object) || key::is_release(object)) {
                     members.push(object.clone());
                     let key = Key::of(object);
                     pending.extend(self.applied.get(&key).map(|applied| (Some(key.clone()), objects_of(applied))));

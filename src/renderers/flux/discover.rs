@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::key::{self, KUSTOMIZE_GROUP, SYSTEM};
+use super::operator;
 use super::working_tree::paths_in_source;
 use crate::files::{File, Files, has_extension};
 use crate::kustomize::is_kustomization_file;
@@ -75,15 +76,30 @@ fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> 
         has_extension(path, &["yaml", "yml"]) && !path.ends_with("gotk-components.yaml") && !is_kustomization_file(path)
     };
     let objects_in = |path: &'p PathBuf| {
-        let file = job.files.read(path).ok().filter(|file| file.mentions(".fluxcd.io/v"))?;
+        let file = job.files.read(path).ok().filter(|file| file.mentions(".fluxcd.io/v") || file.mentions(operator::GROUP))?;
         let documents = job.documents(&file, Dialect::Resources).unwrap_or_else(|_| outline_of_broken(&file).into());
         let objects = documents
             .iter()
             .map(|root| Object::new(root.clone(), file.id))
+            .flat_map(|object| with_implied(object, path))
             .filter(|object| key::is_kustomization(object) || object.kind() == "ArtifactGenerator");
         objects.map(|object| Some((path.parent()?, object))).collect::<Option<Vec<_>>>()
     };
     paths.par_iter().filter(is_manifest).filter_map(objects_in).flatten().collect()
+}
+
+/// An object and the Kustomizations that it stands for.
+fn with_implied(object: Object, path: &Path) -> Vec<Object> {
+    if operator::is_instance(&object) {
+        // An instance that lies elsewhere is applied by hand, and its folder is no entry.
+        let holds_it = |root: &Object| paths_in_source(root).iter().any(|top| path.ancestors().any(|dir| dir.ends_with(top)));
+        return operator::instance::unpatched(&object).into_iter().filter(holds_it).collect();
+    }
+    if operator::is_set(&object) {
+        let templates = key::items(key::spec(&object), "resources").iter();
+        return templates.map(|root| Object::new(root.clone(), object.birth().layer)).collect();
+    }
+    vec![object]
 }
 
 /// Stand-ins for the Kustomizations of a file that does not parse, with the paths that its lines name, so that a slip

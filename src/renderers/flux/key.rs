@@ -65,6 +65,11 @@ pub fn is_kustomization(object: &Object) -> bool {
     object.kind() == "Kustomization" && object.id().gvk.group == KUSTOMIZE_GROUP
 }
 
+/// Whether Flux applies its output directly, so that this may hold more of Flux's objects.
+pub fn deploys_objects(object: &Object) -> bool {
+    is_kustomization(object) || super::operator::is_set(object)
+}
+
 pub fn is_release(object: &Object) -> bool {
     object.kind() == "HelmRelease" && object.id().gvk.group == HELM_GROUP
 }

@@ -16,6 +16,7 @@ mod helm;
 mod ignore;
 mod key;
 mod memo;
+mod operator;
 mod parts;
 mod scope;
 mod source;
@@ -90,8 +91,8 @@ impl Renderer for Flux {
             _ => Target::renderer(&job.target.path, TOOL),
         };
         let mut outlines = Vec::new();
-        for child in output.objects.iter().filter(|object| cluster.is_child(object, key.as_ref())) {
-            if key::is_release(child) || key::is_kustomization(child) {
+        for child in output.objects.iter().chain(cluster.synced()).filter(|object| cluster.is_child(object, key.as_ref())) {
+            if key::is_release(child) || key::deploys_objects(child) {
                 outlines.extend(outlines_of(job, &cluster, child, &parent));
             }
         }
@@ -137,7 +138,7 @@ fn outline(job: &Job, object: &Object, parent: &Target) -> Outline {
     if key::is_true(spec, "suspend") {
         notes.push("suspended".into());
     }
-    let is_kustomization = key::is_kustomization(object);
+    let is_kustomization = key::deploys_objects(object);
     Outline {
         built_from: vec![Edge { target: parent.clone(), relation: Relation::DeployedBy, at: object.place() }],
         note: notes.join(", "),

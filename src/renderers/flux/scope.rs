@@ -26,7 +26,7 @@ impl Index {
     pub fn add(&mut self, object: &Object, deployer: Option<&Key>) -> bool {
         let group = &object.id().gvk.group;
         let is_config = group.is_empty() && matches!(object.kind(), "ConfigMap" | "Secret");
-        if !is_config && !group.ends_with(".fluxcd.io") {
+        if !is_config && !group.ends_with(".fluxcd.io") && group != super::operator::GROUP {
             return false;
         }
         let key = Key::of(object);

@@ -1,13 +1,13 @@
 //! `postBuild`: Flux prints each object, expands the text and reads it back. So do we, one string at a time.
 
-use super::envsubst::{self, Outcome};
+use super::envsubst::{self, Lookup, Outcome};
 use super::key::{self, KUSTOMIZE_GROUP};
 use super::scope::Scope;
 use super::variables::Variables;
 use crate::objects::Object;
 use crate::render::Output;
 use crate::trace::{Action, Cause, Code, FileId, Place, Problem, Result};
-use crate::vars::Use;
+use crate::vars::{Use, place_at};
 use crate::yaml::{Dialect, FieldPath, Key, Node, Pen, Scalar, Source, Style, Tag, emit, load_embedded};
 
 /// Ends the detail of a step that had to leave a `${NAME}` as it was.
@@ -129,7 +129,7 @@ impl Substitution {
             Err(_) if !self.variables.active => return Ok(None),
             Err(reason) => {
                 return Err(Problem::error(Code::FluxSubstitution, format!("Flux cannot expand this: {reason}"))
-                    .at(written.at)
+                    .at(place_of_refusal(written))
                     .hint(format!(
                         "write $${{ to keep a ${{, or label the object {KUSTOMIZE_GROUP}/substitute: disabled"
                     )));
@@ -143,7 +143,7 @@ impl Substitution {
         let (filled, lacking) = (names_with(&[Outcome::Filled]), names_with(&[Outcome::Unset, Outcome::Unknown]));
         let definitions: Vec<_> = filled.iter().filter_map(|name| self.variables.winner(name)).collect();
         // The line to edit is the variable's own, where there is just one.
-        let is_block = written.as_scalar().is_some_and(|scalar| scalar.style == Style::Literal);
+        let is_block = written.as_scalar().is_some_and(|scalar| scalar.style == Style::Literal) || written.text().contains('\n');
         let at = match definitions[..] {
             [only] if !is_block && lacking.is_empty() && only.given_by.is_none() => only.at,
             _ => written.at,
@@ -226,19 +226,21 @@ fn rename(map: &mut Node, index: usize, name: &Node, pen: &mut Pen, sources: &[S
     map.value = Node::map(entries, map.at).value;
 }
 
-/// In a literal block, the line of the first mention of `name`.
+/// The first mention of `name` that is not escaped.
 fn place_of(name: &str, written: &Node) -> Option<Place> {
-    let (at, scalar) = (written.at?, written.as_scalar()?);
-    let mention = format!("${{{name}");
-    let found = scalar.text.lines().zip(1..).find_map(|(line, number)| {
-        let ends =
-            |offset: &usize| !line[offset + mention.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_');
-        let offset = line.match_indices(&mention).map(|(offset, _)| offset).find(ends)?;
-        Some(Place::new(
-            at.file,
-            at.line + number,
-            u32::from(scalar.indent) + line[..offset].chars().count() as u32 + 1,
-        ))
-    });
-    found.filter(|_| scalar.indent > 0).or(Some(at))
+    let text = written.text();
+    let mentions_it = |offset: &usize| {
+        let rest = text[offset + 2..].trim_start_matches('#').strip_prefix(name);
+        let dollars = text[..*offset].bytes().rev().take_while(|byte| *byte == b'$').count();
+        rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_')) && dollars % 2 == 0
+    };
+    place_at(written, text.match_indices("${").map(|(offset, _)| offset).find(mentions_it))
+}
+
+/// The last `${` before which the text is sound.
+fn place_of_refusal(written: &Node) -> Option<Place> {
+    let text = written.text();
+    let starts: Vec<_> = text.match_indices("${").map(|(offset, _)| offset).collect();
+    let sound = starts.partition_point(|offset| envsubst::expand(&text[..*offset], &|_| Lookup::Unknown).is_ok());
+    place_at(written, starts[..sound].last().copied())
 }

@@ -15,6 +15,8 @@ use crate::yaml::{Node, Source};
 pub struct Definition {
     /// The text without its newlines, or why it is unknown.
     value: Result<String, String>,
+    /// Whether Flux runs two lines of it together.
+    has_lines: bool,
     pub at: Option<Place>,
     pub source: Option<Source>,
     /// For one that the user gave: `--var`, or the settings file.
@@ -74,8 +76,9 @@ impl Variables {
                 .at(at)
                 .hint("Flux refuses it even unused: a name holds letters, digits and `_`, and starts with no digit"));
         }
+        let has_lines = value.as_ref().is_ok_and(|node| node.text().trim_matches('\n').contains('\n'));
         let value = value.map(|node| node.as_str().unwrap_or("").replace('\n', ""));
-        self.definitions.entry(name).or_default().push(Definition { value, at, source: Some(source), given_by: None });
+        self.definitions.entry(name).or_default().push(Definition { value, has_lines, at, source: Some(source), given_by: None });
         Ok(())
     }
 
@@ -91,7 +94,7 @@ impl Variables {
             from_settings.chain(job.session.flags.vars.iter().map(|pair| (pair, None, "--var")))
         {
             let definition =
-                Definition { value: Ok(value.replace('\n', "")), at, source: None, given_by: Some(given_by) };
+                Definition { value: Ok(value.replace('\n', "")), has_lines: value.trim_matches('\n').contains('\n'), at, source: None, given_by: Some(given_by) };
             self.definitions.entry(name.clone()).or_default().push(definition);
             self.active = true;
         }
@@ -151,6 +154,9 @@ impl Variables {
                 Ok(value) => {
                     row.value = Some(Node::string(value.as_str(), winner.at));
                     row.note = winner.given_by.map(|giver| format!("given by {giver}"));
+                    if winner.has_lines {
+                        uses.iter().for_each(|(usage, _)| scope.report(joined_lines(name, usage, winner)));
+                    }
                     if winner.given_by == Some(crate::settings::FILE_NAME) && !uses.is_empty() {
                         scope.note_setting(format!("vars.{name} in {}", crate::settings::FILE_NAME));
                     }
@@ -207,4 +213,11 @@ impl Variables {
         }
         row
     }
+}
+
+fn joined_lines(name: &str, usage: &Use, definition: &Definition) -> Problem {
+    Problem::warning(Code::SubstitutionJoinsLines, format!("${{{name}}} has several lines, and Flux runs them together"))
+        .at(usage.at)
+        .related(definition.at, "defined here")
+        .hint("pass the value as base64, or generate the object from a file")
 }

@@ -28,10 +28,11 @@ impl WorkingTree {
         Self { root: root.into(), synced: Key::new("GitRepository", SYSTEM, SYSTEM), repositories: Vec::new() }
     }
 
-    /// What the entry's `objects` tell.
-    pub fn refined(&self, job: &Job, objects: &[Object]) -> Self {
+    /// What the entry's `objects` tell, and those that its FluxInstance makes.
+    pub fn refined(&self, job: &Job, objects: &[Object], of_instance: &[Object]) -> Self {
         let (entry, top) = (&job.target.path, &job.session.root);
         let sync = objects.iter().find(|object| key::is_kustomization(object) && object.name() == SYSTEM);
+        let sync = sync.or_else(|| of_instance.iter().find(|object| key::is_kustomization(object)));
         let by_sync = sync.and_then(|sync| {
             let deploys_entry = |dir: &&Path| deployed_dir(dir, sync) == *entry;
             entry.ancestors().find(deploys_entry).filter(|dir| dir.starts_with(top) || !is_git(top))
@@ -46,7 +47,7 @@ impl WorkingTree {
         let root = by_sync.or_else(by_paths).unwrap_or(&self.root).to_owned();
 
         let synced = sync.map_or(self.synced.clone(), source_of);
-        let synced_url = objects.iter().find(|object| Key::of(object) == synced).and_then(identity);
+        let synced_url = objects.iter().chain(of_instance).find(|object| Key::of(object) == synced).and_then(identity);
         let remotes = job.own_remotes().into_iter().map(|remote| (remote, top.clone()));
         let repositories = synced_url.map(|url| (url, root.clone())).into_iter().chain(remotes).collect();
         Self { root, synced, repositories }

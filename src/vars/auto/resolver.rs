@@ -99,7 +99,7 @@ impl<'a> Resolver<'a> {
                 Some((_, State::Done { .. })) => {}
                 None if matches!(self.states[site], State::Done { .. }) => drop(stack.pop()),
                 None => {
-                    let node = self.attempt(site).map_err(|problem| problem.at(self.sites[site].node.at))?;
+                    let node = self.attempt(site).map_err(|problem| problem.at(self.sites[site].place()))?;
                     self.states[site] = node.map_or(State::Active, |node| State::Done { node, links: self.links + 1 });
                     *needs = std::mem::take(&mut self.needs);
                 }
@@ -306,10 +306,10 @@ impl<'a> Resolver<'a> {
         names.extend((ring.len() > LINKS_SHOWN).then(|| format!("{} more", ring.len() - LINKS_SHOWN)));
         names.extend(ring.first().map(name));
         let problem = Problem::error(Code::VarCycle, format!("references form a loop: {}", names.join(" → ")))
-            .at(ring.first().and_then(|at| self.sites[*at].node.at))
+            .at(ring.first().and_then(|at| self.sites[*at].place()))
             .hint("give one of these fields a value of its own");
         let others = ring.iter().take(LINKS_SHOWN).skip(1);
-        others.fold(problem, |problem, at| problem.related(self.sites[*at].node.at, "the loop goes on here"))
+        others.fold(problem, |problem, at| problem.related(self.sites[*at].place(), "the loop goes on here"))
     }
 }
 

@@ -7,7 +7,8 @@ use super::Scope;
 use super::lookup::Lookup;
 use super::syntax::descend;
 use super::values::PARENT_INLINE;
-use crate::vars::{KeyPath, escaped_references, has_dollar, references, scan};
+use crate::trace::Place;
+use crate::vars::{KeyPath, escaped_references, has_dollar, place_in, references, scan};
 use crate::yaml::Node;
 
 pub struct Site<'a> {
@@ -22,6 +23,11 @@ pub struct Site<'a> {
 }
 
 impl Site<'_> {
+    /// Where its first reference is written.
+    pub fn place(&self) -> Option<Place> {
+        place_in(self.node, "$(")
+    }
+
     /// An object's own annotations can hold only text.
     pub fn is_annotation(&self) -> bool {
         matches!(self.keys.keys(), ["metadata", "annotations", key] if *key != PARENT_INLINE)

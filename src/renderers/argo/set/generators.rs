@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::fill::{Filler, has_action};
 use super::functions::normalized;
-use super::rows::{flattened, of_element, selects, with_values};
+use super::rows::{flattened, of_element, with_values};
+use crate::objects::selects;
 use super::{git, unknown};
 use crate::render::Job;
 use crate::renderers::argo::catalog::Catalog;

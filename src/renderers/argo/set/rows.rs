@@ -2,7 +2,7 @@
 
 use super::fill::Filler;
 use crate::trace::Result;
-use crate::yaml::fields::{invalid, items, section};
+use crate::yaml::fields::invalid;
 use crate::yaml::{Key, Node, Typed};
 
 /// A tree as one map of strings, with names such as `cluster.zones.0`.
@@ -69,31 +69,4 @@ fn is_string(node: &Node) -> bool {
 fn not_a_string(node: &Node) -> crate::trace::Problem {
     let kind = if node.kind_name() == "a string" { "a boolean" } else { node.kind_name() };
     invalid(node, format!("this parameter is {kind}, and Argo CD takes only a string here")).hint("put it in quotes")
-}
-
-/// Whether a map of strings meets a selector with `matchLabels` and `matchExpressions`.
-pub fn selects(selector: &Node, labels: &Node) -> Result<bool> {
-    let value_of = |key: &str| labels.get(key).map(Node::text);
-    let mut fits = section(selector, "matchLabels")
-        .entries()
-        .iter()
-        .all(|wanted| value_of(&wanted.key.text) == Some(wanted.value.text()));
-    for expression in items(selector, "matchExpressions") {
-        let value = value_of(expression.text_at(&["key"]));
-        let is_among = items(expression, "values").iter().any(|listed| Some(listed.text()) == value);
-        fits &= match expression.text_at(&["operator"]) {
-            "In" => is_among,
-            "NotIn" => !is_among,
-            "Exists" => value.is_some(),
-            "DoesNotExist" => value.is_none(),
-            other => {
-                return Err(invalid(
-                    expression.get("operator").unwrap_or(expression),
-                    format!("`{other}` is not an operator of a selector"),
-                )
-                .hint("write In, NotIn, Exists or DoesNotExist"));
-            }
-        };
-    }
-    Ok(fits)
 }

@@ -1,0 +1,143 @@
+//! The Flux Operator's objects, and what `check` says of substitutions.
+
+mod common;
+
+use common::Repo;
+use serde_json::{Value, json};
+
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: shop}\ndata:\n";
+
+fn kustomization(name: &str, source: &str, more: &str) -> String {
+    format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
+         spec:\n  path: ./{name}\n  sourceRef: {{kind: GitRepository, name: {source}}}\n{more}"
+    )
+}
+
+/// A cluster that deploys the folder `apps` with these variables.
+fn substituting(variables: &str, files: &str) -> Repo {
+    let apps = kustomization("apps", "flux-system", &format!("  postBuild:\n    substitute: {variables}\n"));
+    Repo::new(&format!("#: cluster/apps.yaml\n{apps}{files}"))
+}
+
+/// A cluster that deploys the ResourceSet `teams`, whose spec starts on line 5 of `tenants/set.yaml`.
+fn with_set(spec: &str, files: &str) -> Repo {
+    let tenants = kustomization("tenants", "flux-system", "");
+    let head = "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: teams, namespace: flux-system}";
+    Repo::new(&format!("#: cluster/apps.yaml\n{tenants}#: tenants/set.yaml\n{head}\nspec:\n{spec}\n{files}"))
+}
+
+fn provider(name: &str, spec: &str) -> String {
+    format!(
+        "#: tenants/{name}.yaml\napiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSetInputProvider\n\
+         metadata: {{name: {name}, namespace: flux-system, labels: {{of: teams}}}}\nspec: {spec}\n"
+    )
+}
+
+fn made_by_set(repo: &Repo) -> Vec<Value> {
+    repo.run("build --format json cluster:ResourceSet/teams").json().as_array().unwrap().clone()
+}
+
+fn names(objects: &[Value]) -> Vec<&str> {
+    objects.iter().map(|object| object["metadata"]["name"].as_str().unwrap()).collect()
+}
+
+/// `file:line:column` of each finding with this code.
+fn found(repo: &Repo, code: &str) -> Vec<String> {
+    let findings: Value = serde_json::from_str(&repo.run("check --format json").stdout).unwrap();
+    let place = |it: &Value| format!("{}:{}:{}", it["file"].as_str().unwrap(), it["line"], it["column"]);
+    findings.as_array().unwrap().iter().filter(|finding| finding["code"] == code).map(place).collect()
+}
+
+#[test]
+fn a_variable_in_a_script_or_a_block_is_reported_where_it_stands() {
+    let script = "#!/bin/sh\nfor part in a b; do\n  echo \"${ZONE}\"\n  echo \"${part}\"\ndone\n";
+    let files = format!(
+        "#: apps/run.sh\n{script}#: apps/kustomization.yaml\nresources: [cm.yaml]\n\
+         configMapGenerator: [{{name: scripts, files: [run.sh], options: {{disableNameSuffixHash: true}}}}]\n\
+         #: apps/cm.yaml\n{SETTINGS}  a: |\n    $${{other}}\n    is ${{other}}\n"
+    );
+    let repo = substituting("{ZONE: north}", &files);
+    assert_eq!(found(&repo, "undefined-variable"), ["apps/cm.yaml:7:8", "apps/run.sh:4:9"]);
+    let why = repo.run("why --format json cluster:apps ConfigMap/scripts data[run.sh] --var part=a --var other=b").json();
+    let step = why[0]["steps"].as_array().unwrap().last().unwrap();
+    assert_eq!((&step["file"], &step["line"]), (&json!("apps/run.sh"), &json!(3)));
+}
+
+#[test]
+fn a_quoted_variable_that_changes_type_is_a_warning_unless_the_schema_wants_that() {
+    let files = "#: apps/release.yaml\napiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w, namespace: shop}\n\
+                 spec:\n  tenant: \"${TENANT}\"\n  audit: \"${AUDIT}\"\n  bare: ${TENANT}\n  kept: ${quote}${TENANT}${quote}\n\
+                 #: apps/web.yaml\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: \"${TENANT}\"}\n";
+    let repo = substituting(r#"{TENANT: "007", AUDIT: "yes", quote: '"'}"#, files);
+    assert_eq!(found(&repo, "substitution-changes-type"), ["apps/release.yaml:5:11", "apps/release.yaml:6:10"]);
+    let spec = &repo.run("build --format json cluster:apps").json()[0]["spec"];
+    assert_eq!(spec, &json!({"tenant": 7, "audit": true, "bare": 7, "kept": "007"}));
+}
+
+#[test]
+fn a_value_of_several_lines_is_a_warning() {
+    let files = format!("#: apps/cm.yaml\n{SETTINGS}  ca.crt: ${{CA}}\n  one: ${{ONE}}\n");
+    let repo = substituting(r#"{CA: "first\nsecond\n", ONE: "line\n"}"#, &files);
+    assert_eq!(found(&repo, "substitution-joins-lines"), ["apps/cm.yaml:5:11"]);
+}
+
+#[test]
+fn an_instance_makes_the_root_source_and_kustomization() {
+    let repo = Repo::new(&format!(
+        "#: clusters/prod/flux-system/instance.yaml\napiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\n\
+         metadata: {{name: flux, namespace: flux-system}}\nspec:\n  \
+         sync: {{name: fleet, kind: GitRepository, url: 'https://git.example.com/fleet.git', ref: refs/heads/main, path: clusters/prod}}\n  \
+         kustomize:\n    patches:\n    - target: {{kind: Kustomization}}\n      \
+         patch: '[{{op: add, path: /spec/postBuild, value: {{substitute: {{ZONE: north}}}}}}]'\n\
+         #: clusters/prod/apps.yaml\n{}#: apps/cm.yaml\n{SETTINGS}  a: b\n",
+        kustomization("apps", "fleet", "  namePrefix: ${ZONE}-\n")
+    ));
+    repo.run("check").success();
+    assert_eq!(repo.run("build --format json clusters/prod:apps").json()[0]["metadata"]["name"], "north-settings");
+}
+
+#[test]
+fn a_set_is_followed_and_why_reaches_its_input() {
+    let spec = "  inputs:\n  - {team: red}\n  - {team: blue}\n  resources:\n  - apiVersion: kustomize.toolkit.fluxcd.io/v1\n    \
+                kind: Kustomization\n    metadata: {name: team-<< inputs.team >>, namespace: flux-system}\n    spec:\n      \
+                path: ./apps\n      targetNamespace: << inputs.team >>\n      sourceRef: {kind: GitRepository, name: flux-system}";
+    let repo = with_set(spec, &format!("#: apps/cm.yaml\n{SETTINGS}  a: b\n"));
+    assert_eq!(repo.run("build --format json cluster:team-red").json()[0]["metadata"]["namespace"], "red");
+    let why = repo.run("why cluster:team-red ConfigMap/settings metadata.namespace").success();
+    assert!(why.contains("tenants/set.yaml:6:"), "{why}");
+    assert!(repo.run("tree").success().contains("cluster:team-blue"));
+}
+
+#[test]
+fn a_set_permutes_providers_and_copies_data() {
+    let spec = "  inputStrategy: {name: Permute}\n  inputs: [{team: Red Team}, {team: blue}]\n  \
+                inputsFrom: [{selector: {matchLabels: {of: teams}}}]\n  commonMetadata: {labels: {owner: ops}}\n  \
+                resourcesTemplate: |\n    apiVersion: v1\n    kind: ConfigMap\n    metadata:\n      \
+                name: << inputs.teams.team | slugify >>-<< inputs.home_zone.zone >>\n      annotations:\n        \
+                fluxcd.controlplane.io/copyFrom: shop/settings\n        yaml: << toYaml inputs.home_zone.zone | quote >>";
+    let zone = provider("home-zone", "{type: Static, defaultValues: {zone: eu}}");
+    let made = made_by_set(&with_set(spec, &format!("{zone}#: tenants/cm.yaml\n{SETTINGS}  a: b\n")));
+    assert_eq!(names(&made), ["red-team-eu", "blue-eu"]);
+    assert_eq!((&made[0]["data"], &made[0]["metadata"]["annotations"]["yaml"]), (&json!({"a": "b"}), &json!("eu\n")));
+    let labels = &made[0]["metadata"]["labels"];
+    assert_eq!([&labels["owner"], &labels["resourceset.fluxcd.controlplane.io/name"]], ["ops", "teams"]);
+}
+
+#[test]
+fn the_rows_of_a_service_are_unknown_until_the_settings_give_them() {
+    let spec = "  inputsFrom: [{name: pulls}]\n  resources:\n  \
+                - {apiVersion: v1, kind: Namespace, metadata: {name: << inputs.app >>-<< inputs.id >>}}";
+    let repo = with_set(spec, &provider("pulls", "{type: GitHubPullRequest, defaultValues: {app: web}}"));
+    assert!(repo.run("build cluster:ResourceSet/teams").refusal().contains("inputProviders: {pulls:"));
+    repo.run("check").success();
+    repo.write(".overlens.yaml", "inputProviders: {pulls: [{id: '12'}]}");
+    assert_eq!(names(&made_by_set(&repo)), ["web-12"]);
+}
+
+#[test]
+fn a_missing_input_is_an_error_at_its_template() {
+    let spec = "  inputs: [{team: red}]\n  resources:\n  - apiVersion: v1\n    kind: Namespace\n    metadata:\n      name: << inputs.taem >>";
+    let refusal = with_set(spec, "").run("build cluster:ResourceSet/teams").refusal();
+    assert!(refusal.contains("tenants/set.yaml:10:") && refusal.contains("taem"), "{refusal}");
+}
