@@ -194,3 +194,48 @@ fn an_unresolved_reference_stays_and_is_warned_of() {
     assert!(run.stderr.contains("base/app.yaml:5:9") && run.stderr.contains("$(Values.env.spec.size)?"), "{run:?}");
     assert_eq!(sizes(&run.json()), json!(["$(Values.env.spec.sise)"]));
 }
+
+#[test]
+fn with_automatic_vars_a_key_may_be_a_number_and_a_patch_may_put_a_map_over_a_reference() {
+    let object =
+        |spec: &str| format!("{{apiVersion: example.com/v1, kind: Chart, metadata: {{name: a}}, spec: {spec}}}");
+    for (spec, patch, expected, refusal) in [
+        (
+            "{steps: {1: one}}",
+            "{steps: {1: first, 2: second}}",
+            json!({"1": "first", "2": "second"}),
+            "the key 1 is an integer",
+        ),
+        (
+            "{usual: {a: 1}, steps: $(Chart.a.spec.usual)}",
+            "{steps: {b: 2}}",
+            json!({"b": 2}),
+            "the patch has a map where",
+        ),
+        (
+            "{usual: {a: 1}, steps: {b: 2}}",
+            "{steps: $(Chart.a.spec.usual)}",
+            json!({"a": 1}),
+            "the patch has a string where",
+        ),
+    ] {
+        let repo = Repo::new("#: kustomization.yaml\nresources: [chart.yaml]\npatches: [{path: patch.yaml}]\n");
+        repo.write("chart.yaml", object(spec));
+        repo.write("patch.yaml", object(patch));
+        assert_eq!(repo.run("build . --auto-vars --format json").json()[0]["spec"]["steps"], expected);
+        assert!(repo.run("build .").refusal().contains(refusal), "{spec}");
+    }
+}
+
+#[test]
+fn a_reference_in_a_script_is_placed_at_its_own_line_and_column() {
+    let repo = Repo::new(
+        "#: kustomization.yaml\nconfigMapGenerator: [{name: a, files: [run.sh], literals: [zone=north]}]\n\
+         #: run.sh\n#!/bin/sh\necho $(ConfigMap.a.data.zone)\n  echo $(ConfigMap.a.data.zome)\n",
+    );
+    assert!(repo.run("check --auto-vars").stdout.contains("run.sh:3:8"));
+    assert!(repo.run("vars . --auto-vars").success().contains("run.sh:2"));
+    let why = repo.run("why . ConfigMap/a data[run.sh] --auto-vars --format json").json();
+    let step = why[0]["steps"].as_array().unwrap().last().unwrap();
+    assert_eq!((&step["line"], &step["column"]), (&json!(2), &json!(6)));
+}

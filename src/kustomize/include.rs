@@ -117,7 +117,7 @@ fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Lo
         Found::File(file) => {
             let documents = layer.context.cache.objects(&file)?;
             let mut objects: Vec<_> =
-                documents.iter().map(|root| Object::new(root.clone(), layer.kustomization.file)).collect();
+                documents.iter().map(|root| Object::new(layer.accept(root), layer.kustomization.file)).collect();
             if let Some(origin) = &layer.inherited.origin {
                 let origin = origin.join(entry);
                 objects.iter_mut().try_for_each(|object| metadata::set_origin(object, &origin, layer, entry.at))?;

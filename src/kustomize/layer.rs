@@ -14,7 +14,7 @@ use super::{Host, Kustomization, LoadRestrictor, Log, Options, Specs, kustomizat
 use crate::files::{Entry, File, Files, ReadError, Reader, Resolved, normalize, read_following, resolve_from};
 use crate::sources::submodule_hint;
 use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, display_path, nearest};
-use crate::yaml::{Dialect, Pen};
+use crate::yaml::{Dialect, Node, Pen};
 
 /// What all the layers of one build share.
 pub struct Context<'a> {
@@ -75,6 +75,11 @@ impl Layer<'_> {
 
     pub fn cause(&self, action: Action, entry: Option<Place>) -> Arc<Cause> {
         Cause::new(action, self.kustomization.layer_of(entry), entry)
+    }
+
+    /// An object or a patch as this build takes it. The fork that had automatic vars accepted any key.
+    pub fn accept(&self, root: &Node) -> Node {
+        self.context.options.auto_vars.then(|| root.with_text_keys()).flatten().unwrap_or_else(|| root.clone())
     }
 
     pub fn pen(&self, action: Action, entry: Option<Place>) -> Pen {

@@ -20,7 +20,7 @@ pub use id::{Gvk, Id};
 pub use labels::{LabelSelector, selects};
 pub use lists::read_objects;
 pub use manifests::{Manifests, duplicates, not_an_object};
-pub use merge::strategic_merge;
+pub use merge::{References, strategic_merge};
 pub use object::{Lineage, Object, Phase, RemovedObject};
 pub use pattern::Pattern;
 pub use schema::{Schema, Shape, ShapeId};

@@ -303,6 +303,26 @@ impl Node {
         Some(map)
     }
 
+    /// The tree with keys such as `1` and `true` as strings. `None` if it has none.
+    pub fn with_text_keys(&self) -> Option<Node> {
+        let mut changed = None;
+        for (index, child) in self.children().enumerate() {
+            if let Some(child) = child.with_text_keys() {
+                *changed.get_or_insert_with(|| self.clone()).child_mut(index)? = child;
+            }
+        }
+        let is_typed = |key: &Key| !matches!(key.tag, Tag::Str | Tag::Unset);
+        if self.entries().iter().any(|entry| is_typed(&entry.key)) {
+            let map = changed.get_or_insert_with(|| self.clone());
+            let as_text = |Entry { key, value }: &Entry| Entry {
+                key: if is_typed(key) { Key::new(key.as_setting(), key.at) } else { key.clone() },
+                value: value.clone(),
+            };
+            map.value = Node::map(map.entries().iter().map(as_text).collect(), None).value;
+        }
+        changed
+    }
+
     pub(super) fn list_mut(&mut self) -> Option<&mut List> {
         let Value::List(list) = &mut self.value else { return None };
         let list = Arc::make_mut(list);

@@ -1,7 +1,7 @@
 //! One strategic merge patch on one object: the rules about identity that surround the merge itself.
 
 use crate::kustomize::annotations;
-use crate::objects::{Gvk, Object, Schema};
+use crate::objects::{Gvk, Object, References, Schema};
 use crate::trace::Result;
 use crate::yaml::{Key, Node, Pen, Scalar, Style, Tag, Value};
 
@@ -43,7 +43,7 @@ impl MergePatch {
     }
 
     /// Tells whether the object is still there.
-    pub fn apply(&self, object: &mut Object, schema: &Schema, pen: &mut Pen) -> Result<bool> {
+    pub fn apply(&self, object: &mut Object, schema: &Schema, references: References, pen: &mut Pen) -> Result<bool> {
         if self.changes_identity() {
             annotations::remember_id(object)?;
         }
@@ -56,7 +56,9 @@ impl MergePatch {
         let gvk = &object.id().gvk;
         let as_patch = || Gvk { kind: self.root.text_at(&["kind"]).into(), ..gvk.clone() };
         let shape = schema.shape_of_kind(gvk).or_else(|| schema.shape_of_kind(&as_patch()));
-        let Some(mut new) = schema.merge_as(shape, &old, &self.changes_for(&old), pen)? else { return Ok(false) };
+        let Some(mut new) = schema.merge_as(shape, &old, &self.changes_for(&old), references, pen)? else {
+            return Ok(false);
+        };
         self.restore_identity(&mut new, pen);
         if pen.writes() > writes {
             object.commit(new, pen.cause());

@@ -10,7 +10,7 @@ use crate::kustomize::fields::{Fields, SELECTOR, Text};
 use crate::kustomize::layer::Layer;
 use crate::kustomize::state::State;
 use crate::kustomize::{Effect, EffectKind, NearMiss, annotations};
-use crate::objects::{Id, RemovedObject, Selector, SelectorField, read_objects};
+use crate::objects::{Id, References, RemovedObject, Selector, SelectorField, read_objects};
 use crate::trace::{Action, Code, OrAt, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, Pen, load_embedded};
 
@@ -114,7 +114,7 @@ impl Patch {
         let body = if is_json || documents.first().is_some_and(Node::is_list) {
             Body::Json { patch: source.json_patch(layer)?, remembers_id: true }
         } else {
-            let as_patch = |root| MergePatch::new(root, renames, rekinds, target.is_some());
+            let as_patch = |root| MergePatch::new(layer.accept(&root), renames, rekinds, target.is_some());
             Body::Merge(read_objects(documents).map_err(hint_for_patch)?.into_iter().map(as_patch).collect())
         };
         match (&body, &target) {
@@ -163,7 +163,9 @@ impl Patch {
                     (layer.context.cache.objects(&layer.read(&text)?).map_err(hint_for_patch)?.to_vec(), text.value)
                 }
             };
-            let body = Body::Merge(roots.into_iter().map(|root| MergePatch::new(root, false, false, true)).collect());
+            let body = Body::Merge(
+                roots.into_iter().map(|root| MergePatch::new(layer.accept(&root), false, false, true)).collect(),
+            );
             Ok(Self { entry: entry.at, path, target: None, body })
         };
         let all: Vec<Self> = entries.iter().map(|entry| read(entry).through(entry.at)).collect::<Result<_>>()?;
@@ -196,9 +198,10 @@ impl Patch {
             None => (vec![named_object(&patch.root, state)?], None),
         };
         let (mut pen, schema) = (layer.pen(Action::MergePatch, self.entry), state.schema());
+        let references = if layer.context.options.auto_vars { References::HaveAnyType } else { References::AreText };
         let mut deleted = Vec::new();
         for at in &chosen {
-            if !state.objects.update(*at, |object| patch.apply(object, &schema, &mut pen))? {
+            if !state.objects.update(*at, |object| patch.apply(object, &schema, references, &mut pen))? {
                 deleted.push(*at);
             }
         }

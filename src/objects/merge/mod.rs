@@ -16,13 +16,28 @@ use crate::yaml::{Entry, Node, Pen, Scalar, Style, Tag, Value};
 
 /// The patched tree, or `None` where the patch deletes the whole object. With an empty schema this is a JSON merge patch.
 pub fn strategic_merge(object: &Node, patch: &Node, schema: &Schema, pen: &mut Pen) -> Result<Option<Node>> {
-    schema.merge_as(None, object, patch, pen)
+    schema.merge_as(None, object, patch, References::AreText, pen)
+}
+
+/// What a field that holds only a `$(…)` is to a patch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum References {
+    AreText,
+    /// It may stand for a map or a list, so either replaces it, and it replaces either.
+    HaveAnyType,
 }
 
 impl Schema {
     /// Like [`strategic_merge`], taking the object to have `shape` if one is given.
-    pub fn merge_as(&self, shape: Option<ShapeId>, object: &Node, patch: &Node, pen: &mut Pen) -> Result<Option<Node>> {
-        Ok(match (Merger { schema: self, pen }).merge(object, Some(patch), shape, &[])? {
+    pub fn merge_as(
+        &self,
+        shape: Option<ShapeId>,
+        object: &Node,
+        patch: &Node,
+        references: References,
+        pen: &mut Pen,
+    ) -> Result<Option<Node>> {
+        Ok(match (Merger { schema: self, references, pen }).merge(object, Some(patch), shape, &[])? {
             Merged::Same => Some(object.clone()),
             Merged::New(node) | Merged::Replaced(node) => Some(node),
             Merged::Gone(_) => None,
@@ -40,6 +55,7 @@ enum Merged {
 
 struct Merger<'a> {
     schema: &'a Schema,
+    references: References,
     pen: &'a mut Pen,
 }
 
@@ -73,6 +89,9 @@ impl Merger<'_> {
                 (Directive::Merge, patch) if old.is_map() => self.merge_map(old, Some(&patch), shape, selectors),
                 (Directive::Merge, patch) => self.merge_list(old, patch.items(), shape),
             },
+            _ if self.references == References::HaveAnyType && (is_reference(old) || is_reference(patch)) => {
+                self.replace(old, patch, shape)
+            }
             _ => Err(Problem::error(
                 Code::PatchTypeMismatch,
                 format!("the patch has {} where the object has {}", patch.kind_name(), old.kind_name()),
@@ -197,6 +216,10 @@ impl Merger<'_> {
         }
         Ok(Some(Node::map(entries, patch.at)))
     }
+}
+
+fn is_reference(node: &Node) -> bool {
+    node.text().strip_prefix("$(").is_some_and(|rest| rest.find(')').map(|end| end + 1) == Some(rest.len()))
 }
 
 /// A patch quotes every bare string that looks like another type, which decides what a later patch makes of it.
