@@ -167,6 +167,12 @@ pub struct RenderFlags {
     /// A top-level argument from a jsonnet file
     #[arg(long, value_name = "NAME=FILE", help_heading = JSONNET, hide_short_help = true)]
     tla_code_file: Vec<String>,
+    /// Jsonnet to add to the result, or to the field PATH of it
+    #[arg(long, value_name = "[PATH=]CODE", help_heading = JSONNET, hide_short_help = true)]
+    overlay_code: Option<String>,
+    /// The same from a jsonnet, YAML or JSON file
+    #[arg(long, value_name = "[PATH=]FILE", conflicts_with = "overlay_code", help_heading = JSONNET, hide_short_help = true)]
+    overlay_code_file: Option<String>,
 }
 
 fn cluster(text: &str) -> Result<ClusterFlag, String> {
@@ -186,7 +192,7 @@ fn kube_version(text: &str) -> Result<String, &'static str> {
 
 /// The current directory, free of links.
 pub fn current_dir() -> Result<PathBuf> {
-    let dir = std::env::current_dir().and_then(|dir| dir.canonicalize());
+    let dir = std::env::current_dir().and_then(dunce::canonicalize);
     dir.map_err(|error| ReadError::from(error).problem(Path::new(".")).hint("change to a folder that exists"))
 }
 
@@ -304,6 +310,8 @@ impl RenderFlags {
                 tla_str_file: self.tla_str_file.clone(),
                 tla_code: self.tla_code.clone(),
                 tla_code_file: self.tla_code_file.clone(),
+                overlay_code: self.overlay_code.clone(),
+                overlay_code_file: self.overlay_code_file.clone(),
             },
         })
     }

@@ -55,6 +55,8 @@ pub struct JsonnetFlags {
     pub tla_str_file: Vec<String>,
     pub tla_code: Vec<String>,
     pub tla_code_file: Vec<String>,
+    pub overlay_code: Option<String>,
+    pub overlay_code_file: Option<String>,
 }
 
 /// One repository, and all that outlives a single render. Any number of threads may render through it.

@@ -28,7 +28,7 @@ mod text;
 mod value;
 
 pub use document::Document;
-pub use functions::{ENCODINGS, Function, fail, from_yaml, to_yaml};
+pub use functions::{ENCODINGS, Function, fail, from_yaml, pretty_string, to_yaml};
 pub use history::stack;
 pub use language::{Language, MissingKey};
 pub use omissions::Skipped;

@@ -209,16 +209,58 @@ fn a_program_that_runs_away_is_stopped_and_the_others_go_on() {
 }
 
 #[test]
-#[ignore = "needs jsonnet"]
-fn the_result_is_that_of_the_reference_evaluator() {
-    let repo = program(include_str!("language.jsonnet"));
-    let theirs = Run::of(repo.command("jsonnet").arg("main.jsonnet")).success();
-    // Both go through overlens, so that numbers are spelled alike.
-    repo.write("theirs.json", theirs);
-    let (ours, theirs) = (objects(&repo, "main.jsonnet").remove(0), objects(&repo, "theirs.json").remove(0));
-    for (key, expected) in theirs.as_object().unwrap() {
-        assert_eq!(&ours[key], expected, "{key}");
+fn a_fraction_in_text_has_the_digits_that_go_jsonnet_gives_it() {
+    let repo = holding(
+        "local r = 0.97; ['errors > ' + r, 'errors > %s' % r, std.manifestYamlDoc({r: r}), std.manifestJsonEx(r, ' '), \
+         [r] + '', 0.1 + 0.2 == 0.3]",
+    );
+    let long = "errors > 0.96999999999999997";
+    assert_eq!(value(&repo, ""), json!([long, long, "\"r\": 0.97", "0.97", "[0.96999999999999997]", false]));
+    assert_says(&holding("1 + 2 + {}").run("build main.jsonnet").refusal(), &["number + object", "main.jsonnet:2:8"]);
+}
+
+#[test]
+fn a_binary_import_gives_bytes_and_lists_are_mapped_item_by_item() {
+    let repo = holding(
+        "[import 'binary://data', kubecfg.deepMap(function(o) 1, {apiVersion: 'v1', kind: 'List', items: [{}]}).items]",
+    );
+    repo.write("data", [255, 0]);
+    assert_eq!(value(&repo, ""), json!([[255, 0], [1]]));
+}
+
+#[test]
+fn an_overlay_is_a_layer() {
+    let repo = program(&format!("{OBJECT}\n{{web: o('web') {{spec: {{replicas: 1, port: 80}}}}}}"));
+    repo.write("more.jsonnet", "{\n  spec+: {replicas: 3}}");
+    repo.write("more.yaml", "web:\n  spec:\n    replicas: 4\n");
+    for (flag, replicas, place) in [
+        ("--overlay-code '{web+: {spec+: {replicas: 2}}}'", 2, "<overlay-code>:1"),
+        ("--overlay-code-file web=more.jsonnet", 3, "more.jsonnet:2"),
+        ("--overlay-code-file more.yaml", 4, "more.yaml:3"),
+    ] {
+        assert_eq!(
+            objects(&repo, &format!("main.jsonnet {flag}"))[0]["spec"],
+            json!({"port": 80, "replicas": replicas})
+        );
+        let history = steps(&repo, &format!("main.jsonnet A/web spec.replicas {flag}"));
+        assert_eq!(history, ["defined main.jsonnet:2".to_owned(), format!("patched {place}")]);
     }
+}
+
+#[test]
+fn a_snippet_or_a_mixin_is_a_library_and_a_broken_target_is_not() {
+    let repo = program(&format!("{OBJECT} o('a')"));
+    repo.write("base.libsonnet", format!("{OBJECT} {{web: o(error 'name it')}}"));
+    repo.write(
+        "snippets/end.jsonnet",
+        "{[name]: kp[name] for name in std.objectFields(kp)} + import 'other.libsonnet'",
+    );
+    repo.write("more.jsonnet", "local base = import '../base.libsonnet'; {web+: {spec: super.spec}}");
+    repo.write("script.jsonnet", "std.join('\\n', std.objectFields(import 'base.libsonnet'))");
+    repo.run("check").success();
+    assert_says(&repo.run("build script.jsonnet").refusal(), &["$ is a string"]);
+    repo.write("web.jsonnet", "import 'base.libsonnet'");
+    assert_says(&repo.run("check").stdout, &["error", "name it"]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod packages;
 mod pipelines;
 mod plain;
 mod programs;
+mod tanka;
 
 use common::{Repo, Run};
 use serde_json::Value;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::imports::{Origin, Search};
-use super::syntax::{ImportForm, Syntax};
-use super::{EXTENSIONS, NAME};
+use super::syntax::{ImportForm, Syntax, is_mixin};
+use super::{EXTENSIONS, MAIN_FILE, NAME, tanka};
 use crate::files::Files;
 use crate::files::has_extension;
 use crate::render::{Edge, Job, Outline, Relation, Target};
@@ -24,7 +24,7 @@ pub fn outlines(job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
     for entry in &entries {
         let target = Target::at(entry);
         let job = Job { target: &target, ..*job };
-        let search = Search::new(&job, entry, &mut Vec::new());
+        let search = local_search(&job);
         let mut reached = vec![(*entry).clone()];
         let mut next = 0;
         while let Some(path) = reached.get(next).cloned() {
@@ -35,17 +35,55 @@ pub fn outlines(job: &Job, paths: &[PathBuf]) -> Vec<Outline> {
             }
             next += 1;
         }
-        if reached.iter().any(|path| summaries[path].may_hold_objects) {
+        if reached.iter().any(|path| summaries[path].may_hold_objects) || target_of(&job, entry) != target {
             listed.extend(reached.into_iter().map(|path| (path.clone(), summaries[&path].imports.clone())));
         }
     }
-    let outline = |(path, built_from): (PathBuf, _)| Outline {
-        is_part: !has_extension(&path, &["jsonnet"]),
+    let mut outlines: Vec<_> = listed.into_iter().map(|(path, built_from)| outline(job, path, built_from)).collect();
+    // A file that imports an environment's main file is built from that environment.
+    for edge in outlines.iter_mut().flat_map(|outline| &mut outline.built_from) {
+        edge.target = target_of(job, &edge.target.path);
+    }
+    outlines
+}
+
+/// The outline of a target that has turned out to hold no objects.
+pub fn as_library(job: &Job) -> Outline {
+    let path = &job.target.path;
+    Outline { is_part: true, ..outline(job, path.clone(), summarize(job, &local_search(job), path).imports) }
+}
+
+fn local_search(job: &Job) -> Search {
+    let mut search = Search::new(job, &job.target.path, &mut Vec::new());
+    search.is_local = true;
+    search
+}
+
+fn outline(job: &Job, path: PathBuf, built_from: Vec<Edge>) -> Outline {
+    let target = target_of(job, &path);
+    let is_environment = target.path != path;
+    Outline {
+        is_part: !is_environment && (!has_extension(&path, &["jsonnet"]) || is_fragment(job, &path)),
+        may_deploy: is_environment && !tanka::is_static(job, &target.path),
         is_repeatable: true,
         built_from,
-        ..Outline::new(Target::at(path), NAME)
-    };
-    listed.into_iter().map(outline).collect()
+        ..Outline::new(target, if is_environment { tanka::NAME } else { NAME })
+    }
+}
+
+fn target_of(job: &Job, path: &Path) -> Target {
+    match path.parent().filter(|dir| path.ends_with(MAIN_FILE) && tanka::is_environment(job, dir)) {
+        Some(dir) => Target::renderer(dir, tanka::NAME),
+        None => Target::at(path),
+    }
+}
+
+/// Whether a file is meant to be pasted into another, as its path says, or to be added to another.
+fn is_fragment(job: &Job, path: &Path) -> bool {
+    let in_repository = path.strip_prefix(&job.session.root).unwrap_or(path).with_extension("");
+    let is_snippet = |name: &str| name.ends_with("snippet") || name.ends_with("snippets");
+    in_repository.iter().filter_map(|name| name.to_str()).any(is_snippet)
+        || job.files.read(path).is_ok_and(|file| !file.mentions("apiVersion") && is_mixin(&file.lossy_text()))
 }
 
 fn is_own(job: &Job, path: &Path) -> bool {

@@ -4,32 +4,38 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::RecvTimeoutError;
 use indexmap::IndexMap;
+use serde_json::Value as Json;
 
 use super::imports::{Origin, Search};
 use super::inputs::Input;
 use super::process::Evaluator;
-use super::protocol::{Content, Evaluated, Failure, InputName, Reason, Spot, ToHost, ToWorker};
+use super::protocol::{
+    Content, Evaluated, Failure, Field, InputName, MAP_NUMBER, Plan, Reason, Spot, ToHost, ToWorker,
+};
 use super::syntax::ImportForm;
-use super::{programs, worker};
+use super::{programs, tools, walk, worker};
 use crate::files::File;
 use crate::render::Job;
-use crate::trace::{Code, FileId, OrAt, Place, Problem, Result};
+use crate::trace::{Code, FileId, Place, Problem, Result};
 use crate::vars::{Kind, Status};
 use crate::yaml::fields::duration;
+use crate::yaml::{Node, to_json};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(10);
 const TRACES_KEPT: usize = 50;
 
 pub struct Host<'a> {
-    job: &'a Job<'a>,
-    search: &'a Search,
+    pub job: &'a Job<'a>,
+    pub search: &'a Search,
     pub inputs: Vec<Input>,
     /// The entry file is the first.
     documents: IndexMap<Origin, File>,
     sent: Vec<usize>,
     refusals: Vec<Problem>,
     pub traces: Vec<Problem>,
+    /// Every map that a tool has returned, by the number that the evaluator knows it by.
+    pub traced_maps: Vec<Node>,
 }
 
 impl<'a> Host<'a> {
@@ -42,6 +48,7 @@ impl<'a> Host<'a> {
             sent: Vec::new(),
             refusals: Vec::new(),
             traces: Vec::new(),
+            traced_maps: Vec::new(),
         }
     }
 
@@ -53,11 +60,19 @@ impl<'a> Host<'a> {
         self.documents.get_index(number).map(|(_, file)| Place::new(file.id, line, column))
     }
 
-    pub fn is_built_in(&self, spot: Spot) -> bool {
-        matches!(self.documents.get_index(spot.0), Some((Origin::BuiltIn(_), _)))
+    /// `None` in code that is not the user's.
+    pub fn written_place(&self, spot: Spot) -> Option<Place> {
+        let (origin, _) = self.documents.get_index(spot.0)?;
+        self.place(spot).filter(|_| !matches!(origin, Origin::BuiltIn(_) | Origin::Glue { .. }))
     }
 
-    pub fn evaluate(&mut self) -> Result<Evaluated> {
+    /// The file whose `std.thisFile` is `name`.
+    pub fn file_named(&self, name: &str) -> Option<FileId> {
+        self.documents.values().map(|file| file.id).find(|id| id.to_string() == name)
+    }
+
+    /// `finish` is the code of a function that makes the final result from the entry's, which it gets as `main`.
+    pub fn evaluate(&mut self, finish: Option<Origin>, is_tanka: bool) -> Result<Evaluated> {
         let whole = Place::whole_file(self.entry());
         let spelling = self.job.target.spelled_from(&self.job.session.root);
         let limit =
@@ -67,8 +82,9 @@ impl<'a> Host<'a> {
             is_argument: input.variable.kind == Kind::JsonnetArgument,
             is_code: input.is_code,
         };
+        let plan = Plan { inputs: self.inputs.iter().map(name).collect(), has_finish: finish.is_some(), is_tanka };
         let mut evaluator = Evaluator::start()?;
-        let mut answer = Some(ToWorker::Start(self.inputs.iter().map(name).collect()));
+        let mut answer = Some(ToWorker::Start(plan));
         // Downloads and helm have limits of their own, so only the waiting counts.
         let mut waited = Duration::ZERO;
         while waited <= limit {
@@ -89,7 +105,9 @@ impl<'a> Host<'a> {
                 }
                 Ok(ToHost::Entry) => check_encoding(&self.documents[0], ImportForm::Code).map(|()| self.document(0)),
                 Ok(ToHost::Input(number)) => Ok(self.input(number)),
-                Ok(ToHost::Import { site, form, path }) => self.import(site, form, &path).through(self.place(site)),
+                Ok(ToHost::Import { site, form, path }) => self.import(site, form, &path),
+                Ok(ToHost::Finish) => self.load(finish.clone().unwrap_or(Origin::BuiltIn("")), ImportForm::Code),
+                Ok(ToHost::Tool { name, arguments }) => self.call_tool(&name, &arguments),
                 Ok(ToHost::Native { name, arguments }) => {
                     programs::call(self.job, &name, &arguments).map(ToWorker::Value)
                 }
@@ -106,7 +124,34 @@ impl<'a> Host<'a> {
 
     fn import(&mut self, site: Spot, form: ImportForm, path: &str) -> Result<ToWorker> {
         let importer = self.documents.get_index(site.0).map_or(&Origin::BuiltIn(""), |(origin, _)| origin);
-        let origin = self.search.locate(self.job, importer, path)?;
+        let at = self.written_place(site);
+        let loaded = self.search.locate(self.job, importer, path).and_then(|origin| self.load(origin, form));
+        loaded.map_err(|problem| if waits_as_a_whole(&problem) { problem } else { problem.through(at) })
+    }
+
+    fn call_tool(&mut self, name: &str, arguments: &[Field]) -> Result<ToWorker> {
+        let result = tools::call(self, name, walk::tree(self, arguments).items())?;
+        Ok(ToWorker::Traced { value: self.numbered(&result), adds: name == tools::READ_OVERLAY })
+    }
+
+    fn numbered(&mut self, node: &Node) -> Json {
+        if !node.is_map() {
+            return if node.is_list() {
+                node.items().iter().map(|item| self.numbered(item)).collect()
+            } else {
+                to_json(node)
+            };
+        }
+        let number = (MAP_NUMBER, Json::from(self.traced_maps.len()));
+        self.traced_maps.push(node.clone());
+        node.entries()
+            .iter()
+            .map(|entry| (entry.key.text.as_str(), self.numbered(&entry.value)))
+            .chain([number])
+            .collect()
+    }
+
+    fn load(&mut self, origin: Origin, form: ImportForm) -> Result<ToWorker> {
         let number = match self.documents.get_index_of(&origin) {
             Some(number) => number,
             None => self.documents.insert_full(origin.clone(), self.search.read(self.job, &origin)?).0,
@@ -140,6 +185,9 @@ impl<'a> Host<'a> {
             format!("pass {flag} {name}=VALUE, or set it under jsonnet.{key} in the settings")
         };
         let mut problem = match reason {
+            Reason::Refused(number) if waits_as_a_whole(&self.refusals[number]) => {
+                return self.refusals[number].clone();
+            }
             Reason::Refused(number) => self.refusals[number].clone(),
             Reason::Syntax(message) => Problem::error(Code::JsonnetSyntax, one_line(&message)),
             Reason::Recursion => Problem::error(Code::JsonnetRecursion, "this recursion does not end").hint(format!(
@@ -161,7 +209,7 @@ impl<'a> Host<'a> {
                 .hints(similar.first().map(|near| format!("did you mean {near}?"))),
             Reason::Other(message) => Problem::error(Code::Jsonnet, one_line(&message)),
         };
-        for (spot, description) in trace.into_iter().filter(|(spot, _)| !self.is_built_in(*spot)) {
+        for (spot, description) in trace.into_iter().filter(|(spot, _)| self.written_place(*spot).is_some()) {
             let (place, line) = (self.place(spot), |place: Option<Place>| place.map(|place| (place.file, place.line)));
             let is_shown = line(problem.place) == line(place)
                 || problem.related.iter().any(|(other, _)| line(Some(*other)) == line(place));
@@ -173,6 +221,11 @@ impl<'a> Host<'a> {
         }
         problem
     }
+}
+
+/// A project's dependencies are missing for all of its targets alike, whichever import meets that first.
+fn waits_as_a_whole(problem: &Problem) -> bool {
+    problem.need.is_some() && problem.place.is_some()
 }
 
 fn one_line(message: &str) -> String {

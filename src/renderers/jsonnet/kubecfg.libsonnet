@@ -12,8 +12,11 @@ local lookUp(object, path, hidden) = std.foldl(
 
 local isObject(value) = std.isObject(value) && std.objectHas(value, 'apiVersion') && std.objectHas(value, 'kind');
 
+local isList(value) = isObject(value) && value.apiVersion == 'v1' && value.kind == 'List';
+
 local objectsIn(tree) =
-  if isObject(tree) then [tree]
+  if isList(tree) then objectsIn(tree.items)
+  else if isObject(tree) then [tree]
   else if std.isObject(tree) then objectsIn(std.objectValues(tree))
   else if std.isArray(tree) then std.flatMap(objectsIn, tree)
   else [];
@@ -38,7 +41,8 @@ local groupVersionKind(object) = object.apiVersion + '.' + object.kind;
 
   // The tree with `func` applied to each Kubernetes object in it.
   deepMap(func, tree)::
-    if isObject(tree) then func(tree)
+    if isList(tree) then tree { items: std.map(func, tree.items) }
+    else if isObject(tree) then func(tree)
     else if std.isObject(tree) then { [key]: $.deepMap(func, tree[key]) for key in std.objectFields(tree) }
     else if std.isArray(tree) then [$.deepMap(func, item) for item in tree]
     else tree,

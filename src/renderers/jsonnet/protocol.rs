@@ -22,6 +22,13 @@ pub enum ToHost {
         name: String,
         arguments: Vec<Json>,
     },
+    /// A native function whose result has a history. The arguments are one list, with the places of its fields.
+    Tool {
+        name: String,
+        arguments: Vec<Field>,
+    },
+    /// The code of a function that makes the final result from that of the entry, its parameter `main`.
+    Finish,
     /// A `std.trace`, which gets no answer.
     Trace(String),
     Done(Result<Evaluated, Failure>),
@@ -29,13 +36,19 @@ pub enum ToHost {
 
 #[derive(Serialize, Deserialize)]
 pub enum ToWorker {
-    Start(Vec<InputName>),
+    Start(Plan),
     Document {
         number: usize,
         name: String,
         content: Content,
     },
     Value(Json),
+    /// Each map in it has the key [`MAP_NUMBER`], by which the host knows where its fields came from.
+    Traced {
+        value: Json,
+        /// Whether its maps add to those below them, as `+:` does.
+        adds: bool,
+    },
     /// The host keeps the problem, under this number.
     Refused(usize),
 }
@@ -46,6 +59,23 @@ pub enum Content {
     Bytes(Vec<u8>),
     /// It was sent before.
     Known,
+}
+
+pub const MAP_NUMBER: &str = "\u{1}";
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub inputs: Vec<InputName>,
+    pub has_finish: bool,
+    /// Whether the native functions are Tanka's, where kubecfg's differ.
+    pub is_tanka: bool,
+}
+
+/// The map of a traced value that defines a field.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Traced {
+    pub map: usize,
+    pub is_overridden: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,6 +105,8 @@ pub struct Field {
     /// The external variables that its definition reads.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<(String, Spot)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traced: Option<Traced>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -89,6 +89,15 @@ impl Syntax {
     }
 }
 
+/// Whether the file's value is one object literal, all of whose fields add to those of another.
+pub fn is_mixin(text: &str) -> bool {
+    let tokens = Tokens::of(text);
+    let outer: Vec<usize> = tokens.outer(0..tokens.all.len()).collect();
+    let value = outer.rsplit(|at| tokens.all[*at].kind == Kind::SEMI).next().unwrap_or_default();
+    let [only] = value else { return false };
+    tokens.literal(*only).is_some_and(|literal| literal.members.iter().all(|member| member.adds))
+}
+
 /// Where `.name` is written.
 pub fn accesses(text: &str, name: &str) -> Vec<u32> {
     let tokens = Tokens::of(text).all;
@@ -100,14 +109,14 @@ pub fn accesses(text: &str, name: &str) -> Vec<u32> {
 }
 
 /// A text's tokens without its comments, and which brackets belong together.
-struct Tokens<'a> {
-    all: Vec<Lexeme<'a>>,
+pub struct Tokens<'a> {
+    pub all: Vec<Lexeme<'a>>,
     /// For an opening bracket, the index of its partner; for any other token, its own.
-    ends: Vec<usize>,
+    pub ends: Vec<usize>,
 }
 
 impl<'a> Tokens<'a> {
-    fn of(text: &'a str) -> Self {
+    pub fn of(text: &'a str) -> Self {
         use Kind::{MULTI_LINE_COMMENT, SINGLE_LINE_HASH_COMMENT, SINGLE_LINE_SLASH_COMMENT, WHITESPACE};
         let is_blank = |kind| {
             matches!(kind, WHITESPACE | SINGLE_LINE_SLASH_COMMENT | SINGLE_LINE_HASH_COMMENT | MULTI_LINE_COMMENT)

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::host::Host;
 use super::protocol::{Field, Spot, Value};
 use crate::objects::Object;
+use crate::template::stack;
 use crate::trace::{Action, Cause, Code, FileId, Place, Problem, Result};
 use crate::vars::Use;
 use crate::yaml::{FieldPath, Node, Pen, Scalar, Segment, Typed, walk_leaves};
@@ -20,16 +21,23 @@ pub struct Found {
     pub uses: Vec<(String, Use)>,
 }
 
-pub fn objects(host: &Host, fields: &[Field]) -> Result<Found> {
-    let mut walk =
-        Walk { host, variables: FxHashMap::default(), positions: FxHashMap::default(), found: Found::default() };
-    let result = walk.tree(&mut fields.iter());
-    walk.visit(&result, &FieldPath::default())?;
-    Ok(walk.found)
+/// Who reads the result. Tanka keeps objects that share a name, since a namespace may yet part them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    Kubecfg,
+    Tanka,
 }
 
-struct Walk<'a> {
+/// The values that the evaluator sent, as a tree with places.
+pub fn tree(host: &Host, fields: &[Field]) -> Node {
+    Walk::new(host, Reader::Kubecfg).tree(&mut fields.iter(), None)
+}
+
+pub struct Walk<'a> {
     host: &'a Host<'a>,
+    reader: Reader,
+    /// Stands for the cause of an override until [`Self::stamp`] knows the object.
+    overriding: Arc<Cause>,
     /// The variables that the definition at a place reads.
     variables: FxHashMap<Place, &'a [(String, Spot)]>,
     /// Where among the found objects each identity is.
@@ -38,25 +46,54 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    /// Reads one value and all below it. Overridden values hang on it as writes whose causes [`Self::stamp`] replaces.
-    fn tree(&mut self, fields: &mut slice::Iter<'a, Field>) -> Node {
+    pub fn new(host: &'a Host<'a>, reader: Reader) -> Self {
+        Self {
+            host,
+            reader,
+            overriding: Arc::new(Cause::of(Action::MergePatch)),
+            variables: FxHashMap::default(),
+            positions: FxHashMap::default(),
+            found: Found::default(),
+        }
+    }
+
+    pub fn objects(mut self, result: &Node) -> Result<Found> {
+        self.visit(result, &FieldPath::default())?;
+        Ok(self.found)
+    }
+
+    /// Reads one value and all below it. `item` is what a tool put at this position of a list.
+    pub fn tree(&mut self, fields: &mut slice::Iter<'a, Field>, item: Option<&'a Node>) -> Node {
         let Some(field) = fields.next() else { return Node::null(None) };
-        let known = field.at.filter(|spot| !self.host.is_built_in(*spot)).and_then(|spot| self.host.place(spot));
+        let of_tool = field.traced.and_then(|traced| self.host.traced_maps.get(traced.map)?.get(&field.key));
+        let is_overridden = field.traced.is_some_and(|traced| traced.is_overridden);
+        let standing = of_tool.filter(|_| !is_overridden).or(item);
+        let known = field.at.and_then(|spot| self.host.written_place(spot));
         let at = known.unwrap_or(Place::whole_file(self.host.entry()));
+        let container_at = standing.and_then(|node| node.at).or(Some(at));
         match field.value {
-            Value::List(count) => Node::list((0..count).map(|_| self.tree(fields)).collect(), Some(at)),
+            Value::List(count) => {
+                let items =
+                    (0..count).map(|index| self.tree(fields, standing.and_then(|list| list.items().get(index))));
+                Node::list(items.collect(), container_at)
+            }
             Value::Map(count) => {
-                let entry = |_| (fields.as_slice().first().map_or("", |next| next.key.as_str()), self.tree(fields));
-                Node::map_of((0..count).map(entry).collect::<Vec<_>>(), Some(at))
+                let entry =
+                    |_| (fields.as_slice().first().map_or("", |next| next.key.as_str()), self.tree(fields, None));
+                Node::map_of((0..count).map(entry).collect::<Vec<_>>(), container_at)
             }
             _ => {
                 self.variables.extend((!field.variables.is_empty()).then_some((at, field.variables.as_slice())));
-                let earlier = field.overridden.iter().map(|(value, spot)| scalar(value, self.host.place(*spot)));
-                let overriding = |before: Node, node: Node| {
-                    let cause = Cause::new(Action::MergePatch, at.file, None);
-                    Pen::new(cause).record(Some(before), node, &[])
-                };
-                earlier.chain([scalar(&field.value, Some(at))]).reduce(overriding).unwrap_or(Node::null(None))
+                let pen = Pen::new(self.overriding.clone());
+                let constants = field.overridden.iter().map(|(value, spot)| scalar(value, self.host.place(*spot)));
+                let earlier =
+                    of_tool.filter(|node| is_overridden && node.is_leaf()).cloned().into_iter().chain(constants);
+                let earlier = earlier.reduce(|before, node| pen.record(Some(before), node, &[]));
+                let mut leaf = scalar(&field.value, Some(at));
+                if let Some(made) = standing.filter(|made| item.is_none() || made.same_value(&leaf)) {
+                    leaf = Node { value: leaf.value, at: made.at, write: made.write.clone() };
+                }
+                if earlier.is_some() { stack(&leaf, earlier, &pen) } else { leaf }
             }
         }
     }
@@ -120,7 +157,7 @@ impl<'a> Walk<'a> {
                 format!("the {} at {} has no metadata.name", id.gvk.kind, spelled(path)),
             );
             self.found.findings.push(problem.at(node.at).hint("a cluster refuses to apply it"));
-        } else {
+        } else if self.reader == Reader::Kubecfg {
             let key = [&id.gvk.group, &id.gvk.kind, &id.namespace, &id.name].map(Clone::clone);
             if let Some(first) = self.found.objects.get(*self.positions.entry(key).or_insert(self.found.objects.len()))
             {
@@ -153,6 +190,9 @@ impl<'a> Walk<'a> {
         }
         let (step, entry) = (node.last_step(), self.host.entry());
         let before = step.before.map(|before| self.stamp(before, path, causes));
+        if let Some(of_tool) = step.cause.filter(|cause| **cause != self.overriding) {
+            return Pen::new(of_tool.clone()).record(before, stamped, step.sources);
+        }
         let layer = node.at.map_or(entry, |at| at.file);
         let cause = causes
             .entry((step.action(), layer))

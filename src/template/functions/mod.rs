@@ -18,7 +18,7 @@ mod versions;
 mod words;
 mod yaml;
 
-pub use yaml::{from_yaml, to_yaml};
+pub use yaml::{from_yaml, pretty_string, to_yaml};
 
 use super::{Data, GoType, GoValue, Run};
 use crate::trace::{Code, Problem, Result, count};

@@ -137,7 +137,8 @@ fn write_pretty(run: &mut Run, value: &GoValue, indent: usize, out: &mut TracedT
     Ok(())
 }
 
-fn pretty_string(text: &str, indent: usize) -> String {
+/// A string as version 3 of Go's YAML library writes it. `indent` is that of a block's lines.
+pub fn pretty_string(text: &str, indent: usize) -> String {
     let style = yaml::style_for(text);
     // This writer lets a block hold tabs.
     let is_block =

@@ -2,8 +2,9 @@
 //!
 //! Each object literal `{…}` becomes `{…}{MARK::0}`, where the hidden field's name says which literal it follows. An
 //! object's fields are listed layer by layer, so the marks show which literal each came from. `prelude.libsonnet` keeps
-//! them out of the program's sight.
+//! them out of the program's sight. Some [operators](super::operators) become calls, too.
 
+use super::operators::operations;
 use crate::renderers::jsonnet::protocol::{Content, Spot};
 use crate::renderers::jsonnet::syntax::Syntax;
 
@@ -22,12 +23,16 @@ pub struct Parsed {
     pub syntax: Syntax,
     /// The texts that are put in, each with its offset in the original, in order.
     insertions: Vec<(u32, String)>,
+    /// The operators that become the comma between two arguments.
+    operators: Vec<std::ops::Range<u32>>,
 }
 
 /// A mark, read back.
 pub enum Mark {
     /// The fields that follow are those of this literal of this document.
     Literal(usize, usize),
+    /// They are those of this map of a [traced value](crate::renderers::jsonnet::protocol::ToWorker::Traced).
+    Traced(usize),
     /// They end here. Only a literal with computed names has this, since any other's are known.
     End,
 }
@@ -35,6 +40,7 @@ pub enum Mark {
 impl Mark {
     pub fn read(name: &str) -> Option<Self> {
         Some(match name.strip_prefix(MARK)?.split_once(':') {
+            Some(("", map)) => Self::Traced(map.parse().ok()?),
             Some((document, literal)) => Self::Literal(document.parse().ok()?, literal.parse().ok()?),
             None => Self::End,
         })
@@ -63,6 +69,9 @@ impl Document {
             for (index, literal) in syntax.literals.iter().enumerate() {
                 insertions.push((literal.span.end, format!("{{'{MARK}{}:{index}'::0}}", self.number)));
             }
+            let operations = operations(&text);
+            insertions.extend(operations.iter().map(|it| (it.whole.end, ")".into())));
+            insertions.extend(operations.iter().rev().map(|it| (it.whole.start, format!(" {}(", it.function))));
             let computing =
                 syntax.literals.iter().filter(|literal| literal.members.iter().any(|member| member.name.is_none()));
             insertions.extend(computing.map(|literal| (literal.span.start, format!("{{'{MARK}'::0}}"))));
@@ -71,12 +80,16 @@ impl Document {
             }
             // The sort is stable, so in `{…}{…}` the first literal's mark comes before the second's.
             insertions.sort_by_key(|(offset, _)| *offset);
-            Parsed { text, syntax, insertions }
+            Parsed { text, syntax, insertions, operators: operations.into_iter().map(|it| it.operator).collect() }
         })
     }
 
     pub fn marked_text(&self) -> String {
-        let Parsed { text, insertions, .. } = self.parsed();
+        let Parsed { text, insertions, operators, .. } = self.parsed();
+        let mut text = text.clone();
+        for operator in operators {
+            text.replace_range(operator.start as usize..operator.end as usize, &", "[..operator.len()]);
+        }
         let (mut marked, mut done) = (String::with_capacity(text.len() * 2), 0);
         for (offset, insertion) in insertions {
             marked.extend([&text[done..*offset as usize], insertion]);

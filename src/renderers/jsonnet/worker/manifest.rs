@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::{Document, Mark};
 use super::{document, failure, runtime_error};
-use crate::renderers::jsonnet::protocol::{Failure, Field, Reason, Spot, Value};
+use crate::renderers::jsonnet::protocol::{Failure, Field, Reason, Spot, Traced, Value};
 use crate::renderers::jsonnet::syntax::{Literal, Member};
 use crate::yaml::MAX_DEPTH;
 
@@ -83,7 +83,7 @@ impl Walk {
         };
         self.text_bytes += key.len() + if let Val::Str(text) = value { text.len() } else { 0 };
         self.check_limits(depth).map_err(traced)?;
-        let field = |value, at| Field { key, value, at, overridden: Vec::new(), variables: Vec::new() };
+        let field = |value, at| Field { key, value, at, overridden: Vec::new(), variables: Vec::new(), traced: None };
 
         // Where layers add up, the last one's line says nothing about the parts of the others.
         let within = at.filter(|_| definitions.len() < 2 || !last.is_some_and(Definition::adds));
@@ -105,13 +105,18 @@ impl Walk {
             }
             Val::Obj(object) => {
                 object.run_assertions().map_err(|error| traced(failure(error)))?;
-                let (names, (mut defined, top)) = (object.fields(), definitions_in(object));
+                let names = object.fields();
+                let Layers { mut defined, traced, top } = layers_of(object);
                 self.fields.push(field(Value::Map(names.len()), at.or(top)));
                 for name in names {
                     let definitions = defined.remove(&name).unwrap_or_default();
                     let at = || definitions.first()?.as_ref().map(|last| last.spot(|member| member.at));
                     let child = object.get_or_bail(name.clone()).map_err(|error| failed_at(error, at().or(within)))?;
+                    let own = self.fields.len();
                     self.value(name.to_string(), &child, &definitions, within, depth + 1)?;
+                    if let Some((map, layer)) = traced.get(&name).copied() {
+                        note_traced(&mut self.fields[own], map, definitions.split_at(layer));
+                    }
                 }
                 return Ok(());
             }
@@ -144,8 +149,27 @@ fn failed_at(error: Error, at: Option<Spot>) -> Failure {
     failure
 }
 
-/// The definitions of each field of an object, and where its last literal starts.
-fn definitions_in(object: &ObjValue) -> (FxHashMap<IStr, Definitions>, Option<Spot>) {
+/// `above` are the definitions that came after the traced one, which is the first of `rest`.
+fn note_traced(field: &mut Field, map: usize, (above, rest): (&[Option<Definition>], &[Option<Definition>])) {
+    let is_leaf = !matches!(field.value, Value::List(_) | Value::Map(_));
+    let is_overridden = above.iter().any(|later| is_leaf || !later.as_ref().is_some_and(Definition::adds));
+    field.traced = Some(Traced { map, is_overridden });
+    if is_leaf && !is_overridden {
+        field.overridden = constants(rest);
+    }
+}
+
+struct Layers {
+    defined: FxHashMap<IStr, Definitions>,
+    /// The last traced map that defines a field, and its position among the field's definitions.
+    traced: FxHashMap<IStr, (usize, usize)>,
+    /// Where the last literal starts.
+    top: Option<Spot>,
+}
+
+fn layers_of(object: &ObjValue) -> Layers {
+    let mut traced = FxHashMap::default();
+    let mut traced_map = None;
     let (mut all, mut top) = (FxHashMap::<IStr, Definitions>::default(), None);
     let (mut current, mut seen) = (None::<Definition>, FxHashSet::default());
     let mut by_name = FxHashMap::<String, usize>::default();
@@ -153,7 +177,14 @@ fn definitions_in(object: &ObjValue) -> (FxHashMap<IStr, Definitions>, Option<Sp
     object.enum_fields(&mut |_, _, name, how| {
         match (Mark::read(&name), how) {
             (_, EnumFields::Omit(_)) => {}
-            (Some(Mark::End), _) => current = None,
+            (Some(Mark::End), _) => {
+                current = None;
+                traced_map = None;
+            }
+            (Some(Mark::Traced(map)), _) => {
+                current = None;
+                traced_map = Some(map);
+            }
             (Some(Mark::Literal(number, literal)), _) => {
                 let exists = |document: &Rc<Document>| literal < document.parsed().syntax.literals.len();
                 current =
@@ -172,12 +203,16 @@ fn definitions_in(object: &ObjValue) -> (FxHashMap<IStr, Definitions>, Option<Sp
                         (None, _) => Some(literal),
                     }
                 });
-                all.entry(name).or_default().push(definition);
+                let definitions = all.entry(name.clone()).or_default();
+                if let Some(map) = traced_map {
+                    traced.entry(name).or_insert((map, definitions.len()));
+                }
+                definitions.push(definition);
             }
         }
         ControlFlow::Continue(())
     });
-    (all, top)
+    Layers { defined: all, traced, top }
 }
 
 /// Where each item is written, if every layer that adds to the array is an array literal.
@@ -195,12 +230,18 @@ fn item_spots(definitions: &[Option<Definition>]) -> Option<Vec<Spot>> {
 
 /// Only constants are listed: evaluating what the program overrides could fail, or never end.
 fn overridden(definitions: &[Option<Definition>]) -> Vec<(Value, Spot)> {
-    let Some((Some(last), earlier)) = definitions.split_first() else { return Vec::new() };
+    match definitions.split_first() {
+        Some((Some(last), earlier)) if !last.adds() => constants(earlier),
+        _ => Vec::new(),
+    }
+}
+
+fn constants(definitions: &[Option<Definition>]) -> Vec<(Value, Spot)> {
     let constant = |definition: &Definition| {
         let value = definition.member().filter(|member| !member.adds)?.constant.clone()?;
         Some((value, definition.spot(|member| member.value.start)))
     };
-    earlier.iter().rev().flatten().filter(|_| !last.adds()).filter_map(constant).collect()
+    definitions.iter().rev().flatten().filter_map(constant).collect()
 }
 
 fn variables(definition: &Definition) -> Vec<(String, Spot)> {

@@ -1,8 +1,12 @@
 //! The evaluator. Only this folder knows jrsonnet's values, which cannot leave their thread.
 
 mod document;
+mod exact;
+mod format;
 mod manifest;
 mod natives;
+mod operators;
+mod tanka_yaml;
 
 use std::any::Any;
 use std::cell::{OnceCell, RefCell};
@@ -13,7 +17,7 @@ use crossbeam_channel::{Receiver, Sender};
 use document::{Document, MARK};
 use jrsonnet_evaluator::analyze::DiagLevel;
 use jrsonnet_evaluator::error::{ErrorKind, Result};
-use jrsonnet_evaluator::function::CallLocation;
+use jrsonnet_evaluator::function::{CallLocation, FuncVal};
 use jrsonnet_evaluator::tla::TlaArg;
 use jrsonnet_evaluator::trace::PathResolver;
 use jrsonnet_evaluator::{
@@ -22,7 +26,7 @@ use jrsonnet_evaluator::{
 };
 use jrsonnet_gcmodule::{Acyclic, Trace};
 
-use super::protocol::{Evaluated, Failure, InputName, Reason, Spot, ToHost, ToWorker};
+use super::protocol::{Evaluated, Failure, InputName, Plan, Reason, Spot, ToHost, ToWorker};
 use super::syntax::accesses;
 
 /// Twenty times the default of other evaluators, since jrsonnet counts `tailstrict` calls too.
@@ -39,15 +43,15 @@ thread_local! {
 
 /// Evaluates what the host asks for, on a thread that has done nothing else.
 pub fn run(to_host: Sender<ToHost>, from_host: Receiver<ToWorker>) {
-    let Ok(ToWorker::Start(inputs)) = from_host.recv() else { return };
+    let Ok(ToWorker::Start(plan)) = from_host.recv() else { return };
     HOST.with(|host| drop(host.set((to_host, from_host))));
-    tell(ToHost::Done(evaluate(&inputs)));
+    tell(ToHost::Done(evaluate(&plan)));
 }
 
-fn evaluate(inputs: &[InputName]) -> Result<Evaluated, Failure> {
+fn evaluate(plan: &Plan) -> Result<Evaluated, Failure> {
     let _depth = jrsonnet_evaluator::stack::limit_stack_depth(MAX_CALL_DEPTH);
     let given = |arguments: bool| -> Vec<(IStr, TlaArg)> {
-        let wanted = inputs.iter().enumerate().filter(|(_, input)| input.is_argument == arguments);
+        let wanted = plan.inputs.iter().enumerate().filter(|(_, input)| input.is_argument == arguments);
         let import = |number, input: &InputName| match input.is_code {
             true => TlaArg::Import(format!("{INPUT}code {number}")),
             false => TlaArg::ImportStr(format!("{INPUT}text {number}")),
@@ -55,16 +59,20 @@ fn evaluate(inputs: &[InputName]) -> Result<Evaluated, Failure> {
         wanted.map(|(number, input)| (input.name.as_str().into(), import(number, input))).collect()
     };
     let mut state = State::builder();
-    state.import_resolver(Importer).context_initializer(Globals::new(given(false)).map_err(failure)?);
+    state.import_resolver(Importer).context_initializer(Globals::new(given(false), plan.is_tanka).map_err(failure)?);
     let state = state.build();
     let _entered = state.enter();
 
     let top = load(ToHost::Entry, true).and_then(|entry| state.import_resolved(entry)).map_err(failure)?;
-    let names = |function: jrsonnet_evaluator::function::FuncVal| {
+    let names = |function: FuncVal| {
         function.params().iter().filter_map(|parameter| Some(parameter.name().as_str()?.to_owned())).collect()
     };
     let parameters = top.as_func().map(names);
-    let result = apply_tla(&given(true).into_iter().collect::<HashMap<_, _>>(), top).map_err(failure)?;
+    let mut result = apply_tla(&given(true).into_iter().collect::<HashMap<_, _>>(), top).map_err(failure)?;
+    if plan.has_finish {
+        let finish = load(ToHost::Finish, true).and_then(|code| state.import_resolved(code)).map_err(failure)?;
+        result = apply_tla(&HashMap::from([("main".into(), TlaArg::Val(result))]), finish).map_err(failure)?;
+    }
     Ok(Evaluated { fields: manifest::flatten(&result)?, parameters })
 }
 
@@ -151,11 +159,12 @@ impl jrsonnet_stdlib::TracePrinter for Tracer {
 struct Globals(ObjValue);
 
 impl Globals {
-    fn new(variables: Vec<(IStr, TlaArg)>) -> Result<Self> {
+    fn new(variables: Vec<(IStr, TlaArg)>, is_tanka: bool) -> Result<Self> {
         let library = jrsonnet_stdlib::ContextInitializer::new(PathResolver::FileName);
         library.settings_mut().ext_vars.extend(variables);
         library.settings_mut().trace_printer = Rc::new(Tracer);
-        natives::all().for_each(|(name, native)| library.add_native(name, native));
+        natives::all(is_tanka).for_each(|(name, native)| library.add_native(name, native));
+        exact::all().for_each(|(name, operator)| library.add_native(name, operator));
         let mut state = State::builder();
         state.context_initializer(library);
         let std = state.build().evaluate_snippet("std", include_str!("prelude.libsonnet"))?;
@@ -169,6 +178,9 @@ impl ContextInitializer for Globals {
         let name = document_at(file.source_path()).map(|(document, _)| document.name.clone());
         std.field("thisFile").hide().value(name.unwrap_or_default());
         globals.bind("std", Thunk::evaluated(Val::Obj(std.build())));
+        exact::all().for_each(|(name, operator)| {
+            globals.bind(name, Thunk::evaluated(Val::function(FuncVal::builtin(operator))))
+        });
     }
 
     fn as_any(&self) -> &dyn Any {
@@ -209,7 +221,10 @@ fn failure(error: Error) -> Failure {
     let mut trace = Vec::from_iter(innermost.map(|at| (at, String::new())));
     let mut seen: Vec<&Span> = Vec::new();
     for (span, description) in frames {
+        // The program has no such call: it is worth showing only as the place of the error.
+        let is_operator = description.contains(exact::PREFIX);
         if seen.len() < FRAMES_KEPT
+            && (trace.is_empty() || !is_operator)
             && !seen.iter().any(|other| (other.1, other.0.source_path()) == (span.1, span.0.source_path()))
         {
             seen.push(span);

@@ -1,4 +1,4 @@
-//! The functions behind `std.native`: kubecfg's, and those of Tanka that need no program.
+//! The functions behind `std.native`: kubecfg's and Tanka's.
 
 use std::any::Any;
 
@@ -10,55 +10,81 @@ use jrsonnet_gcmodule::Trace;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::{ask, runtime_error};
+use super::document::MARK;
+use super::manifest::flatten;
+use super::{ask, runtime_error, tanka_yaml};
 use crate::exec::fingerprint;
 use crate::objects::go_regex;
-use crate::renderers::jsonnet::protocol::{ToHost, ToWorker};
+use crate::renderers::jsonnet::protocol::{MAP_NUMBER, ToHost, ToWorker};
+use crate::renderers::jsonnet::tools::{READ_OVERLAY, REMOTE_BUILD};
 use crate::trace::FileId;
 use crate::yaml::{MAX_DEPTH, Node, Scalar, emit, from_json, go_json, load_text, to_json};
 
 type Answer = Result<Json, String>;
 type Function = fn(&[Json]) -> Answer;
 
-/// Each one's name and parameters, and its body unless the host has that.
-const NATIVES: [(&str, &[&str], Option<Function>); 16] = [
-    ("parseJson", &["json"], Some(|given| parse_json(&given[0]))),
-    ("parseYaml", &["yaml"], Some(|given| parse_yaml(&given[0]))),
-    ("manifestJson", &["json", "indent"], Some(|given| manifest_json(&given[0], &given[1]))),
-    ("manifestJsonFromJson", &["json", "indent"], Some(|given| manifest_json(&parse_json(&given[0])?, &given[1]))),
-    ("manifestYaml", &["json"], Some(|given| Ok(emit(&from_json(&given[0], None)).into()))),
-    ("manifestYamlFromJson", &["json"], Some(|given| Ok(emit(&from_json(&parse_json(&given[0])?, None)).into()))),
-    ("escapeStringRegex", &["str"], Some(|given| Ok(escape_regex(text(&given[0])?).into()))),
-    ("regexMatch", &["regex", "string"], Some(|given| Ok(regex(&given[0])?.is_match(text(&given[1])?).into()))),
+#[derive(Clone, Copy)]
+enum Body {
+    Here(Function),
+    /// The host has it.
+    Host,
+    /// The host has it, and knows the history of its result.
+    Tool,
+}
+
+/// A name, its parameters and its body.
+type Row = (&'static str, &'static [&'static str], Body);
+
+const NATIVES: &[Row] = &[
+    ("parseJson", &["json"], Body::Here(|given| parse_json(&given[0]))),
+    ("parseYaml", &["yaml"], Body::Here(|given| parse_yaml(&given[0]))),
+    ("manifestJson", &["json", "indent"], Body::Here(|given| manifest_json(&given[0], &given[1]))),
+    (
+        "manifestJsonFromJson",
+        &["json", "indent"],
+        Body::Here(|given| manifest_json(&parse_json(&given[0])?, &given[1])),
+    ),
+    ("manifestYaml", &["json"], Body::Here(|given| Ok(emit(&from_json(&given[0], None)).into()))),
+    ("manifestYamlFromJson", &["json"], Body::Here(|given| Ok(emit(&from_json(&parse_json(&given[0])?, None)).into()))),
+    ("escapeStringRegex", &["str"], Body::Here(|given| Ok(escape_regex(text(&given[0])?).into()))),
+    ("regexMatch", &["regex", "string"], Body::Here(|given| Ok(regex(&given[0])?.is_match(text(&given[1])?).into()))),
     (
         "regexSubst",
         &["regex", "src", "repl"],
-        Some(|given| Ok(regex(&given[0])?.replace_all(text(&given[1])?, text(&given[2])?).into())),
+        Body::Here(|given| Ok(regex(&given[0])?.replace_all(text(&given[1])?, text(&given[2])?).into())),
     ),
-    ("sha256", &["str"], Some(|given| Ok(fingerprint(text(&given[0])?.as_bytes()).into()))),
-    ("validateJSONSchema", &["obj", "schema"], Some(|given| validate(&given[0], &given[1]))),
-    ("overlens.fraction", &["number"], Some(|given| Ok(fraction(given[0].as_f64().unwrap_or_default()).into()))),
-    ("resolveImage", &["image"], None),
-    ("parseHelmChart", &["chartData", "releaseName", "namespace", "values", "capabilities"], None),
-    ("helmTemplate", &["name", "chart", "opts"], Some(|_| Err("it is Tanka's own; use kubecfg.parseHelmChart".into()))),
+    ("sha256", &["str"], Body::Here(|given| Ok(fingerprint(text(&given[0])?.as_bytes()).into()))),
+    ("validateJSONSchema", &["obj", "schema"], Body::Here(|given| validate(&given[0], &given[1]))),
+    ("overlens.parseYaml", &["str"], Body::Here(|given| parse_yaml_stream(&given[0]))),
+    ("resolveImage", &["image"], Body::Host),
+    ("parseHelmChart", &["chartData", "releaseName", "namespace", "values", "capabilities"], Body::Host),
+    ("helmTemplate", &["name", "chart", "opts"], Body::Tool),
+    ("kustomizeBuild", &["path", "opts"], Body::Tool),
+    (REMOTE_BUILD, &["url"], Body::Tool),
+    (READ_OVERLAY, &["path"], Body::Tool),
+];
+
+/// Tanka has a later version of Go's YAML library.
+const OF_TANKA: &[Row] = &[
+    ("parseYaml", &["yaml"], Body::Here(|given| Ok(documents(&given[0])?.iter().map(to_json).collect()))),
     (
-        "kustomizeBuild",
-        &["path", "opts"],
-        Some(|_| Err("it is Tanka's own; chain a kustomize step before jsonnet".into())),
+        "manifestYamlFromJson",
+        &["json"],
+        Body::Here(|given| Ok(tanka_yaml::manifest(&from_json(&parse_json(&given[0])?, None)).into())),
     ),
 ];
 
-/// A position in the table.
 #[derive(Clone, Copy, Trace)]
-pub struct Native(usize);
+pub struct Native(#[trace(skip)] &'static Row);
 
-pub fn all() -> impl Iterator<Item = (&'static str, Native)> {
-    NATIVES.iter().enumerate().map(|(index, (name, ..))| (*name, Native(index)))
+/// Of two with one name, the later counts.
+pub fn all(is_tanka: bool) -> impl Iterator<Item = (&'static str, Native)> {
+    NATIVES.iter().chain(if is_tanka { OF_TANKA } else { &[] }).map(|row| (row.0, Native(row)))
 }
 
 impl Builtin for Native {
     fn name(&self) -> &str {
-        NATIVES[self.0].0
+        self.0.0
     }
 
     fn params(&self) -> FunctionSignature {
@@ -66,24 +92,28 @@ impl Builtin for Native {
         let parameter = |name: &&str| {
             ParamParse::new(ParamName::Named((*name).into()), ParamDefault::exists(*name == "capabilities"))
         };
-        FunctionSignature::new(NATIVES[self.0].1.iter().map(parameter).collect())
+        FunctionSignature::new(self.0.1.iter().map(parameter).collect())
     }
 
     fn call(&self, _: CallLocation<'_>, arguments: &[Option<Thunk<Val>>]) -> Result<Val> {
-        let (name, _, function) = NATIVES[self.0];
+        let (name, _, body) = *self.0;
         let failed = |reason: String| runtime_error(format!("{name}: {reason}"));
-        let as_json = |argument: &Option<Thunk<Val>>| match argument {
-            Some(argument) => from_value(&argument.evaluate()?, 0),
-            None => Ok(Json::Null),
+        let evaluate = |argument: &Option<Thunk<Val>>| argument.as_ref().map_or(Ok(Val::Null), Thunk::evaluate);
+        let values = arguments.iter().map(evaluate).collect::<Result<Vec<_>>>()?;
+        let arguments = values.iter().map(|value| from_value(value, 0)).collect::<Result<Vec<_>>>()?;
+        let question = match body {
+            Body::Here(function) => return to_value(&function(&arguments).map_err(failed)?, false),
+            Body::Host => ToHost::Native { name: name.into(), arguments },
+            Body::Tool => {
+                let arguments = flatten(&Val::arr(values)).map_err(|_| failed("the arguments are too large".into()))?;
+                ToHost::Tool { name: name.into(), arguments }
+            }
         };
-        let arguments = arguments.iter().map(as_json).collect::<Result<Vec<_>>>()?;
-        to_value(&match function {
-            Some(function) => function(&arguments).map_err(failed)?,
-            None => match ask(ToHost::Native { name: name.into(), arguments })? {
-                ToWorker::Value(value) => value,
-                _ => return Err(failed("no answer".into())),
-            },
-        })
+        match ask(question)? {
+            ToWorker::Value(value) => to_value(&value, false),
+            ToWorker::Traced { value, adds } => to_value(&value, adds),
+            _ => Err(failed("no answer".into())),
+        }
     }
 
     fn as_any(&self) -> &dyn Any {
@@ -113,21 +143,34 @@ fn from_value(value: &Val, depth: usize) -> Result<Json> {
 }
 
 /// jrsonnet's own conversion turns 64-bit integers into strings.
-fn to_value(json: &Json) -> Result<Val> {
+fn to_value(json: &Json, adds: bool) -> Result<Val> {
     Ok(match json {
         Json::Null => Val::Null,
         Json::Bool(value) => Val::Bool(*value),
         Json::Number(number) => Val::try_num(number.as_f64().unwrap_or_default())?,
         Json::String(text) => Val::from(text.as_str()),
-        Json::Array(items) => Val::arr(items.iter().map(to_value).collect::<Result<Vec<_>>>()?),
+        Json::Array(items) => Val::arr(items.iter().map(|item| to_value(item, false)).collect::<Result<Vec<_>>>()?),
         Json::Object(fields) => {
             let mut object = ObjValue::builder();
-            for (name, value) in fields {
-                object.field(name.as_str()).value(to_value(value)?);
+            for (name, value) in fields.iter().filter(|(name, _)| *name != MAP_NUMBER) {
+                let field = object.field(name.as_str());
+                if adds && value.is_object() { field.add() } else { field }.value(to_value(value, adds)?);
             }
-            Val::Obj(object.build())
+            Val::Obj(match fields.get(MAP_NUMBER) {
+                Some(number) => {
+                    mark(format!("{MARK}:{number}")).extend_from(object.build().extend_from(mark(MARK.into())))
+                }
+                None => object.build(),
+            })
         }
     })
+}
+
+/// A layer with one hidden field, as a marked document has around its literals.
+fn mark(name: String) -> ObjValue {
+    let mut layer = ObjValue::builder();
+    layer.field(name).hide().value(Val::Null);
+    layer.build()
 }
 
 fn text(value: &Json) -> Result<&str, String> {
@@ -138,12 +181,32 @@ fn parse_json(json: &Json) -> Answer {
     serde_json::from_str(text(json)?).map_err(|error| error.to_string())
 }
 
+fn documents(yaml: &Json) -> Result<Vec<Node>, String> {
+    load_text(FileId::new("<text>"), text(yaml)?).map_err(|problem| problem.to_string())
+}
+
 fn parse_yaml(yaml: &Json) -> Answer {
-    let documents = load_text(FileId::new("<text>"), text(yaml)?).map_err(|problem| problem.to_string())?;
+    let documents = documents(yaml)?;
     // Kubecfg reads YAML 1.1, in which a bare `yes` or `off` is a boolean.
     let as_old_yaml = |node: &Node| Some(Node::scalar(Scalar::from_typed(&node.as_scalar()?.typed_as_setting()), None));
     let old = |document: &Node| document.map_scalars(&mut { as_old_yaml }).unwrap_or_else(|| document.clone());
     Ok(documents.iter().map(|document| to_json(&old(document))).collect())
+}
+
+/// `std.parseYaml`: a text with any `---` is an array, in which an empty document is null.
+fn parse_yaml_stream(yaml: &Json) -> Answer {
+    let mut pieces = vec![String::new()];
+    for line in text(yaml)?.split_inclusive('\n') {
+        if line.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace)) {
+            pieces.push(String::new());
+        }
+        pieces.last_mut().into_iter().for_each(|piece| piece.push_str(line));
+    }
+    let read = |piece: &String| Ok(parse_yaml(&piece.as_str().into())?.get(0).cloned().unwrap_or_default());
+    match &pieces[..] {
+        [only] => read(only),
+        _ => pieces.iter().filter(|piece| !piece.is_empty()).map(read).collect(),
+    }
 }
 
 fn manifest_json(value: &Json, indent: &Json) -> Answer {
@@ -161,17 +224,6 @@ fn manifest_json(value: &Json, indent: &Json) -> Answer {
 /// Go escapes fewer characters than the regex crate does, and the result may be printed.
 fn escape_regex(text: &str) -> String {
     text.chars().flat_map(|c| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
-}
-
-/// A number that is not whole, with the 17 significant digits that the reference evaluators print.
-fn fraction(number: f64) -> String {
-    let scientific = format!("{number:.16e}");
-    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
-    let trimmed = |text: &str| text.trim_end_matches('0').trim_end_matches('.').to_owned();
-    match exponent.parse::<i32>().unwrap_or_default() {
-        exponent @ ..-4 => format!("{}e-{:02}", trimmed(digits), -exponent),
-        exponent => trimmed(&format!("{number:.*}", usize::try_from(16 - exponent).unwrap_or_default())),
-    }
 }
 
 fn regex(pattern: &Json) -> Result<Regex, String> {
