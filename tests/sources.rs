@@ -154,11 +154,13 @@ fn every_kind_of_git_ref_in_fluxs_order() {
     let commit = upstream.git("rev-parse v1.0.0^{commit}");
     upstream.git("update-ref refs/pull/7/head v1.2.0^{commit}");
     upstream.git("branch master v2.0.0");
+    upstream.git("tag 4821937");
     let url = file_url(&upstream);
     for (reference, expected) in [
         ("", "v2.0.0"),
         ("branch: main", "newest"),
         ("branch: main, semver: 1.x", "v1.2.0"),
+        ("semver: '>=1.0.0'", "v2.0.0"),
         ("semver: 1.x, tag: v2.0.0", "v2.0.0"),
         ("tag: v2.0.0, name: refs/pull/7/head", "v1.2.0"),
         (&format!("name: refs/heads/main, commit: '{}'", commit.trim()), "v1.0.0"),

@@ -84,12 +84,13 @@ pub fn show_progress(sources: &Sources) -> Arc<Mutex<Downloads>> {
             Progress::Started { source } => downloads.running.push(source),
             Progress::Working { source, detail } => status = Some(format!("{source}: {detail}")),
             Progress::Failed { source } => downloads.running.retain(|other| *other != source),
-            Progress::Finished { source, revision, changed } => {
+            Progress::Finished { source, revision, changed, warnings } => {
                 downloads.running.retain(|other| *other != source);
                 downloads.done += usize::from(changed);
                 let at =
                     if source.ends_with(&format!("@{revision}")) { String::new() } else { format!(" ({revision})") };
                 text += &format!("{} {source}{at}\n", if changed { "fetched" } else { "unchanged" });
+                text.extend(warnings.iter().map(|warning| format!("warning: {source}: {warning}\n")));
             }
         }
         if let (true, Some(status)) = (is_terminal, status.or(downloads.running.last().cloned())) {

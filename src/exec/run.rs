@@ -17,6 +17,8 @@ const POLL: Duration = Duration::from_millis(10);
 const LINGER: Duration = Duration::from_millis(500);
 const STDERR_BYTES_KEPT: usize = 64 << 10;
 const STDERR_LINES_SHOWN: usize = 20;
+/// On Windows, credential helpers and tools from npm are often batch files.
+const PROGRAM_ENDINGS: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat", ""] } else { &[""] };
 
 /// What a program printed.
 #[derive(Debug, Default)]
@@ -182,9 +184,9 @@ impl Command {
         }
         let own_path = self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.clone());
         let search = own_path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-        let mut file = self.program.clone();
-        file.push(std::env::consts::EXE_SUFFIX);
-        let mut candidates = std::env::split_paths(&search).map(|dir| dir.join(&file));
+        let file = |ending: &&str| std::ffi::OsString::from_iter([self.program.as_os_str(), ending.as_ref()]);
+        let mut candidates = std::env::split_paths(&search)
+            .flat_map(|dir| PROGRAM_ENDINGS.iter().map(move |ending| dir.join(file(ending))));
         candidates.find(|path| path.is_absolute() && is_executable(path)).ok_or_else(|| {
             Problem::error(Code::ProgramMissing, format!("`{name}` is not installed, or not on PATH"))
                 .hint(format!("install {name} and try again"))

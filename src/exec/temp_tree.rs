@@ -21,7 +21,7 @@ impl TempTree {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let guard = builder.prefix("overlens-").tempdir().map_err(cannot_write)?;
-        Ok(Self { path: guard.path().canonicalize().map_err(cannot_write)?, _guard: guard })
+        Ok(Self { path: dunce::canonicalize(guard.path()).map_err(cannot_write)?, _guard: guard })
     }
 
     pub fn path(&self) -> &Path {

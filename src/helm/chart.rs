@@ -143,7 +143,7 @@ impl Loader<'_> {
             repository: repository.into(),
             name: dependency.name.to_string(),
             version: version.into(),
-            insecure: false,
+            access: Default::default(),
         };
         let dir = self.context.sources.get(&request)?.path;
         let files =

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::files::{Disk, Entry, Files, ReadError, normalize, resolve};
-use crate::trace::{Problem, Result, display_path, nearest, relative_path};
+use crate::trace::{Problem, Result, display_path, nearest, relative_path, with_slashes};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Target {
@@ -74,7 +74,7 @@ impl Target {
 
     /// How it is typed in `dir`.
     pub fn spelled_from(&self, dir: &Path) -> String {
-        self.spelled(relative_path(&self.path, dir).display().to_string())
+        self.spelled(with_slashes(&relative_path(&self.path, dir)))
     }
 
     fn spelled(&self, path: String) -> String {

@@ -70,6 +70,11 @@ impl Address {
     }
 }
 
+/// The host and path of a repository, without `.git`.
+pub fn repository_name(url: &str) -> String {
+    Address::new(url).name()
+}
+
 /// Equal for the HTTPS, SSH and scp spellings of one repository.
 pub fn repository_identity(url: &str) -> String {
     let name = Address::new(url).name();

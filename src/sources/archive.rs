@@ -17,7 +17,7 @@ const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 const MAX_ENTRIES: usize = 200_000;
 
 pub(super) fn download_file(transfer: &Transfer, address: &Address) -> Result<Record> {
-    let download = Client::new(transfer, &address.url).download(address)?;
+    let download = Client::new(transfer).download(address)?;
     let (name, file) = (address.shown().to_owned(), file_name(address));
     let tree = key(&format!("file\0{name}\0{}", download.sha256));
     transfer.place.make_tree(&tree, |dir| fs::rename(&download.path, dir.join(file)).map_err(cannot_write))?;
@@ -25,7 +25,7 @@ pub(super) fn download_file(transfer: &Transfer, address: &Address) -> Result<Re
 }
 
 pub(super) fn download(transfer: &Transfer, address: &Address, sha256: Option<&str>) -> Result<Record> {
-    let mut download = Client::new(transfer, &address.url).download(address)?;
+    let mut download = Client::new(transfer).download(address)?;
     if let Some(sha256) = sha256 {
         download = download.verify(sha256)?;
     }

@@ -61,8 +61,9 @@ pub(super) fn key(identity: &str) -> String {
 impl Cache {
     pub fn new(top: &Path) -> Self {
         // Readers want paths that are free of links, and the folder may not exist yet.
-        let real =
-            top.ancestors().find_map(|known| Some(known.canonicalize().ok()?.join(top.strip_prefix(known).ok()?)));
+        let real = top
+            .ancestors()
+            .find_map(|known| Some(dunce::canonicalize(known).ok()?.join(top.strip_prefix(known).ok()?)));
         Self { dir: real.as_deref().unwrap_or(top).join("sources/v1") }
     }
 

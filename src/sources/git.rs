@@ -10,7 +10,7 @@ use super::address::Address;
 use super::cache::{Record, cannot_write, key};
 use super::request::{is_full_hash, is_hash};
 use super::store::{Transfer, failed, no_such_ref, stalled};
-use super::versions::highest;
+use super::versions::VersionRange;
 use crate::exec::Command;
 use crate::files::git_command;
 use crate::trace::{Code, Problem, Result};
@@ -113,10 +113,11 @@ impl Git<'_> {
         Err(no_such_ref(kind, text, known).hints(hash_hint))
     }
 
-    fn highest_tag(&self, range: &str) -> Result<Wanted> {
+    fn highest_tag(&self, range: &VersionRange) -> Result<Wanted> {
         let refs = self.list_refs()?;
         let tags = || refs.keys().filter_map(|name| name.strip_prefix("refs/tags/"));
-        let mut best: Vec<Wanted> = highest(range, tags())?
+        let mut best: Vec<Wanted> = range
+            .highest(tags())?
             .into_iter()
             .map(|tag| format!("refs/tags/{tag}"))
             .map(|name| Wanted { commit: refs[&name].clone(), name: Some(name) })
@@ -130,7 +131,7 @@ impl Git<'_> {
             dated.sort_by_key(|(date, _)| *date);
             best = dated.into_iter().map(|(_, tag)| tag).collect();
         }
-        best.pop().ok_or_else(|| no_such_ref("tag in the range", range, tags()))
+        best.pop().ok_or_else(|| no_such_ref("tag in the range", &range.text, tags()))
     }
 
     /// Every ref with its commit. An annotated tag gives the commit that it points at.
@@ -178,8 +179,11 @@ impl Git<'_> {
     }
 
     fn command(&self) -> Command {
+        // Git reports progress by the byte only while it keeps a pack, which it would not do for a few objects.
         let mut settings: Vec<String> =
-            ["core.autocrlf=false", "gc.auto=0", "maintenance.auto=false"].map(String::from).into();
+            ["core.autocrlf=false", "gc.auto=0", "maintenance.auto=false", "fetch.unpackLimit=1"]
+                .map(String::from)
+                .into();
         if self.address.url.starts_with("file://") {
             // Only a repository on this machine may have submodules on this machine.
             settings.push("protocol.file.allow=always".into());

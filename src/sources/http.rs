@@ -4,18 +4,23 @@ use std::fs;
 use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use url::Url;
 
 use super::address::{Address, Login};
 use super::cache::cannot_write;
+use super::proxy;
 use super::store::{Transfer, failed, stalled};
 use crate::trace::{Code, Problem, Result};
 
 const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
+const MAX_REDIRECTS: usize = 10;
+/// Before each further attempt, unless the server says how long to wait.
+const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
 
 pub(super) type Response = ureq::http::Response<ureq::Body>;
 
@@ -37,18 +42,8 @@ static ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
     if certificates.is_empty() { RootCerts::WebPki } else { RootCerts::new_with_certs(&certificates) }
 });
 
-pub(super) fn is_loopback(url: &str) -> bool {
-    url::Url::parse(url).is_ok_and(|url| match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost",
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    })
-}
-
 impl<'a> Client<'a> {
-    /// A client for the server at `url`.
-    pub fn new(transfer: &'a Transfer<'a>, url: &str) -> Self {
+    pub fn new(transfer: &'a Transfer<'a>) -> Self {
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
@@ -56,10 +51,10 @@ impl<'a> Client<'a> {
         let patience = Some(transfer.patience);
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(url)))
             .user_agent(concat!("overlens/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            // Each step of a redirect has its own proxy, so they are followed here.
+            .max_redirects(0)
             .timeout_resolve(patience)
             .timeout_connect(patience)
             .timeout_per_read(patience)
@@ -69,12 +64,46 @@ impl<'a> Client<'a> {
 
     /// Any reply is a success here: see [`successful`].
     pub fn get(&self, url: &str, headers: &[(&str, &str)]) -> Result<Response> {
-        let request = headers.iter().fold(self.agent.get(url), |request, (name, value)| request.header(*name, *value));
-        request.call().map_err(|error| self.explain(error))
+        let first = parse_url(url)?;
+        let mut url = first.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let is_trusted = url.host() == first.host() && (url.origin() == first.origin() || url.scheme() == "https");
+            let response = self.retrying(&url, |proxy| {
+                let request = self.agent.get(url.as_str()).config().proxy(proxy).build();
+                let headers = headers.iter().filter(|(name, _)| is_trusted || *name != "Authorization");
+                headers.fold(request, |request, (name, value)| request.header(*name, *value)).call()
+            })?;
+            match header(&response, "location").filter(|_| response.status().is_redirection()) {
+                Some(location) => url = url.join(location).map_err(|_| failed("it redirects to no valid URL"))?,
+                None => return Ok(response),
+            }
+        }
+        Err(failed(format!("it redirects over {MAX_REDIRECTS} times")))
     }
 
     pub fn post_form(&self, url: &str, fields: &[(&str, &str)]) -> Result<Response> {
-        self.agent.post(url).send_form(fields.iter().copied()).map_err(|error| self.explain(error))
+        self.retrying(&parse_url(url)?, |proxy| {
+            self.agent.post(url).config().proxy(proxy).build().send_form(fields.iter().copied())
+        })
+    }
+
+    /// Asks again while the server is busy, unless it wants a longer wait than it may stay silent for.
+    fn retrying(
+        &self,
+        url: &Url,
+        send: impl Fn(Option<ureq::Proxy>) -> Result<Response, ureq::Error>,
+    ) -> Result<Response> {
+        let proxy = proxy::for_url(url)?;
+        let through_proxy = proxy.as_ref().map(|proxy| format!("it was asked through the proxy {}", proxy.host()));
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let response = send(proxy.clone()).map_err(|error| self.explain(error).hints(through_proxy.clone()))?;
+            let is_busy = matches!(response.status().as_u16(), 429 | 500 | 502..600);
+            let pause = pauses.next().filter(|_| is_busy).map(|usual| retry_after(&response).unwrap_or(usual));
+            let Some(pause) = pause.filter(|pause| *pause <= self.transfer.patience) else { return Ok(response) };
+            (self.transfer.report)(&format!("{}, so waiting {pause:?}", response.status()));
+            std::thread::sleep(pause);
+        }
     }
 
     pub fn download(&self, address: &Address) -> Result<Download> {
@@ -125,13 +154,35 @@ impl<'a> Client<'a> {
 }
 
 impl Download {
+    pub fn has_digest(&self, sha256: &str) -> bool {
+        self.sha256.eq_ignore_ascii_case(sha256.trim_start_matches("sha256:"))
+    }
+
     pub fn verify(self, sha256: &str) -> Result<Self> {
-        let expected = sha256.strip_prefix("sha256:").unwrap_or(sha256);
-        if self.sha256.eq_ignore_ascii_case(expected) {
+        if self.has_digest(sha256) {
             return Ok(self);
         }
+        let expected = sha256.trim_start_matches("sha256:");
         Err(Problem::error(Code::DigestMismatch, format!("its sha256 is {}, not {expected}", self.sha256)))
     }
+}
+
+/// The error does not quote the URL, whose query may hold a token.
+pub(super) fn parse_url(url: &str) -> Result<Url> {
+    Url::parse(url).map_err(|_| failed("that is not a valid http:// or https:// URL"))
+}
+
+pub(super) fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// The header holds seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = header(response, "retry-after")?;
+    text.parse().map(Duration::from_secs).ok().or_else(|| {
+        let time = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
+        Some(time.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+    })
 }
 
 /// Turns any reply but a 2xx into a problem.
@@ -140,6 +191,10 @@ pub(super) fn successful(response: Response) -> Result<Response> {
     match response.status().as_u16() {
         200..300 => Ok(response),
         401 | 403 => Err(Problem::error(Code::FetchDenied, message)),
+        429 => Err(failed(message).hint(match retry_after(&response) {
+            Some(wait) => format!("it limits requests: try again in {} s", wait.as_secs()),
+            None => "it limits requests: try again later".into(),
+        })),
         _ => Err(failed(message)),
     }
 }

@@ -27,14 +27,22 @@ pub(super) fn for_registry(host: &str) -> Option<Login> {
     configs.find_map(|config| from_docker_config(&config, host))
 }
 
+pub(super) fn is_docker_hub(host: &str) -> bool {
+    [DOCKER_HUB, "docker.io", "registry-1.docker.io"].contains(&host)
+}
+
 fn from_docker_config(config: &Value, host: &str) -> Option<Login> {
-    let server = if host == DOCKER_HUB { "https://index.docker.io/v1/" } else { host };
-    let helper = config["credHelpers"][host].as_str().or(config["credsStore"].as_str());
+    let names_host = |name: &str| {
+        let named = name.rsplit("://").next().and_then(|rest| rest.split('/').next()).unwrap_or_default();
+        named == host || (is_docker_hub(named) && is_docker_hub(host))
+    };
+    let entry_in = |table: &str| Some(config[table].as_object()?.iter().find(|(name, _)| names_host(name))?.1);
+    let server = if is_docker_hub(host) { "https://index.docker.io/v1/" } else { host };
+    let helper = entry_in("credHelpers").unwrap_or(&config["credsStore"]).as_str();
     if let Some(login) = helper.and_then(|helper| ask_helper(helper, server)) {
         return Some(login);
     }
-    let names_host = |name: &str| name.rsplit("://").next().and_then(|rest| rest.split('/').next()) == Some(host);
-    let (_, entry) = config["auths"].as_object()?.iter().find(|(name, _)| names_host(name))?;
+    let entry = entry_in("auths")?;
     let text = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
     if let Some(token) = text("identitytoken") {
         return Some(Login { user: TOKEN_USER.into(), password: token.into() });
@@ -53,8 +61,13 @@ fn ask_helper(helper: &str, server: &str) -> Option<Login> {
     Some(Login { user: answer["Username"].as_str()?.into(), password: answer["Secret"].as_str()?.into() })
 }
 
+pub(super) struct RepositoryLogin {
+    pub login: Login,
+    pub pass_credentials: bool,
+}
+
 /// What `helm repo add --username` stored for a chart repository.
-pub(super) fn for_helm_repository(address: &Address) -> Option<Login> {
+pub(super) fn for_helm_repository(address: &Address) -> Option<RepositoryLogin> {
     #[derive(Default, Deserialize)]
     struct Config {
         repositories: Vec<Repository>,
@@ -65,6 +78,7 @@ pub(super) fn for_helm_repository(address: &Address) -> Option<Login> {
         url: String,
         username: String,
         password: String,
+        pass_credentials_all: bool,
     }
     let file = Disk.read(&helm_file("HELM_REPOSITORY_CONFIG", "repositories.yaml")?).ok()?;
     let mut known = settings::parse::<Config>(&file).ok()?.repositories.into_iter();
@@ -72,7 +86,10 @@ pub(super) fn for_helm_repository(address: &Address) -> Option<Login> {
         .find(|known| {
             known.url.trim_end_matches('/') == address.url.trim_end_matches('/') && !known.username.is_empty()
         })
-        .map(|known| Login { user: known.username, password: known.password })
+        .map(|known| RepositoryLogin {
+            login: Login { user: known.username, password: known.password },
+            pass_credentials: known.pass_credentials_all,
+        })
 }
 
 fn helm_file(variable: &str, name: &str) -> Option<PathBuf> {
@@ -84,4 +101,17 @@ fn helm_file(variable: &str, name: &str) -> Option<PathBuf> {
 
 fn from_env(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_to_docker_hub_serves_each_of_its_names_and_no_other() {
+        let config =
+            serde_json::json!({"auths": {"https://index.docker.io/v1/": {"username": "me", "password": "pw"}}});
+        let hosts = ["registry-1.docker.io", DOCKER_HUB, "docker.io.example"];
+        assert_eq!(hosts.map(|host| from_docker_config(&config, host).is_some()), [true, true, false]);
+    }
 }

@@ -10,7 +10,6 @@ use super::archive::{Layout, unpack};
 use super::cache::{Record, cannot_write, key};
 use super::registry::Registry;
 use super::store::{Transfer, failed, no_such_ref};
-use super::versions::highest;
 use super::{Layer, OciRef};
 use crate::trace::Result;
 
@@ -59,8 +58,8 @@ pub(super) fn resolve(registry: &mut Registry, reference: &OciRef) -> Result<Str
     let pattern = regex::Regex::new(filter).map_err(|_| failed(format!("`{filter}` is not a regular expression")))?;
     let tags = registry.tags()?;
     let versions: Vec<_> = tags.iter().filter(|tag| pattern.is_match(tag)).map(|tag| tag.replace('_', "+")).collect();
-    let best = highest(range, versions.iter().map(String::as_str))?.pop().map(|version| version.replace('+', "_"));
-    best.ok_or_else(|| no_such_ref("tag in the range", range, tags.iter().map(String::as_str)))
+    let best = range.highest(versions.iter().map(String::as_str))?.first().map(|version| version.replace('+', "_"));
+    best.ok_or_else(|| no_such_ref("tag in the range", &range.text, tags.iter().map(String::as_str)))
 }
 
 fn fill(registry: &mut Registry, manifest: &Manifest, layer: &Layer, dir: &Path) -> Result<()> {

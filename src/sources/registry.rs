@@ -7,8 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::address::{Address, Login};
-use super::http::{Client, Download, Response, is_loopback, successful};
+use super::http::{Client, Download, Response, header, parse_url, successful};
 use super::logins::{self, DOCKER_HUB, TOKEN_USER};
+use super::proxy::is_loopback;
 use super::store::{Transfer, failed, no_such_ref};
 use crate::exec::fingerprint;
 use crate::trace::{Code, Problem, Result};
@@ -38,10 +39,10 @@ impl<'a> Registry<'a> {
         if !repository.split('/').all(is_plain_name) || repository.contains(':') {
             return Err(failed("that is not an OCI repository").hint("write oci://HOST/NAME, with no tag or digest"));
         }
-        let library = if host == DOCKER_HUB && !repository.contains('/') { "library/" } else { "" };
+        let library = if logins::is_docker_hub(host) && !repository.contains('/') { "library/" } else { "" };
         let (https, http) = (format!("https://{host}"), format!("http://{host}"));
-        let client = Client::new(transfer, &https);
-        let origins = if insecure || is_loopback(&http) { vec![http, https] } else { vec![https] };
+        let client = Client::new(transfer);
+        let origins = if insecure || is_loopback(&parse_url(&http)?) { vec![http, https] } else { vec![https] };
         let (host, repository) = (host.to_owned(), format!("{library}{repository}"));
         Ok(Self { client, host, repository, origins, login: address.login.clone(), authorization: None })
     }
@@ -51,7 +52,7 @@ impl<'a> Registry<'a> {
         let mut query = String::new();
         for _ in 0..MAX_TAG_PAGES {
             let response = successful(self.get(&format!("tags/list{query}"))?)?;
-            let link = response.headers().get("link").and_then(|link| link.to_str().ok());
+            let link = header(&response, "link");
             let next = link.and_then(|link| Some(link.get(link.find('?')?..link.find('>')?)?.to_owned()));
             let page: Value = parse(&self.client.bytes(response)?)?;
             tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from));
@@ -105,7 +106,7 @@ impl<'a> Registry<'a> {
         self.origins.truncate(1);
         let mut response = response?;
         if response.status() == 401 {
-            let challenge = response.headers().get("www-authenticate").and_then(|value| value.to_str().ok());
+            let challenge = header(&response, "www-authenticate");
             self.login = self.login.take().or_else(|| logins::for_registry(&self.host));
             self.authorization = self.answer(challenge.unwrap_or_default())?;
             response = self.send(path)?;
@@ -150,7 +151,7 @@ impl<'a> Registry<'a> {
                 self.client.get(realm.as_str(), basic.as_deref().map(|value| ("Authorization", value)).as_slice())?
             }
         };
-        if response.status().is_client_error() {
+        if response.status().is_client_error() && response.status() != 429 {
             return Err(self.denied());
         }
         let answer: Value = parse(&self.client.bytes(successful(response)?)?)?;

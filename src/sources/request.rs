@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::address::Address;
+use super::{VersionRange, VersionRules};
 
 /// Something to download. URLs may hold credentials; `Display` never shows them.
 #[derive(Clone, PartialEq, Eq)]
@@ -16,7 +17,16 @@ pub enum Request {
     /// A folder made from the layers of an image or artifact. `url` is `[oci://]host/repository`.
     Oci { url: String, reference: OciRef, layer: Layer, insecure: bool },
     /// The folder of a chart, from a Helm repository or an `oci://` one. An empty `version` is the newest.
-    Chart { repository: String, name: String, version: String, insecure: bool },
+    Chart { repository: String, name: String, version: String, access: ChartAccess },
+}
+
+/// How a chart repository is asked. The default is helm's way.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct ChartAccess {
+    pub rules: VersionRules,
+    pub insecure: bool,
+    /// Whether the repository's credentials also go to other hosts that its index names.
+    pub pass_credentials: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +36,7 @@ pub enum GitRef {
     Branch(String),
     Tag(String),
     /// The highest tag in a range.
-    Semver(String),
+    Semver(VersionRange),
     Commit(String),
     /// What `git fetch` takes: a tag, a branch, a full ref or a full hash.
     Name(String),
@@ -40,7 +50,7 @@ pub enum OciRef {
     Digest(String),
     /// The highest tag in a range, among those that match the regular expression.
     Semver {
-        range: String,
+        range: VersionRange,
         filter: Option<String>,
     },
 }
@@ -59,17 +69,17 @@ pub enum Layer {
 
 impl Request {
     /// The files of `host/repository[:tag][@digest]`, with Docker's defaults. `range` picks the tag instead.
-    pub fn image(image: &str, range: Option<&str>) -> Self {
+    pub fn image(image: &str, range: Option<VersionRange>) -> Self {
         Self::image_layers(image, range, Layer::All)
     }
 
-    pub(super) fn image_layers(image: &str, range: Option<&str>, layer: Layer) -> Self {
+    pub(super) fn image_layers(image: &str, range: Option<VersionRange>, layer: Layer) -> Self {
         let last = image.rfind('/').map_or(0, |slash| slash + 1);
         let (name, digest) = image[last..].split_once('@').map_or((&image[last..], None), |(a, b)| (a, Some(b)));
         let (name, tag) = name.split_once(':').unwrap_or((name, "latest"));
         let reference = match (digest, range) {
             (Some(digest), _) => OciRef::Digest(digest.into()),
-            (None, Some(range)) => OciRef::Semver { range: range.into(), filter: None },
+            (None, Some(range)) => OciRef::Semver { range, filter: None },
             (None, None) => OciRef::Tag(tag.into()),
         };
         Self::Oci { url: format!("{}{name}", &image[..last]), reference, layer, insecure: false }
@@ -91,6 +101,7 @@ impl Request {
         match self {
             Self::Git { reference, submodules, .. } => {
                 let (kind, text) = reference.parts();
+                let text = if let GitRef::Semver(range) = reference { &range.identity() } else { text };
                 format!("git\0{}\0{kind}\0{text}\0{submodules}", address.name())
             }
             Self::File { .. } => format!("file\0{}", address.url),
@@ -98,12 +109,24 @@ impl Request {
             Self::Oci { reference, layer, .. } => {
                 let reference = match reference {
                     OciRef::Tag(text) | OciRef::Digest(text) => text.clone(),
-                    OciRef::Semver { range, filter } => format!("{range}\0{}", filter.as_deref().unwrap_or("")),
+                    OciRef::Semver { range, filter } => {
+                        format!("{}\0{}", range.identity(), filter.as_deref().unwrap_or(""))
+                    }
                 };
                 format!("oci\0{}\0{reference}\0{}", address.name(), layer.identity())
             }
             Self::Chart { name, version, .. } => format!("chart\0{}\0{name}\0{version}", address.name()),
         }
+    }
+
+    /// Whether a revision in the cache cannot be the answer, since it is no version to the tool that asks.
+    pub(super) fn rules_out(&self, revision: &str) -> bool {
+        let rules = match self {
+            Self::Git { reference: GitRef::Semver(range), .. } => &range.rules,
+            Self::Oci { reference: OciRef::Semver { range, .. }, .. } => &range.rules,
+            _ => return false,
+        };
+        *rules != VersionRules::Helm && revision.matches('.').count() < 2
     }
 
     /// Whether the answer can never change, so that a refresh has nothing to do.
@@ -124,7 +147,7 @@ impl GitRef {
             Self::Head => ("ref", "HEAD"),
             Self::Branch(text) => ("branch", text),
             Self::Tag(text) => ("tag", text),
-            Self::Semver(text) => ("tag in the range", text),
+            Self::Semver(range) => ("tag in the range", &range.text),
             Self::Commit(text) => ("commit", text),
             Self::Name(text) => ("ref", text),
             Self::Revision(text) => ("revision", text),
@@ -150,7 +173,9 @@ impl fmt::Display for Request {
             Self::Git { reference, .. } => write!(f, "{name}@{}", reference.parts().1),
             Self::File { .. } | Self::Archive { .. } => f.write_str(self.address().shown()),
             Self::Oci { reference: OciRef::Tag(text) | OciRef::Digest(text), .. }
-            | Self::Oci { reference: OciRef::Semver { range: text, .. }, .. } => write!(f, "{name}@{text}"),
+            | Self::Oci { reference: OciRef::Semver { range: VersionRange { text, .. }, .. }, .. } => {
+                write!(f, "{name}@{text}")
+            }
             Self::Chart { name: chart, version, .. } => {
                 write!(f, "{name}/{chart}@{}", if version.is_empty() { "*" } else { version })
             }

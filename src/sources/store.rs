@@ -1,5 +1,6 @@
 //! The one door to remote sources: the policy, and each download only once.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -40,6 +41,8 @@ pub enum Progress {
         source: String,
         revision: String,
         changed: bool,
+        /// What was wrong with it, though the real tools go on.
+        warnings: Vec<String>,
     },
     Failed {
         source: String,
@@ -77,6 +80,7 @@ pub(super) struct Transfer<'a> {
     /// How long a server may stay silent.
     pub patience: Duration,
     pub report: &'a dyn Fn(&str),
+    pub warnings: RefCell<Vec<String>>,
 }
 
 impl Sources {
@@ -152,7 +156,7 @@ impl Sources {
         let settled = || {
             let stale = policy == Policy::Refresh && !request.is_pinned();
             let attempt = self.attempts.lock().get(&key).cloned();
-            match (cache.record(&key), attempt) {
+            match (cache.record(&key).filter(|record| !request.rules_out(&record.revision)), attempt) {
                 (Some(record), Some(Ok(()))) => Some(Ok(record)),
                 (Some(record), _) if !stale => Some(Ok(record)),
                 (_, Some(Err(problem))) => Some(Err(problem)),
@@ -167,8 +171,12 @@ impl Sources {
                 let report = |detail: &str| {
                     self.tell(Progress::Working { source: source.into(), detail: escape_controls(detail).into() });
                 };
-                let transfer =
-                    Transfer { place, patience: patience.unwrap_or_else(configured_patience), report: &report };
+                let transfer = Transfer {
+                    place,
+                    patience: patience.unwrap_or_else(configured_patience),
+                    report: &report,
+                    warnings: RefCell::default(),
+                };
                 let record = self.download(request, source, &transfer, cache.record(&key));
                 self.attempts.lock().insert(key.clone(), record.clone().map(drop));
                 record
@@ -190,9 +198,7 @@ impl Sources {
             Request::Oci { reference, layer, insecure, .. } => {
                 oci::download(transfer, &address, reference, layer, *insecure)
             }
-            Request::Chart { name, version, insecure, .. } => {
-                chart::download(transfer, address, name, version, *insecure)
-            }
+            Request::Chart { name, version, access, .. } => chart::download(transfer, address, name, version, access),
         };
         let published = downloaded.and_then(|mut record| {
             record.name = escape_controls(&record.name).into();
@@ -203,6 +209,7 @@ impl Sources {
                 source: source.into(),
                 revision: escape_controls(&record.revision).into(),
                 changed: old.is_none_or(|old| old.tree != record.tree),
+                warnings: transfer.warnings.take().iter().map(|text| escape_controls(text).into()).collect(),
             },
             Err(_) => Progress::Failed { source: source.into() },
         });

@@ -6,18 +6,86 @@ use semver::{BuildMetadata, Prerelease, Version};
 
 use crate::trace::{Code, Problem, Result};
 
-/// The candidates with the highest version in `range`: several if they differ only in spelling or build metadata.
-pub fn highest<'a>(range: &str, candidates: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
-    let alternatives: Option<Vec<_>> = range.split("||").map(parse_bounds).collect();
-    let alternatives = alternatives.ok_or_else(|| {
-        Problem::error(Code::BadRange, format!("`{range}` is not a version range"))
-            .hint("write it like 1.2.3, 1.x, ~1.2, ^1.2 or \">=1.0.0 <2.0.0\"")
-    })?;
-    let in_range = |version: &Version| alternatives.iter().any(|bounds| all_admit(bounds, version));
-    let versions = candidates.into_iter().filter_map(|text| Some((parse_version(text, false)?.0, text)));
-    let matching: Vec<_> = versions.filter(|(version, _)| in_range(version)).collect();
-    let best = matching.iter().map(|(version, _)| version).max();
-    Ok(matching.iter().filter(|(version, _)| Some(version) == best).map(|(_, text)| *text).collect())
+/// A version range, and the tool that reads it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VersionRange {
+    pub text: String,
+    pub rules: VersionRules,
+}
+
+/// The tools disagree on what a version is, on prereleases and on ties.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum VersionRules {
+    /// Helm's and Argo CD's: `1.2` and `4821937` are versions too.
+    #[default]
+    Helm,
+    /// A version has three parts.
+    Flux,
+    /// A version is strict, and build metadata breaks a tie. Prereleases count only where `prereleases` is set, and
+    /// unless it is empty, only those that hold one of its identifiers.
+    Vendir { prereleases: Option<Vec<String>> },
+}
+
+impl VersionRange {
+    pub fn new(text: impl Into<String>, rules: VersionRules) -> Self {
+        Self { text: text.into(), rules }
+    }
+
+    /// The candidates with the highest version in the range: several if only spelling or build metadata parts them.
+    pub fn highest<'a>(&self, candidates: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
+        let alternatives: Option<Vec<_>> = self.text.split("||").map(parse_bounds).collect();
+        let alternatives = alternatives.ok_or_else(|| {
+            Problem::error(Code::BadRange, format!("`{}` is not a version range", self.text))
+                .hint("write it like 1.2.3, 1.x, ~1.2, ^1.2 or \">=1.0.0 <2.0.0\"")
+        })?;
+        let versions = candidates.into_iter().filter_map(|text| Some((self.rules.read(text)?, text)));
+        let in_range = |version: &Version| alternatives.iter().any(|bounds| self.rules.admits(bounds, version));
+        let matching: Vec<_> = versions.filter(|(version, _)| in_range(version)).collect();
+        let best = matching.iter().map(|(version, _)| version).max();
+        let mut best: Vec<_> =
+            matching.iter().filter(|(version, _)| Some(version) == best).map(|(_, text)| *text).collect();
+        if matches!(self.rules, VersionRules::Vendir { .. }) {
+            best.drain(..best.len().saturating_sub(1));
+        }
+        Ok(best)
+    }
+
+    /// Its part of a cache key, whose spelling is a stored format.
+    pub(super) fn identity(&self) -> String {
+        match &self.rules {
+            VersionRules::Helm => format!("{}\0helm", self.text),
+            VersionRules::Flux => self.text.clone(),
+            VersionRules::Vendir { prereleases } => {
+                let bound = if prereleases.is_some() { " >=0.0.0-0" } else { "" };
+                let alternatives: Vec<_> =
+                    self.text.split("||").map(|own| format!("{own}{bound}").trim().to_owned()).collect();
+                prereleases
+                    .iter()
+                    .flatten()
+                    .fold(alternatives.join(" || "), |key, identifier| format!("{key}\0{identifier}"))
+            }
+        }
+    }
+}
+
+impl VersionRules {
+    fn read(&self, text: &str) -> Option<Version> {
+        match self {
+            Self::Helm => Some(parse_version(text, false)?.0),
+            Self::Flux => parse_version(text, false).filter(|(_, parts)| *parts == 3).map(|(version, _)| version),
+            Self::Vendir { .. } => Version::parse(text.strip_prefix('v').unwrap_or(text)).ok(),
+        }
+    }
+
+    fn admits(&self, bounds: &[Bound], version: &Version) -> bool {
+        let Self::Vendir { prereleases } = self else { return all_admit(bounds, version) };
+        let is_named = |wanted: &Vec<String>| {
+            wanted.is_empty() || version.pre.split('.').any(|part| wanted.iter().any(|it| it == part))
+        };
+        let without_build = Version { build: BuildMetadata::EMPTY, ..version.clone() };
+        (version.pre.is_empty() || prereleases.as_ref().is_some_and(is_named))
+            && bounds.iter().all(|bound| bound.admits(&without_build))
+    }
 }
 
 /// `None` if `range` is not one.
@@ -108,6 +176,28 @@ fn parse_version(text: &str, wildcards: bool) -> Option<(Version, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn highest<'a>(range: &str, tags: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
+        VersionRange::new(range, VersionRules::Helm).highest(tags)
+    }
+
+    #[test]
+    fn each_tool_has_its_own_versions_prereleases_and_ties() {
+        let tags = ["4821937", "3.1", "1.2.3+build.10", "1.2.3+build.9", "2.0.0-rc.1", "2.1.0-alpha.1"];
+        let vendir = |wanted: Option<&[&str]>| VersionRules::Vendir {
+            prereleases: wanted.map(|wanted| wanted.iter().map(|it| it.to_string()).collect()),
+        };
+        for (rules, range, best) in [
+            (VersionRules::Helm, ">=1.0.0", &["4821937"][..]),
+            (VersionRules::Flux, ">=1.0.0", &["1.2.3+build.10", "1.2.3+build.9"]),
+            (VersionRules::Flux, ">=1.0.0-0", &["2.1.0-alpha.1"]),
+            (vendir(None), ">=1.0.0-0", &["1.2.3+build.10"]),
+            (vendir(Some(&[])), ">=1.0.0", &["2.1.0-alpha.1"]),
+            (vendir(Some(&["rc"])), ">=1.0.0", &["2.0.0-rc.1"]),
+        ] {
+            assert_eq!(VersionRange::new(range, rules.clone()).highest(tags).unwrap(), best, "{rules:?} {range}");
+        }
+    }
 
     #[test]
     fn ranges_pick_the_highest_match() {

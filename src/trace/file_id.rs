@@ -35,7 +35,7 @@ static EMBEDDINGS: LazyLock<RwLock<IndexSet<Embedding>>> = LazyLock::new(RwLock:
 static INTERNER: LazyLock<RwLock<Interner>> = LazyLock::new(RwLock::default);
 static NAMED_TREES: RwLock<Vec<(PathBuf, String)>> = RwLock::new(Vec::new());
 static CURRENT_DIR: LazyLock<PathBuf> =
-    LazyLock::new(|| std::env::current_dir().and_then(|dir| dir.canonicalize()).unwrap_or_default());
+    LazyLock::new(|| std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default());
 
 impl FileId {
     /// The id of an absolute path, or of a label such as `<stdin>` for text that has no file.
@@ -121,9 +121,14 @@ pub fn display_path(path: &Path) -> String {
         .min_by_key(|(rest, _)| rest.as_os_str().len());
     match named {
         Some((rest, name)) if rest.as_os_str().is_empty() => name.clone(),
-        Some((rest, name)) => format!("{name}//{}", rest.display()),
-        None => relative_path(path, &CURRENT_DIR).display().to_string(),
+        Some((rest, name)) => format!("{name}//{}", with_slashes(rest)),
+        None => with_slashes(&relative_path(path, &CURRENT_DIR)),
     }
+}
+
+/// A path as settings and targets spell it, on Windows too.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// The way from `base` to `path`. Paths that share nothing but the root stay absolute.

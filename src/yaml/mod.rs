@@ -18,7 +18,7 @@ pub use cache::DocumentCache;
 pub use emit::{Layout, PlacedField, emit, emit_all, inline, sorted_entries, style_for};
 pub use history::{PastWrite, Removal, Source, Write};
 pub use json::{from_json, go_json, to_json};
-pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_text};
+pub use load::{Dialect, MAX_DEPTH, load, load_embedded, load_large, load_text};
 pub use node::{Entry, Key, Node, Value};
 pub use number::format_json_float;
 pub use path::{FieldPath, Segment, item_segments, walk, walk_leaves};

@@ -79,7 +79,8 @@ pub fn run(deployed: &[Deployed], renders: &[&Render], repository: &Repository, 
         work.extend(output.objects.iter().filter(|object| is_judged(object)).map(|object| (*target, object, release)));
     }
     let judge = |(target, object, release): &(&Target, &Object, Release)| {
-        let verdict = |object: &Object| validate(object, *release, catalog.find(&object.id().gvk, target), &options.memo);
+        let verdict =
+            |object: &Object| validate(object, *release, catalog.find(&object.id().gvk, target), &options.memo);
         let (mut faults, judged_by) = verdict(object);
         faults.extend(substitutions::changed_types(object, |variant| verdict(variant).0));
         (faults, judged_by)

@@ -13,8 +13,11 @@ pub(super) fn changed_types(object: &Object, validate: impl Fn(&Object) -> Vec<F
     }
     walk_leaves(object.root(), |field, leaf| {
         let step = leaf.last_step();
-        let (Action::Substitution, Some(written), Some(scalar)) = (step.action(), step.before, leaf.as_scalar()) else { return };
-        let is_quoted = written.as_scalar().is_some_and(|written| matches!(written.style, Style::Single | Style::Double));
+        let (Action::Substitution, Some(written), Some(scalar)) = (step.action(), step.before, leaf.as_scalar()) else {
+            return;
+        };
+        let is_quoted =
+            written.as_scalar().is_some_and(|written| matches!(written.style, Style::Single | Style::Double));
         if !is_quoted || !matches!(scalar.tag, Tag::Int | Tag::Float | Tag::Bool | Tag::Null) {
             return;
         }

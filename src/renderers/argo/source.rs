@@ -10,7 +10,7 @@ use crate::files::{
     resolve,
 };
 use crate::render::Job;
-use crate::sources::{GitRef, Layer, OciRef, Request, highest, repository_identity};
+use crate::sources::{GitRef, Layer, OciRef, Request, VersionRange, VersionRules, repository_identity};
 use crate::trace::{Code, OrAt, Problem, Result, display_path, nearest};
 use crate::yaml::Node;
 use crate::yaml::fields::{invalid, required, section, text};
@@ -73,7 +73,8 @@ impl Location {
             }
             let repository =
                 if url.text().contains("://") { url.text().into() } else { format!("oci://{}", url.text()) };
-            let request = Request::Chart { repository, name: chart.into(), version: revision.into(), insecure: false };
+            let request =
+                Request::Chart { repository, name: chart.into(), version: revision.into(), access: Default::default() };
             return Ok(Self::Remote(request));
         }
         let mapping = mapped(job, &identity)?;
@@ -199,12 +200,16 @@ fn local_commit(job: &Job, revision: &str) -> Option<Arc<Pinned>> {
         let mut names = vec![revision.to_owned(), format!("origin/{revision}")];
         if is_range(revision) {
             let tags = Revision::references(root);
-            names = highest(revision, tags.iter().map(String::as_str))?.into_iter().map(String::from).collect();
+            names = range(revision).highest(tags.iter().map(String::as_str))?.into_iter().map(String::from).collect();
         }
         let found = names.iter().find_map(|name| Pinned::open(root, name).ok());
         found.map(Arc::new).ok_or_else(|| Problem::error(Code::UnknownRef, format!("git does not have {revision}")))
     });
     kept.used_by(job).ok().cloned()
+}
+
+fn range(revision: &str) -> VersionRange {
+    VersionRange::new(revision, VersionRules::Helm)
 }
 
 fn is_range(revision: &str) -> bool {
@@ -216,14 +221,14 @@ fn request(url: &str, revision: &str) -> Request {
         let reference = match revision {
             "" => OciRef::Tag("latest".into()),
             _ if revision.starts_with("sha256:") => OciRef::Digest(revision.into()),
-            _ if is_range(revision) => OciRef::Semver { range: revision.into(), filter: None },
+            _ if is_range(revision) => OciRef::Semver { range: range(revision), filter: None },
             _ => OciRef::Tag(revision.into()),
         };
         return Request::Oci { url: url.into(), reference, layer: Layer::Extract(None), insecure: false };
     }
     let reference = match revision {
         "" | "HEAD" => GitRef::Head,
-        _ if is_range(revision) => GitRef::Semver(revision.into()),
+        _ if is_range(revision) => GitRef::Semver(range(revision)),
         _ => GitRef::Revision(revision.into()),
     };
     Request::Git { url: url.into(), reference, submodules: true }

@@ -11,7 +11,7 @@ use super::substitute;
 use crate::files::{Entry, Files, ReadError, Revision};
 use crate::helm::{CHART_FILE, Chart, ChartPath};
 use crate::objects::Object;
-use crate::sources::Request;
+use crate::sources::{ChartAccess, Request, VersionRules};
 use crate::trace::{Code, OrAt, Problem, Result, display_path};
 use crate::yaml::Node;
 
@@ -110,7 +110,11 @@ fn from_repository<'a>(scope: &'a Scope<'a>, source: &Key, chart: &Node) -> Resu
         repository: spec.text_at(&["url"]).into(),
         name: name.into(),
         version: chart.text_at(&["version"]).into(),
-        insecure: key::is_true(spec, "insecure"),
+        access: ChartAccess {
+            rules: VersionRules::Flux,
+            insecure: key::is_true(spec, "insecure"),
+            pass_credentials: key::is_true(spec, "passCredentials"),
+        },
     };
     Artifact::fetched(scope, &request).map_err(|problem| offer_mapping(problem, source))
 }

@@ -51,9 +51,18 @@ impl<'a> Cluster<'a> {
             guess.root.clone_from(&tree.root);
             entry = read_entry(&guess)?;
         }
-        let own = [objects_of(&entry), &synced].into_iter().find_map(|it| tree.deployer_of(&job.target.path, it)).cloned();
-        let mut cluster =
-            Self { job, tree, entry, synced, own, applied: FxHashMap::default(), index: Index::default(), members: Vec::new() };
+        let own =
+            [objects_of(&entry), &synced].into_iter().find_map(|it| tree.deployer_of(&job.target.path, it)).cloned();
+        let mut cluster = Self {
+            job,
+            tree,
+            entry,
+            synced,
+            own,
+            applied: FxHashMap::default(),
+            index: Index::default(),
+            members: Vec::new(),
+        };
         cluster.reindex();
         Ok(cluster)
     }
@@ -127,7 +136,11 @@ impl<'a> Cluster<'a> {
             }
             let render = |object: &Object| {
                 self.job.session.cache::<Memo>().get(self.job, &self.tree, &self.index, Some(object), |scope| {
-                    if operator::is_set(object) { operator::set::render(scope, object) } else { apply::kustomization(scope, object) }
+                    if operator::is_set(object) {
+                        operator::set::render(scope, object)
+                    } else {
+                        apply::kustomization(scope, object)
+                    }
                 })
             };
             let results: Vec<_> = stale.into_par_iter().map(|object| (Key::of(object), render(object))).collect();
@@ -225,7 +238,10 @@ impl<'a> Cluster<'a> {
         while let Some((deployer, objects)) = pending.pop_front() {
             for object in objects {
                 if operator::is_instance(object) && !self.is_in_entry(object) {
-                    operator::instance::unpatched(object).iter().take(1).for_each(|source| _ = index.add(source, deployer.as_ref()));
+                    operator::instance::unpatched(object)
+                        .iter()
+                        .take(1)
+                        .for_each(|source| _ = index.add(source, deployer.as_ref()));
                 }
                 if index.add(object, deployer.as_ref()) && (key::deploys_objects(object) || key::is_release(object)) {
                     members.push(object.clone());

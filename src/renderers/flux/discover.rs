@@ -76,7 +76,8 @@ fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> 
         has_extension(path, &["yaml", "yml"]) && !path.ends_with("gotk-components.yaml") && !is_kustomization_file(path)
     };
     let objects_in = |path: &'p PathBuf| {
-        let file = job.files.read(path).ok().filter(|file| file.mentions(".fluxcd.io/v") || file.mentions(operator::GROUP))?;
+        let file =
+            job.files.read(path).ok().filter(|file| file.mentions(".fluxcd.io/v") || file.mentions(operator::GROUP))?;
         let documents = job.documents(&file, Dialect::Resources).unwrap_or_else(|_| outline_of_broken(&file).into());
         let objects = documents
             .iter()
@@ -92,7 +93,8 @@ fn flux_objects<'p>(job: &Job, paths: &'p [PathBuf]) -> Vec<(&'p Path, Object)> 
 fn with_implied(object: Object, path: &Path) -> Vec<Object> {
     if operator::is_instance(&object) {
         // An instance that lies elsewhere is applied by hand, and its folder is no entry.
-        let holds_it = |root: &Object| paths_in_source(root).iter().any(|top| path.ancestors().any(|dir| dir.ends_with(top)));
+        let holds_it =
+            |root: &Object| paths_in_source(root).iter().any(|top| path.ancestors().any(|dir| dir.ends_with(top)));
         return operator::instance::unpatched(&object).into_iter().filter(holds_it).collect();
     }
     if operator::is_set(&object) {

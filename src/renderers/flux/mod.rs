@@ -91,7 +91,9 @@ impl Renderer for Flux {
             _ => Target::renderer(&job.target.path, TOOL),
         };
         let mut outlines = Vec::new();
-        for child in output.objects.iter().chain(cluster.synced()).filter(|object| cluster.is_child(object, key.as_ref())) {
+        for child in
+            output.objects.iter().chain(cluster.synced()).filter(|object| cluster.is_child(object, key.as_ref()))
+        {
             if key::is_release(child) || key::deploys_objects(child) {
                 outlines.extend(outlines_of(job, &cluster, child, &parent));
             }

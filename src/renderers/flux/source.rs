@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::{generator, substitute};
 use crate::files::{Disk, Entry, File, Files, Filtered, Listing, Mounts, ReadError, SharedFiles, Unwatched};
 use crate::objects::Object;
-use crate::sources::{GitRef, Layer, OciRef, Request, submodule_hint, submodule_paths};
+use crate::sources::{GitRef, Layer, OciRef, Request, VersionRange, VersionRules, submodule_hint, submodule_paths};
 use crate::trace::{Code, OrAt, Place, Problem, Result, display_path, name_tree};
 use crate::yaml::Node;
 
@@ -252,18 +252,19 @@ pub fn request(source: &Object) -> Result<Request> {
     [key::section(spec, "url"), reference].into_iter().try_for_each(substitute::require_known)?;
     let url = spec.text_at(&["url"]).to_owned();
     let given = |name: &str| key::text(reference, name).map(String::from);
+    let range = || given("semver").map(|text| VersionRange::new(text, VersionRules::Flux));
     match source.kind() {
         "GitRepository" => {
             let reference = (given("commit").map(GitRef::Commit))
                 .or(given("name").map(GitRef::Name))
                 .or(given("tag").map(GitRef::Tag))
-                .or(given("semver").map(GitRef::Semver))
+                .or(range().map(GitRef::Semver))
                 .unwrap_or_else(|| GitRef::Branch(given("branch").unwrap_or("master".into())));
             Ok(Request::Git { url, reference, submodules: key::is_true(spec, "recurseSubmodules") })
         }
         "OCIRepository" => {
             let reference = (given("digest").map(OciRef::Digest))
-                .or(given("semver").map(|range| OciRef::Semver { range, filter: given("semverFilter") }))
+                .or(range().map(|range| OciRef::Semver { range, filter: given("semverFilter") }))
                 .unwrap_or_else(|| OciRef::Tag(given("tag").unwrap_or("latest".into())));
             let selector = key::section(spec, "layerSelector");
             let layer = if selector.text_at(&["operation"]) == "copy" { Layer::Copy } else { Layer::Extract };

@@ -143,7 +143,8 @@ impl Substitution {
         let (filled, lacking) = (names_with(&[Outcome::Filled]), names_with(&[Outcome::Unset, Outcome::Unknown]));
         let definitions: Vec<_> = filled.iter().filter_map(|name| self.variables.winner(name)).collect();
         // The line to edit is the variable's own, where there is just one.
-        let is_block = written.as_scalar().is_some_and(|scalar| scalar.style == Style::Literal) || written.text().contains('\n');
+        let is_block =
+            written.as_scalar().is_some_and(|scalar| scalar.style == Style::Literal) || written.text().contains('\n');
         let at = match definitions[..] {
             [only] if !is_block && lacking.is_empty() && only.given_by.is_none() => only.at,
             _ => written.at,

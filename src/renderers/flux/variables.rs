@@ -78,7 +78,13 @@ impl Variables {
         }
         let has_lines = value.as_ref().is_ok_and(|node| node.text().trim_matches('\n').contains('\n'));
         let value = value.map(|node| node.as_str().unwrap_or("").replace('\n', ""));
-        self.definitions.entry(name).or_default().push(Definition { value, has_lines, at, source: Some(source), given_by: None });
+        self.definitions.entry(name).or_default().push(Definition {
+            value,
+            has_lines,
+            at,
+            source: Some(source),
+            given_by: None,
+        });
         Ok(())
     }
 
@@ -93,8 +99,13 @@ impl Variables {
         for ((name, value), at, given_by) in
             from_settings.chain(job.session.flags.vars.iter().map(|pair| (pair, None, "--var")))
         {
-            let definition =
-                Definition { value: Ok(value.replace('\n', "")), has_lines: value.trim_matches('\n').contains('\n'), at, source: None, given_by: Some(given_by) };
+            let definition = Definition {
+                value: Ok(value.replace('\n', "")),
+                has_lines: value.trim_matches('\n').contains('\n'),
+                at,
+                source: None,
+                given_by: Some(given_by),
+            };
             self.definitions.entry(name.clone()).or_default().push(definition);
             self.active = true;
         }
@@ -216,8 +227,11 @@ impl Variables {
 }
 
 fn joined_lines(name: &str, usage: &Use, definition: &Definition) -> Problem {
-    Problem::warning(Code::SubstitutionJoinsLines, format!("${{{name}}} has several lines, and Flux runs them together"))
-        .at(usage.at)
-        .related(definition.at, "defined here")
-        .hint("pass the value as base64, or generate the object from a file")
+    Problem::warning(
+        Code::SubstitutionJoinsLines,
+        format!("${{{name}}} has several lines, and Flux runs them together"),
+    )
+    .at(usage.at)
+    .related(definition.at, "defined here")
+    .hint("pass the value as base64, or generate the object from a file")
 }

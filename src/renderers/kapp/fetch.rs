@@ -10,7 +10,7 @@ use super::root::Root;
 use crate::files::{Entry, Memory, Mounts, resolve};
 use crate::render::Job;
 use crate::secrets::Tracker;
-use crate::sources::{GitRef, Request};
+use crate::sources::{GitRef, Request, VersionRange, VersionRules};
 use crate::trace::{Code, OrAt, Problem, Result, display_path};
 use crate::yaml::Node;
 use crate::yaml::fields::{invalid, list, only_keys, required, scalar};
@@ -96,16 +96,10 @@ fn folder(job: &Job, kind: &str, source: &Node, names: &[&str], settings_used: &
 fn request(kind: &str, source: &Node, address: &str) -> Result<Request> {
     let text = |keys: &[&str]| Some(source.text_at(keys)).filter(|text| !text.is_empty());
     let range = |key| {
-        let (constraints, semver) = (text(&[key, "semver", "constraints"]), source.dig(&[key, "semver"])?);
-        // A bound with a pre-release of its own lets all others in.
-        let prereleases = semver.get("prereleases").map(|_| ">=0.0.0-0");
-        let alternatives = constraints.unwrap_or("*").split("||");
-        Some(
-            Vec::from_iter(
-                alternatives.map(|own| format!("{own} {}", prereleases.unwrap_or_default()).trim().to_owned()),
-            )
-            .join(" || "),
-        )
+        let prereleases = source.dig(&[key, "semver"])?.get("prereleases").filter(|wanted| !wanted.is_null());
+        let identifiers = |wanted: &Node| wanted.items_at(&["identifiers"]).iter().map(|it| it.text().into()).collect();
+        let rules = VersionRules::Vendir { prereleases: prereleases.map(identifiers) };
+        Some(VersionRange::new(text(&[key, "semver", "constraints"]).unwrap_or("*"), rules))
     };
     Ok(match kind {
         "git" => {
@@ -123,9 +117,9 @@ fn request(kind: &str, source: &Node, address: &str) -> Result<Request> {
             repository: required(source.get("repository").unwrap_or(source), "url")?.text().into(),
             name: address.into(),
             version: source.text_at(&["version"]).into(),
-            insecure: false,
+            access: Default::default(),
         },
-        _ => Request::image(address, range("tagSelection").as_deref()),
+        _ => Request::image(address, range("tagSelection")),
     })
 }
 

@@ -184,7 +184,9 @@ impl App {
                 Event::Fetch(Progress::Working { source, detail }) => {
                     self.download = Some(format!("{source}: {detail}"))
                 }
-                Event::Fetch(Progress::Finished { source, .. }) => self.say(format!("fetched {source}")),
+                Event::Fetch(Progress::Finished { source, warnings, .. }) => self.say(
+                    warnings.iter().fold(format!("fetched {source}"), |text, warning| format!("{text}; {warning}")),
+                ),
                 Event::Fetch(Progress::Failed { source }) => {
                     self.message = Some(Message::Failure(format!("could not fetch {source}")));
                 }

@@ -24,6 +24,18 @@ pub fn connect(cues: Sender<Cue>) -> notify::Result<Box<dyn Watcher>> {
     Ok(Box::new(watcher))
 }
 
+/// WSL mounts these with the 9P file system, where a watch succeeds and then stays silent.
+#[cfg(target_os = "linux")]
+fn is_windows_drive(folder: &Path) -> bool {
+    const V9FS_MAGIC: rustix::fs::FsWord = 0x0102_1997;
+    rustix::fs::statfs(folder).is_ok_and(|system| system.f_type == V9FS_MAGIC)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_windows_drive(_: &Path) -> bool {
+    false
+}
+
 pub(super) struct Native {
     watcher: Box<dyn Watcher>,
     watched: BTreeSet<PathBuf>,
@@ -34,6 +46,9 @@ pub(super) struct Native {
 impl Native {
     /// The error says why polling has to do.
     pub fn new(connect: Connect, cues: Sender<Cue>, root: &Path) -> Result<Self, String> {
+        if is_windows_drive(root) {
+            return Err("this drive reports no changes that Windows programs make".into());
+        }
         let watcher = connect(cues).map_err(|error| reason(&error))?;
         Ok(Self { watcher, watched: BTreeSet::new(), whole_tree: (!INOTIFY).then(|| root.to_owned()) })
     }

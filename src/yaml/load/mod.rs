@@ -74,6 +74,12 @@ pub fn load(file: &File, dialect: Dialect) -> Result<Vec<Node>> {
     }
 }
 
+/// The first document of a file that may be ten times as large as others. It is read on this thread alone.
+pub fn load_large(file: &File) -> Result<Option<Node>> {
+    let origin = Origin::Shifted { file: file.id, lines: 0, columns: 0 };
+    Ok(parse_within(&decode(file)?, origin, Dialect::FirstDocument, 10 * MAX_VALUES)?.into_iter().next())
+}
+
 /// The documents of a text that is the whole of `file`.
 pub fn load_text(file: FileId, text: &str) -> Result<Vec<Node>> {
     parse(text, Origin::Shifted { file, lines: 0, columns: 0 }, Dialect::Standard)
@@ -91,10 +97,14 @@ pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
 }
 
 fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
+    parse_within(text, origin, dialect, MAX_VALUES)
+}
+
+fn parse_within(text: &str, origin: Origin, dialect: Dialect, limit: usize) -> Result<Vec<Node>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
     let text: Cow<str> = if has_returns { text.replace("\r\n", "\n").into() } else { text.into() };
-    check_size(&text, origin)?;
+    check_size(&text, origin, limit)?;
     let pieces = split::pieces(&text, origin, dialect)?;
     let aliased = AtomicUsize::new(0);
     let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin) {
@@ -117,12 +127,12 @@ fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
     Ok(documents)
 }
 
-fn check_size(text: &str, origin: Origin) -> Result<()> {
+fn check_size(text: &str, origin: Origin, limit: usize) -> Result<()> {
     let bytes = text.as_bytes();
     let marks =
         || memchr::memchr3_iter(b'\n', b',', b'[', bytes).count() + memchr::memmem::find_iter(bytes, "- -").count();
-    if text.len() > MAX_VALUES && marks() > MAX_VALUES {
-        return Err(Problem::error(Code::Limit, format!("this file has over {MAX_VALUES} lines and list items"))
+    if text.len() > limit && marks() > limit {
+        return Err(Problem::error(Code::Limit, format!("this file has over {limit} lines and list items"))
             .at(origin.place(0, 0))
             .hint("split it into smaller files"));
     }

@@ -79,7 +79,7 @@ impl Chart {
                     repository: repository.to_string(),
                     name: self.name.to_string(),
                     version: (if self.version.is_empty() { any } else { &self.version }).into(),
-                    insecure: false,
+                    access: Default::default(),
                 };
                 (layer.context.host.sources.get(&request).or_at(repository.at)?.path, Some(expected))
             }

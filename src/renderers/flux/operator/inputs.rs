@@ -38,7 +38,10 @@ pub fn combined(scope: &Scope, set: &Object) -> Result<Vec<Node>> {
             groups.retain(|(_, rows)| !rows.is_empty() || key::is_true(strategy, "includeEmptyProviders"));
             permutations(&groups).or_at(strategy.at)
         }
-        _ => Err(Problem::error(Code::FluxSpec, "the input strategy is Flatten or Permute").at(key::place(strategy, "name"))),
+        _ => {
+            Err(Problem::error(Code::FluxSpec, "the input strategy is Flatten or Permute")
+                .at(key::place(strategy, "name")))
+        }
     }
 }
 
@@ -62,7 +65,8 @@ fn providers(scope: &Scope, set: &Object, unknown: &mut Vec<Problem>) -> Result<
             found.push(provider);
         } else if let Some(rows) = given_rows(scope, &key.name) {
             let metadata = [("name", &key.name), ("namespace", &key.namespace)];
-            let metadata = Node::map_of(metadata.map(|(field, text)| (field, Node::string(text.clone(), rows.at))), rows.at);
+            let metadata =
+                Node::map_of(metadata.map(|(field, text)| (field, Node::string(text.clone(), rows.at))), rows.at);
             let stand_in = Node::map_of([("kind", Node::string(PROVIDER, rows.at)), ("metadata", metadata)], rows.at);
             found.push(Object::new(stand_in, key::layer(set)));
         } else {
@@ -121,7 +125,12 @@ fn unknown_inputs(provider: &str, reason: &str) -> Problem {
 fn with_provider(mut rows: Vec<Node>, provider: &Object) -> Vec<Node> {
     let at = provider.place();
     let version = format!("{GROUP}/v1");
-    let parts = [("apiVersion", &*version), ("kind", provider.kind()), ("name", provider.name()), ("namespace", provider.id().scope())];
+    let parts = [
+        ("apiVersion", &*version),
+        ("kind", provider.kind()),
+        ("name", provider.name()),
+        ("namespace", provider.id().scope()),
+    ];
     let identity = Node::map_of(parts.map(|(key, text)| (key, Node::string(text, at))), at);
     rows.iter_mut().for_each(|row| row.graft(yaml::Key::new("provider", at), identity.clone()));
     rows
@@ -137,7 +146,9 @@ fn permutations(groups: &[(String, Vec<Node>)]) -> Result<Vec<Node>> {
         let name = template_key(name);
         let mut longer = Vec::new();
         for choice in &choices {
-            longer.extend(rows.iter().enumerate().map(|(index, row)| [&choice[..], &[(name.clone(), index, row)]].concat()));
+            longer.extend(
+                rows.iter().enumerate().map(|(index, row)| [&choice[..], &[(name.clone(), index, row)]].concat()),
+            );
         }
         choices = longer;
     }

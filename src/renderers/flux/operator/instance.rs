@@ -21,7 +21,12 @@ pub fn unpatched(instance: &Object) -> Vec<Object> {
     let name = if key::text(sync, "name").is_some() { own("name") } else { namespace.clone() };
     let object = |group: &str, kind: Node, spec| {
         let metadata = map(vec![("name", name.clone()), ("namespace", namespace.clone())]);
-        let parts = vec![("apiVersion", text(&format!("{group}/v1"))), ("kind", kind), ("metadata", metadata), ("spec", map(spec))];
+        let parts = vec![
+            ("apiVersion", text(&format!("{group}/v1"))),
+            ("kind", kind),
+            ("metadata", metadata),
+            ("spec", map(spec)),
+        ];
         Object::new(map(parts), key::layer(instance))
     };
 
@@ -51,7 +56,10 @@ pub fn synced_by(job: &Job, objects: &[Object]) -> Result<Vec<Object>> {
     let path = dir.join("sync.yaml");
     let id = FileId::embedded(&path, objects[0].place().unwrap_or(Place::whole_file(layer)), None);
     let mut files = Memory::default();
-    files.insert(path, File::new(id, objects.iter().map(|object| emit(object.root())).collect::<Vec<_>>().join("---\n")));
+    files.insert(
+        path,
+        File::new(id, objects.iter().map(|object| emit(object.root())).collect::<Vec<_>>().join("---\n")),
+    );
     let mut root = Node::map_of([("resources", Node::list(vec![Node::string("sync.yaml", None)], None))], None);
     top::edit(&mut root, &Node::map_of([("patches", Node::list(patches, None))], None), &files, &dir)?;
     let top = Kustomization::new(root, layer)?;

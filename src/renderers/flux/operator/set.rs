@@ -11,7 +11,9 @@ use crate::render::Output;
 use crate::renderers::flux::key::{self, Key};
 use crate::renderers::flux::scope::Scope;
 use crate::renderers::flux::{config, finish};
-use crate::template::{Chance, Function, GoType, GoValue, Language, MissingKey, Role, Run, Template, to_yaml, with_line_break};
+use crate::template::{
+    Chance, Function, GoType, GoValue, Language, MissingKey, Role, Run, Template, to_yaml, with_line_break,
+};
 use crate::trace::{Action, Cause, Code, FileId, OrAt, Problem, Result};
 use crate::yaml::{self, Entry, Node, Pen, Segment, emit};
 
@@ -46,7 +48,8 @@ pub fn render(scope: &Scope, set: &Object) -> Result<Output> {
     for step in steps {
         for resource in key::items(step, "resources") {
             for row in &rows {
-                roots.push(Filler::new(scope, set, row).tree(resource, &mut Vec::new()).map_err(|it| for_row(it, row))?);
+                roots
+                    .push(Filler::new(scope, set, row).tree(resource, &mut Vec::new()).map_err(|it| for_row(it, row))?);
             }
         }
         if let Some(template) = step.get("resourcesTemplate") {
@@ -118,7 +121,8 @@ impl Filler {
             filled.value = Node::map(entries, None).value;
         } else if node.is_list() {
             path.push(Segment::Index(0));
-            filled.value = Node::list(node.items().iter().map(|item| self.tree(item, path)).collect::<Result<_>>()?, None).value;
+            filled.value =
+                Node::list(node.items().iter().map(|item| self.tree(item, path)).collect::<Result<_>>()?, None).value;
             path.pop();
         }
         Ok(filled)
@@ -169,6 +173,7 @@ fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
     let slug = words.collect::<Vec<_>>().join("-");
     let slug = slug.trim_matches('_');
-    let end = if slug.len() > LONGEST_SLUG { slug[..=LONGEST_SLUG].rfind('-').unwrap_or(LONGEST_SLUG) } else { slug.len() };
+    let end =
+        if slug.len() > LONGEST_SLUG { slug[..=LONGEST_SLUG].rfind('-').unwrap_or(LONGEST_SLUG) } else { slug.len() };
     slug[..end].to_owned()
 }
