@@ -23,7 +23,8 @@ fn substituting(variables: &str, files: &str) -> Repo {
 /// A cluster that deploys the ResourceSet `teams`, whose spec starts on line 5 of `tenants/set.yaml`.
 fn with_set(spec: &str, files: &str) -> Repo {
     let tenants = kustomization("tenants", "flux-system", "");
-    let head = "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: teams, namespace: flux-system}";
+    let head =
+        "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: teams, namespace: flux-system}";
     Repo::new(&format!("#: cluster/apps.yaml\n{tenants}#: tenants/set.yaml\n{head}\nspec:\n{spec}\n{files}"))
 }
 
@@ -59,7 +60,8 @@ fn a_variable_in_a_script_or_a_block_is_reported_where_it_stands() {
     );
     let repo = substituting("{ZONE: north}", &files);
     assert_eq!(found(&repo, "undefined-variable"), ["apps/cm.yaml:7:8", "apps/run.sh:4:9"]);
-    let why = repo.run("why --format json cluster:apps ConfigMap/scripts data[run.sh] --var part=a --var other=b").json();
+    let why =
+        repo.run("why --format json cluster:apps ConfigMap/scripts data[run.sh] --var part=a --var other=b").json();
     let step = why[0]["steps"].as_array().unwrap().last().unwrap();
     assert_eq!((&step["file"], &step["line"]), (&json!("apps/run.sh"), &json!(3)));
 }
