@@ -235,7 +235,7 @@ fn a_reference_in_a_script_is_placed_at_its_own_line_and_column() {
     );
     assert!(repo.run("check --auto-vars").stdout.contains("run.sh:3:8"));
     assert!(repo.run("vars . --auto-vars").success().contains("run.sh:2"));
-    let why = repo.run("why . ConfigMap/a data[run.sh] --auto-vars --format json").json();
+    let why = repo.run("why . ConfigMap/a 'data[\"run.sh\"]' --auto-vars --format json").json();
     let step = why[0]["steps"].as_array().unwrap().last().unwrap();
     assert_eq!((&step["line"], &step["column"]), (&json!(2), &json!(6)));
 }

@@ -44,12 +44,18 @@ pub fn place_of_filling(before: &Node, after: &Node) -> Option<Place> {
     place_at(before, reference).filter(|place| Some(*place) != before.at)
 }
 
-/// Where an offset into a text is written: its own line in a literal block or a generator's file, else the text's start.
+/// Where an offset into a text is written: its own line in a block or a generator's file, else the text's start.
 pub fn place_at(node: &Node, offset: Option<usize>) -> Option<Place> {
     let (at, scalar) = (node.at?, node.as_scalar()?);
     let is_generated = || node.versions().any(|version| version.last_step().action() == Action::Generated);
     let is_file = (at.line, at.column) == (1, 1) && is_generated();
-    let is_block = scalar.indent > 0 && at.line > 0 && node.last_step().action() != Action::Replacement;
+    let is_as_written = at.line > 0 && node.last_step().action() != Action::Replacement;
+    let in_folded_block =
+        offset.filter(|_| is_as_written).and_then(|offset| scalar.dollars.position(&scalar.text, offset));
+    if let Some((lines, column)) = in_folded_block {
+        return Some(Place::new(at.file, at.line + lines, column));
+    }
+    let is_block = scalar.indent > 0 && is_as_written;
     let Some(offset) = offset.filter(|_| is_file || is_block) else { return Some(at) };
     let before = &scalar.text[..offset];
     let (lines, columns) = (before.matches('\n').count(), before.rsplit('\n').next()?.chars().count());

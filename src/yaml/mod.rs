@@ -1,6 +1,7 @@
 //! The node tree with its histories: load, write, emit, and field paths.
 
 mod cache;
+mod dollars;
 mod emit;
 pub mod fields;
 mod history;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use smol_str::SmolStr;
 
+use super::dollars::Dollars;
 use super::number;
 
 /// The type that a scalar had when it was written. It can outlive the text that it was read from.
@@ -35,6 +36,8 @@ pub struct Scalar {
     pub style: Style,
     /// For a block whose lines are those of its file, their indent; else 0.
     pub indent: u16,
+    /// For a block whose lines were folded.
+    pub dollars: Dollars,
     /// Whether kustomize may hold this very value in other fields too, so that new text for one is new text for all.
     pub shared: bool,
 }
@@ -95,7 +98,7 @@ pub fn old_bool(text: &str) -> Option<bool> {
 
 impl Scalar {
     pub fn new(text: impl Into<SmolStr>, tag: Tag, style: Style) -> Self {
-        Self { text: text.into(), tag, style, indent: 0, shared: false }
+        Self { text: text.into(), tag, style, indent: 0, dollars: Dollars::default(), shared: false }
     }
 
     pub fn string(text: impl Into<SmolStr>) -> Self {

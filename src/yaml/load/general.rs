@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{MAX_ALIASED_VALUES, MAX_DEPTH, Origin, place_under_key, position};
 use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, nearest};
+use crate::yaml::dollars::Dollars;
 use crate::yaml::{Entry, Key, Node, Pen, Scalar, Style, Tag};
 
 /// How many bytes may be read again in one document, as each respelling starts it over.
@@ -175,7 +176,8 @@ impl Composer<'_> {
         let is_own = |(line, source): (&str, &&str)| line.is_empty() || source.get(indent..) == Some(line);
         let keeps_lines = style == Style::Literal || value.split('\n').zip(own_lines).all(is_own);
         let indent = if keeps_lines { u16::try_from(indent).unwrap_or(0) } else { 0 };
-        Scalar { indent, ..Scalar::new(value, Tag::Str, style) }
+        let dollars = if keeps_lines { Dollars::default() } else { Dollars::of(&value, own_lines.iter().copied()) };
+        Scalar { indent, dollars, ..Scalar::new(value, Tag::Str, style) }
     }
 
     fn items(&mut self, depth: usize, in_flow: bool) -> Result<Vec<Node>> {

@@ -1,6 +1,7 @@
 //! Plain, quoted and block scalars.
 
 use super::Reader;
+use crate::yaml::dollars::Dollars;
 use crate::yaml::{Scalar, Style, Tag};
 
 impl Reader<'_> {
@@ -176,6 +177,7 @@ impl Reader<'_> {
         (indent > parent && !self.blank_at(self.position + indent)).then_some(())?;
 
         self.scratch.clear();
+        let first_line = self.position;
         let (mut breaks, mut foldable, mut has_folded) = (0, false, false);
         while self.position < self.bytes.len() {
             let start = self.position + self.spaces_at(self.position).min(indent);
@@ -204,6 +206,8 @@ impl Reader<'_> {
         });
         self.skip_to_content()?;
         let indent = if has_folded { 0 } else { u16::try_from(indent).ok()? };
-        Some(Scalar { indent, ..Scalar::new(self.scratch.as_str(), Tag::Str, style) })
+        let dollars =
+            if has_folded { Dollars::of(&self.scratch, self.text[first_line..].lines()) } else { Dollars::default() };
+        Some(Scalar { indent, dollars, ..Scalar::new(self.scratch.as_str(), Tag::Str, style) })
     }
 }
