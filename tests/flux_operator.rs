@@ -56,12 +56,11 @@ fn a_variable_in_a_script_or_a_block_is_reported_where_it_stands() {
     let files = format!(
         "#: apps/run.sh\n{script}#: apps/kustomization.yaml\nresources: [cm.yaml]\n\
          configMapGenerator: [{{name: scripts, files: [run.sh], options: {{disableNameSuffixHash: true}}}}]\n\
-         #: apps/cm.yaml\n{SETTINGS}  a: |\n    $${{other}}\n    is ${{other}}\n"
+         #: apps/cm.yaml\n{SETTINGS}  a: |\n    $${{other}}\n    is ${{other}}\n  b: >-\n    ${{ZONE}} and\n    then ${{folded}}\n"
     );
     let repo = substituting("{ZONE: north}", &files);
-    assert_eq!(found(&repo, "undefined-variable"), ["apps/cm.yaml:7:8", "apps/run.sh:4:9"]);
-    let why =
-        repo.run("why --format json cluster:apps ConfigMap/scripts data[run.sh] --var part=a --var other=b").json();
+    assert_eq!(found(&repo, "undefined-variable"), ["apps/cm.yaml:7:8", "apps/cm.yaml:10:10", "apps/run.sh:4:9"]);
+    let why = repo.run("why --format json cluster:apps ConfigMap/scripts 'data[\"run.sh\"]' --var part=a").json();
     let step = why[0]["steps"].as_array().unwrap().last().unwrap();
     assert_eq!((&step["file"], &step["line"]), (&json!("apps/run.sh"), &json!(3)));
 }
@@ -91,7 +90,7 @@ fn an_instance_makes_the_root_source_and_kustomization() {
          metadata: {{name: flux, namespace: flux-system}}\nspec:\n  \
          sync: {{name: fleet, kind: GitRepository, url: 'https://git.example.com/fleet.git', ref: refs/heads/main, path: clusters/prod}}\n  \
          kustomize:\n    patches:\n    - target: {{kind: Kustomization}}\n      \
-         patch: '[{{op: add, path: /spec/postBuild, value: {{substitute: {{ZONE: north}}}}}}]'\n\
+         patch: '- {{op: add, path: /spec/postBuild, value: {{substitute: {{ZONE: north}}}}}}'\n\
          #: clusters/prod/apps.yaml\n{}#: apps/cm.yaml\n{SETTINGS}  a: b\n",
         kustomization("apps", "fleet", "  namePrefix: ${ZONE}-\n")
     ));
@@ -142,4 +141,21 @@ fn a_missing_input_is_an_error_at_its_template() {
     let spec = "  inputs: [{team: red}]\n  resources:\n  - apiVersion: v1\n    kind: Namespace\n    metadata:\n      name: << inputs.taem >>";
     let refusal = with_set(spec, "").run("build cluster:ResourceSet/teams").refusal();
     assert!(refusal.contains("tenants/set.yaml:10:") && refusal.contains("taem"), "{refusal}");
+}
+
+#[test]
+fn two_steps_may_not_make_one_object() {
+    let step = "  - {name: a, resources: [{apiVersion: v1, kind: Namespace, metadata: {name: shop}}]}\n";
+    let refusal = with_set(&format!("  steps:\n{step}{step}"), "").run("build cluster:teams").refusal();
+    assert!(refusal.contains("two steps make") && refusal.contains("tenants/set.yaml:7:"), "{refusal}");
+}
+
+#[test]
+fn a_range_of_bytes_may_not_cut_a_character() {
+    let repo = substituting(
+        "{A: élan}",
+        &format!("#: apps/cm.yaml\n{SETTINGS}  a: |\n    ${{A:2}}\n    ${{A:1}}\n    ${{A}}\n"),
+    );
+    let refusal = repo.run("build cluster:apps").refusal();
+    assert!(refusal.contains("cuts a character in two") && refusal.contains("apps/cm.yaml:7:5"), "{refusal}");
 }

@@ -77,7 +77,9 @@ def kustomization(chance):
         {"patch": json.dumps(manifest("apps/v1", "Deployment", "web", spec={"replicas": 5}))},
         {"target": {"kind": "Service", "name": "w.*"}, "patch": json.dumps(manifest("v1", "Service", "any", **{"$patch": "delete"}))},
     ]
-    image = {"name": chance.choice(["nginx", "mirror/nginx"]), **some(chance, {"newName": "other", "newTag": "3", "digest": "sha256:ab"})}
+    # Where both name an image, the CLI replaces the file's entry and the controller merges them: alike if all is set.
+    whole = {"name": "nginx", "newName": "other", **chance.choice([{"newTag": "3"}, {"digest": "sha256:ab"}])}
+    image = chance.choice([whole, {"name": "mirror/nginx", **some(chance, {"newName": "other", "newTag": "3"})}])
     optional = {
         "targetNamespace": "shop", "namePrefix": "pre-", "nameSuffix": "-post", "images": [image], "components": ["../extra"],
         "patches": chance.sample(patches, chance.randint(1, 3)),

@@ -253,13 +253,13 @@ impl<'a> Cluster<'a> {
         (self.index, self.members) = (index, members);
     }
 
-    /// The member of a settled cluster that `name` spells. A Kustomization wins over a HelmRelease.
+    /// The member of a settled cluster that `name` spells. A Kustomization wins over a HelmRelease, and that over a set.
     fn named(&self, name: &str) -> Result<Key> {
         let keys: Vec<Key> = self.members.iter().map(Key::of).collect();
         let mut matching: Vec<&Key> = keys.iter().filter(|key| key.spellings().iter().any(|it| it == name)).collect();
-        for preferred in [&|key: &&Key| key.member_name() == name, &|key: &&Key| key.kind == "Kustomization"]
-            as [&dyn Fn(&&Key) -> bool; 2]
-        {
+        let preferences: [&dyn Fn(&&Key) -> bool; 3] =
+            [&|key| key.member_name() == name, &|key| key.kind == "Kustomization", &|key| key.kind == "HelmRelease"];
+        for preferred in preferences {
             if matching.iter().any(preferred) {
                 matching.retain(preferred);
             }

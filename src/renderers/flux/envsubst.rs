@@ -80,6 +80,7 @@ pub fn expand<'t, 'v>(text: &'t str, lookup: &dyn Fn(&str) -> Lookup<'v>) -> Res
 }
 
 const TOO_LARGE: Refusal = "it expands to over 16 MB";
+const CUTS_CHARACTER: Refusal = "it counts bytes, and so cuts a character in two";
 const UNCLOSED: Refusal = "a `${` has no `}` where one is due";
 
 struct Parser<'t> {
@@ -254,8 +255,18 @@ fn apply(operator: Operator, value: &str, arguments: &[String]) -> Result<String
             });
             changed.collect()
         }
-        Operator::Slice => slice(value, first, second).unwrap_or_else(|| value.into()),
-        Operator::Strip { end: false, longest } => glob::strip_start(value.chars(), first.chars(), longest).collect(),
+        Operator::Slice => {
+            byte_range(value, first, second).map_or(Some(value), |range| value.get(range)).ok_or(CUTS_CHARACTER)?.into()
+        }
+        Operator::Strip { end: false, longest } => {
+            let rest: String = glob::strip_start(value.chars(), first.chars(), longest).collect();
+            // Flux tries ever longer runs of bytes, so a final `?` is content with a character's first byte.
+            let ends_wide = value[..value.len() - rest.len()].ends_with(|c: char| !c.is_ascii());
+            if !longest && first.ends_with('?') && ends_wide {
+                return Err(CUTS_CHARACTER);
+            }
+            rest
+        }
         Operator::Strip { end: true, longest } => {
             // Flux reverses the pattern too, which is why `[0-9]` does not work here.
             glob::strip_start(value.chars().rev(), first.chars().rev(), longest).rev().collect()
@@ -277,8 +288,8 @@ fn apply(operator: Operator, value: &str, arguments: &[String]) -> Result<String
     })
 }
 
-/// A range of bytes. Negative numbers count from the end.
-fn slice(value: &str, offset: &str, length: Option<&str>) -> Option<String> {
+/// Negative numbers count from the end.
+fn byte_range(value: &str, offset: &str, length: Option<&str>) -> Option<std::ops::Range<usize>> {
     let position =
         |from: usize, by: isize| (if by < 0 { value.len() } else { from }).saturating_add_signed(by).min(value.len());
     let start = position(0, offset.parse().ok()?);
@@ -286,7 +297,7 @@ fn slice(value: &str, offset: &str, length: Option<&str>) -> Option<String> {
         Some(length) => position(start, length.parse().ok()?).max(start),
         None => value.len(),
     };
-    Some(String::from_utf8_lossy(&value.as_bytes()[start..end]).into())
+    Some(start..end)
 }
 
 #[cfg(test)]

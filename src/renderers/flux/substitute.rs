@@ -1,6 +1,6 @@
 //! `postBuild`: Flux prints each object, expands the text and reads it back. So do we, one string at a time.
 
-use super::envsubst::{self, Lookup, Outcome};
+use super::envsubst::{self, Outcome};
 use super::key::{self, KUSTOMIZE_GROUP};
 use super::scope::Scope;
 use super::variables::Variables;
@@ -129,7 +129,7 @@ impl Substitution {
             Err(_) if !self.variables.active => return Ok(None),
             Err(reason) => {
                 return Err(Problem::error(Code::FluxSubstitution, format!("Flux cannot expand this: {reason}"))
-                    .at(place_of_refusal(written))
+                    .at(place_of_refusal(written, &self.variables))
                     .hint(format!(
                         "write $${{ to keep a ${{, or label the object {KUSTOMIZE_GROUP}/substitute: disabled"
                     )));
@@ -239,9 +239,10 @@ fn place_of(name: &str, written: &Node) -> Option<Place> {
 }
 
 /// The last `${` before which the text is sound.
-fn place_of_refusal(written: &Node) -> Option<Place> {
+fn place_of_refusal(written: &Node, variables: &Variables) -> Option<Place> {
     let text = written.text();
     let starts: Vec<_> = text.match_indices("${").map(|(offset, _)| offset).collect();
-    let sound = starts.partition_point(|offset| envsubst::expand(&text[..*offset], &|_| Lookup::Unknown).is_ok());
+    let sound =
+        starts.partition_point(|offset| envsubst::expand(&text[..*offset], &|name| variables.lookup(name)).is_ok());
     place_at(written, starts[..sound].last().copied())
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::{GROUP, inputs};
 use crate::objects::{Manifests, Object};
@@ -44,38 +44,49 @@ pub fn render(scope: &Scope, set: &Object) -> Result<Output> {
         rows.push(Node::map(Vec::new(), None));
     }
     let steps = Some(key::items(spec, "steps")).filter(|steps| !steps.is_empty()).unwrap_or(std::slice::from_ref(spec));
-    let mut roots = Vec::new();
+    let mut objects: Vec<Object> = Vec::new();
+    let mut positions = FxHashMap::default();
     for step in steps {
-        for resource in key::items(step, "resources") {
-            for row in &rows {
-                roots
-                    .push(Filler::new(scope, set, row).tree(resource, &mut Vec::new()).map_err(|it| for_row(it, row))?);
+        let earlier_steps = objects.len();
+        for root in Manifests::of(&fill(scope, set, step, &rows)?)?.only_objects()? {
+            let mut object = Object::new(root, key::layer(set));
+            if annotation(&object, "reconcile").is_some_and(|value| value.text() == "disabled") {
+                continue;
             }
-        }
-        if let Some(template) = step.get("resourcesTemplate") {
-            for row in &rows {
-                roots.extend(Filler::new(scope, set, row).documents(template).map_err(|it| for_row(it, row))?);
+            // Of two objects with one identity in a step, the first counts.
+            let position = *positions.entry((object.id().gvk.group.clone(), Key::of(&object))).or_insert(objects.len());
+            if position < earlier_steps {
+                return Err(Problem::error(Code::DuplicateObject, format!("two steps make {}", object.id()))
+                    .at(object.place())
+                    .related(objects[position].place(), "the first")
+                    .hint("the operator refuses that: keep it in one step"));
+            } else if position == objects.len() {
+                copy_data(scope, set, &mut object)?;
+                objects.push(object);
             }
-        }
-    }
-    INPUTS.set(None);
-
-    let mut objects = Vec::new();
-    let mut seen = FxHashSet::default();
-    for root in Manifests::of(&roots)?.only_objects()? {
-        let mut object = Object::new(root, key::layer(set));
-        // Of two objects with one identity, the first counts.
-        if annotation(&object, "reconcile").is_none_or(|value| value.text() != "disabled")
-            && seen.insert((object.id().gvk.group.clone(), Key::of(&object)))
-        {
-            copy_data(scope, set, &mut object)?;
-            objects.push(object);
         }
     }
     finish::label_owner(&mut objects, set, &format!("resourceset.{GROUP}"))?;
     finish::set_common_metadata(&mut objects, set)?;
     finish::normalize(&mut objects, set)?;
     Ok(objects.into())
+}
+
+/// The documents of one step, or of a spec that has no steps.
+fn fill(scope: &Scope, set: &Object, step: &Node, rows: &[Node]) -> Result<Vec<Node>> {
+    let mut roots = Vec::new();
+    for resource in key::items(step, "resources") {
+        for row in rows {
+            roots.push(Filler::new(scope, set, row).tree(resource, &mut Vec::new()).map_err(|it| for_row(it, row))?);
+        }
+    }
+    if let Some(template) = step.get("resourcesTemplate") {
+        for row in rows {
+            roots.extend(Filler::new(scope, set, row).documents(template).map_err(|it| for_row(it, row))?);
+        }
+    }
+    INPUTS.set(None);
+    Ok(roots)
 }
 
 fn for_row(problem: Problem, row: &Node) -> Problem {
