@@ -22,7 +22,7 @@ const MANIFEST: &str =
 
 fn chart(version: &str) -> Vec<u8> {
     let about = format!("{{apiVersion: v2, name: web, version: {version}}}");
-    tarball(&[("web/Chart.yaml", &about), ("web/templates/web.yaml", MANIFEST)])
+    tarball(&[("web/Chart.yaml", &about), ("web/values.yaml", ""), ("web/templates/web.yaml", MANIFEST)])
 }
 
 /// Serves this index, and the chart `VERSION.tgz` in any version.

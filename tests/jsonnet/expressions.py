@@ -15,6 +15,7 @@ NUMBERS = [
 KEYS = ["a", "b", "c", "name", "a10", "B", "x-y", "with space", "1", "true", "", "é", "1.5", "0x1", "a.b/c", "2024-01-02"]
 CHOICES = {
     "small": ["0", "1", "2", "3", "5", "-1"],
+    "note": ['"traced"'],
     "bool": ["true", "false"],
     "char": ['"a"', '","', '"/"', '" "', '"é"', '"aa"'],
     "unary": ["function(x) x", "function(x) [x]", "std.toString", "function(x) std.type(x)"],
@@ -89,7 +90,7 @@ SIGNATURES = {
     "slice": ["list small small small", "string small small small"],
     "setDiff setInter setUnion": ["set set"],
     "setMember": ["number set"],
-    "trace": ["string any"],
+    "trace": ["note any"],
 }
 
 

@@ -229,6 +229,23 @@ fn a_binary_import_gives_bytes_and_lists_are_mapped_item_by_item() {
 }
 
 #[test]
+fn a_remote_kustomization_is_imported_with_its_history() {
+    let upstream = Repo::new(&format!(
+        "#: k8s/kustomization.yaml\nresources: [a.yaml]\nnamePrefix: my-\n#: k8s/a.yaml\n{}",
+        config_map("a")
+    ));
+    upstream.commit();
+    let repo = program("import 'kustomize+https://git.example/acme/shop.git//k8s'");
+    repo.git(&format!(
+        "config --global url.file://{}.insteadOf https://git.example/acme/shop.git",
+        upstream.root.display()
+    ));
+    assert_says(&repo.run("build main.jsonnet").refusal(), &["--fetch", "main.jsonnet:1:"]);
+    assert_eq!(names(&repo, "main.jsonnet --fetch"), ["my-a"]);
+    assert_says(&steps(&repo, "main.jsonnet ConfigMap/my-a metadata.name")[1], &["prefix", "k8s/kustomization.yaml:2"]);
+}
+
+#[test]
 fn an_overlay_is_a_layer() {
     let repo = program(&format!("{OBJECT}\n{{web: o('web') {{spec: {{replicas: 1, port: 80}}}}}}"));
     repo.write("more.jsonnet", "{\n  spec+: {replicas: 3}}");

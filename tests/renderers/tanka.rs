@@ -18,7 +18,7 @@ fn a_static_environment_gets_its_namespace_defaults_label_and_order() {
     let repo = environment(
         "\"namespace\": \"shop\",\n\"resourceDefaults\": {\"labels\": {\"team\": \"red\"}}, \"injectLabels\": true",
         "{a: o('Widget', 'w') {metadata+: {namespace: 'own', labels: {team: 'blue'}}}, \
-          b: o('ConfigMap', 'settings') {data: {name: (import 'tk').env.metadata.name}}, c: o('Namespace', 'shop')}",
+          b: o('ConfigMap', 'settings') {data: {name: std.get((import 'tk').env, 'metadata', {name: ''}).name}}, c: o('Namespace', 'shop')}",
     );
     assert_eq!(listed(&repo), ["environments/prod:@tanka"]);
     let all = objects(&repo, "environments/prod:@tanka");
@@ -123,7 +123,7 @@ fn git_dependencies_wait_with_one_message_and_then_follow_the_lock() {
         "config --global url.file://{}.insteadOf https://git.example/acme/libs.git",
         upstream.root.display()
     ));
-    assert_eq!(repo.run("check").success().matches("not fetched yet").count(), 1);
+    assert_eq!(repo.run("check").success().matches("the dependencies in jsonnetfile.json").count(), 1);
     repo.run("fetch").success();
     assert_eq!([names(&repo, "a.jsonnet"), names(&repo, "b.jsonnet")], [["new"], ["new"]]);
     repo.write("jsonnetfile.lock.json", list(json!([dependency("names", old.trim())])));

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use crate::files::{Entry, Files, normalize, read_following, resolve};
 use crate::render::Job;
 use crate::sources::{GitRef, Request, repository_name};
-use crate::trace::{Code, Place, Problem, Result};
+use crate::trace::{Code, Need, Place, Problem, Result, display_path};
 use crate::yaml::fields::{invalid, is_true, items, section, text};
 use crate::yaml::{Dialect, Node};
 
@@ -117,8 +117,9 @@ impl Installer<'_> {
         if let Some(first) = earlier.find(|problem| problem.code == Code::NotFetched) {
             return first.clone();
         }
-        problem.message = format!("the dependencies of {FILE} are not fetched yet");
-        problem.at(self.whole).hint("`jb install` does too")
+        let all = format!("the dependencies in {}", display_path(&self.project.join(FILE)));
+        problem.message = format!("{all} are not fetched yet");
+        problem.at(self.whole).needing(Need::Fetch(all))
     }
 }
 

@@ -216,6 +216,7 @@ impl<'a> Host<'a> {
             problem = match problem.place {
                 None => problem.at(place),
                 Some(_) if is_shown => problem,
+                Some(_) if description.contains("<builtin_") => problem.related(place, "a call of `std`"),
                 Some(_) => problem.related(place, description.replace(['<', '>'], "`")),
             };
         }

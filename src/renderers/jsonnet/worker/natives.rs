@@ -186,11 +186,18 @@ fn documents(yaml: &Json) -> Result<Vec<Node>, String> {
 }
 
 fn parse_yaml(yaml: &Json) -> Answer {
-    let documents = documents(yaml)?;
-    // Kubecfg reads YAML 1.1, in which a bare `yes` or `off` is a boolean.
-    let as_old_yaml = |node: &Node| Some(Node::scalar(Scalar::from_typed(&node.as_scalar()?.typed_as_setting()), None));
-    let old = |document: &Node| document.map_scalars(&mut { as_old_yaml }).unwrap_or_else(|| document.clone());
-    Ok(documents.iter().map(|document| to_json(&old(document))).collect())
+    Ok(documents(yaml)?.iter().map(as_old_yaml).collect())
+}
+
+/// In YAML 1.1, a bare `yes` or `off` is a boolean.
+fn as_old_yaml(node: &Node) -> Json {
+    match node.as_scalar() {
+        Some(scalar) => to_json(&Node::scalar(Scalar::from_typed(&scalar.typed_as_setting()), None)),
+        None if node.is_list() => node.items().iter().map(as_old_yaml).collect(),
+        None => {
+            node.entries().iter().map(|entry| (entry.key.as_setting().to_string(), as_old_yaml(&entry.value))).collect()
+        }
+    }
 }
 
 /// `std.parseYaml`: a text with any `---` is an array, in which an empty document is null.

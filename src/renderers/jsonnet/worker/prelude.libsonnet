@@ -3,11 +3,30 @@
 local add = std.native('overlens__add');
 local modulo = std.native('overlens__modulo');
 local text(value) = add('', value);
-local quoted(value) = std.escapeStringJson(text(value));
+local equals = std.native('overlens__equals');
+local quoted(value) = text([text(value)])[1:-1];
 local hasChildren(value) = (std.isArray(value) || std.isObject(value)) && std.length(value) > 0;
 
 // The hidden fields that mark object literals stay out of sight.
 local allFields(o) = [name for name in std.objectFieldsAll(o) if !std.startsWith(name, '\u0001')];
+
+local whiteSpace = ' \t\n\u000b\f\r\u0085\u00a0\u1680\u2028\u2029\u202f\u205f\u3000' + std.join('', std.map(std.char, std.range(8192, 8202)));
+
+local find(value, arr) = [index for index in std.range(0, std.length(arr) - 1) if equals(arr[index], value)];
+local contains(arr, value) = std.any(std.map(function(item) equals(item, value), arr));
+local uniq(arr, keyF) = [arr[index] for index in std.range(0, std.length(arr) - 1) if index == 0 || !equals(keyF(arr[index - 1]), keyF(arr[index]))];
+
+local mergePatch(target, patch) =
+  local old = if std.isObject(target) then target else {};
+  if !std.isObject(patch) then patch
+  else {
+    [name]: if std.objectHas(patch, name) then mergePatch(std.get(old, name, null, false), patch[name]) else old[name]
+    for name in std.setUnion(std.objectFields(old), std.objectFields(patch))
+    if !std.objectHas(patch, name) || patch[name] != null
+  };
+
+// Go's JSON writer escapes these two.
+local json(written) = std.strReplace(std.strReplace(written, '\u2028', '\\u2028'), '\u2029', '\\u2029');
 
 local yaml(value, indentsLists, quotesKeys) =
   local key(name) = if quotesKeys then quoted(name) else std.manifestYamlDoc({ [name]: 0 }, false, false)[:-3];
@@ -76,14 +95,23 @@ std {
   toString(a):: text(a),
   format(str, vals):: if std.isString(str) then modulo(str, vals) else error 'the format must be a string',
   mod:: modulo,
-  equals:: std.native('overlens__equals'),
-  primitiveEquals(x, y):: if std.isNumber(x) then self.equals(x, y) else std.primitiveEquals(x, y),
-  assertEqual(a, b):: self.equals(a, b) || error 'Assertion failed. %s != %s' % [text(a), text(b)],
+  equals:: equals,
+  primitiveEquals(x, y):: if std.isNumber(x) then equals(x, y) else std.primitiveEquals(x, y),
+  assertEqual(a, b):: equals(a, b) || error 'Assertion failed. %s != %s' % [text(a), text(b)],
 
   objectFieldsAll(o):: allFields(o),
   objectFieldsEx(obj, hidden):: if hidden then allFields(obj) else std.objectFields(obj),
   objectValuesAll(o):: [o[name] for name in allFields(o)],
   objectKeysValuesAll(o):: [{ key: name, value: o[name] } for name in allFields(o)],
+
+  mergePatch:: mergePatch,
+  find:: find,
+  contains(arr, elem):: contains(arr, elem),
+  count(arr, x):: std.length(find(x, arr)),
+  member(arr, x):: if std.isString(arr) then x == '' || std.member(arr, x) else contains(arr, x),
+  remove(arr, elem):: local found = find(elem, arr); if found == [] then arr else std.removeAt(arr, found[0]),
+  uniq(arr, keyF=function(x) x):: uniq(arr, keyF),
+  set(arr, keyF=function(x) x):: uniq(std.sort(arr, keyF), keyF),
 
   clamp(x, minVal, maxVal):: if x < minVal then minVal else if x > maxVal then maxVal else x,
   deg2rad(x):: x * std.pi / 180,
@@ -92,6 +120,7 @@ std {
   isEven(x):: std.floor(std.abs(x)) % 2 == 0,
   isOdd(x):: !self.isEven(x),
 
+  trim(str):: std.stripChars(str, whiteSpace),
   char(n):: std.char(std.floor(n)),
   repeat(what, count):: std.repeat(what, std.max(count, 0)),
   makeArray(sz, func):: std.makeArray(std.max(sz, 0), func),
@@ -105,6 +134,9 @@ std {
   escapeStringPython(str):: quoted(str),
   escapeStringXML(str_):: std.escapeStringXML(text(str_)),
 
+  manifestJson(value):: json(std.manifestJson(value)),
+  manifestJsonEx(value, indent, newline='\n', key_val_sep=': '):: json(std.manifestJsonEx(value, indent, newline, key_val_sep)),
+  manifestJsonMinified(value):: json(std.manifestJsonMinified(value)),
   manifestYamlDoc(value, indent_array_in_object=false, quote_keys=true):: yaml(value, indent_array_in_object, quote_keys),
   manifestYamlStream(value, indent_array_in_object=false, c_document_end=true, quote_keys=true)::
     local documents = [yaml(document, indent_array_in_object, quote_keys) for document in value];
