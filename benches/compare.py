@@ -1,33 +1,24 @@
 #!/usr/bin/env python3
-"""Run overlens beside kustomize 5.8.1 on the same inputs, and print ratios, peak memory and the explorer's latencies.
+"""Run overlens beside kustomize and helm on the same inputs, and print ratios, peak memory and the explorer's latencies.
 
 cargo build --profile dist && benches/compare.py
 """
 
 import argparse
-import hashlib
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import explorer
+import helm
 from fleet import write_fleet
+from timing import Measure, duration, measure, row, run_once, summary
 
 TOP = Path(__file__).parent.parent
 KATIB = "applications/katib/upstream/installs/katib-standalone"
-
-
-@dataclass
-class Measure:
-    seconds: float
-    megabytes: float
-    digest: str
 
 
 @dataclass
@@ -36,44 +27,11 @@ class Programs:
     kustomize: str
 
 
-def run_once(command: list[str], folder: Path, may_fail: bool = False) -> Measure:
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in ((0, 1) if may_fail else (0,)):
-            sys.exit(f"{' '.join(command)} exited {process.returncode} in {folder}")
-        output.seek(0)
-        return Measure(seconds, usage.ru_maxrss / 1024, hashlib.file_digest(output, "sha256").hexdigest())
-
-
-def measure(command: list[str], folder: Path, may_fail: bool = False) -> Measure:
-    """Up to 21 new processes, or as many as start within five seconds."""
-    runs = [run_once(command, folder, may_fail)]
-    while len(runs) < 21 and sum(run.seconds for run in runs) < 5:
-        runs.append(run_once(command, folder, may_fail))
-    return summary(runs)
-
-
-def summary(runs: Sequence[Measure]) -> Measure:
-    return Measure(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs), runs[0].digest)
-
-
 def growth(overlens: str, small: Path, large: Path) -> str:
     """The two take turns, since a machine's speed drifts by more than the difference that is looked for."""
     turns = [[run_once([overlens, "build", "envs/prod"], fleet) for fleet in (small, large)] for _ in range(11)]
     of_small, of_large = map(summary, zip(*turns, strict=True))
     return f"{of_large.seconds / of_small.seconds:.1f}x the time, {of_large.megabytes / of_small.megabytes:.1f}x the memory"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
-
-
-def row(work: str, theirs: float, ours: float, memory: str = "") -> None:
-    print(f"| {work} | {duration(theirs)} | {duration(ours)} | {theirs / ours:,.0f}x | {memory} |", flush=True)
 
 
 def cold_build(programs: Programs, name: str, folder: Path, target: str) -> tuple[Measure, Measure]:
@@ -136,7 +94,9 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, nargs="?", default=usual_corpus, help="the folder of the corpus")
     parser.add_argument("--overlens", type=Path, default=TOP / "target/dist/overlens")
     parser.add_argument("--kustomize", default="kustomize")
-    parser.add_argument("--only", choices=["corpus", "fleet"])
+    parser.add_argument("--helm", default="helm")
+    parser.add_argument("--chart", type=Path, action="append", default=[], help="a chart to measure beside helm")
+    parser.add_argument("--only", choices=["corpus", "fleet", "charts"])
     args = parser.parse_args()
     programs = Programs(str(args.overlens.resolve()), args.kustomize)
     has_corpus = (args.corpus / "corpus").exists()
@@ -146,10 +106,13 @@ def main() -> None:
     figures: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
         print("| work | kustomize | overlens | ratio | peak memory of each |\n| --- | --- | --- | --- | --- |")
-        if has_corpus and args.only != "fleet":
+        if has_corpus and args.only in (None, "corpus"):
             figures |= on_corpus(programs, args.corpus.resolve(), Path(folder).resolve())
-        if args.only != "corpus":
+        if args.only in (None, "fleet"):
             figures |= on_fleet(programs, Path(folder).resolve())
+        if args.only in (None, "charts"):
+            print()
+            helm.on_charts(programs.overlens, args.helm, args.chart, Path(folder).resolve())
     print("\n| overlens alone | |\n| --- | --- |")
     print("\n".join(f"| {name} | {figure} |" for name, figure in figures.items()))
 

@@ -423,7 +423,7 @@ fn releasing(spec: &str, more: &[String], templates: &[(&str, &str)]) -> Repo {
 fn post_renderers_run_in_turn_and_leave_definitions_alone() {
     let spec = "\ncommonMetadata: {labels: {team: a}}\npostRenderStrategy: nohooks\npostRenderers:\n\
         - kustomize: {images: [{name: web, newTag: '2'}]}\n\
-        - kustomize: {patches: [{target: {kind: Pod}, patch: '[{op: replace, path: /spec/containers/0/image, value: \"web:3\"}]'}]}";
+        - kustomize: {patches: [{target: {kind: Pod}, patch: '- {op: replace, path: /spec/containers/0/image, value: \"web:3\"}'}]}";
     let pod = |name: &str, more: &str| {
         format!(
             "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}{more}}}\nspec: {{containers: [{{name: c, image: 'web:1'}}]}}"
@@ -474,4 +474,21 @@ fn a_secret_value_stays_masked_whatever_a_template_makes_of_it() {
         ["hunter2", "HUNTER2", "aHVudGVy", "NB2W45DF", "h-er2"].iter().all(|spelling| !shown.contains(spelling)),
         "{shown}"
     );
+}
+
+#[test]
+fn a_release_that_does_not_render_fails_check_only_with_enable_helm() {
+    let template = "{{ if .Values.count }}{{ upper .Values.count }}{{ end }}";
+    let repo = releasing("\nvalues: {count: 1}", &[], &[("chart/templates/a.yaml", template)]);
+    assert_says(&repo.run("check").success(), &["warning[template-failed]", "count is set here"]);
+    assert_eq!(repo.run("check --enable-helm").code, Some(1));
+    assert_says(&repo.run("build c:app").refusal(), &["upper needs a string"]);
+}
+
+#[test]
+fn the_revision_strategy_puts_the_commit_in_the_version() {
+    let template = "{apiVersion: v1, kind: A, metadata: {name: a}, v: {{ .Chart.Version }} }";
+    let repo = releasing(", reconcileStrategy: Revision\n", &[], &[("chart/templates/a.yaml", template)]);
+    repo.commit();
+    assert_eq!(build(&repo, "c:app")[0]["v"], format!("1.0.0+{}", &repo.git("rev-parse HEAD")[..12]));
 }

@@ -44,6 +44,17 @@ fn why_names_the_template_each_layer_and_the_condition() {
 }
 
 #[test]
+fn a_field_keeps_its_template_line_and_condition_when_the_object_is_read_back_and_merged() {
+    let repo = Repo::new(&format!(
+        "{CHART}#: c/values.yaml\nsize: 1\nfull: true\n#: c/templates/_a.tpl\n{{{{ define \"a\" }}}}\n{HEAD}data:\n\
+         {{{{- if .Values.full }}}}\n  size: x{{{{ .Values.size }}}}\n{{{{- end }}}}\n{{{{ end }}}}\n\
+         #: c/templates/a.yaml\n{{{{ include \"a\" . | fromYaml | merge (dict) | toYaml | fromYaml | toYaml }}}}\n"
+    ));
+    assert_eq!(steps(&repo, "c ConfigMap/m data.size"), ["template _a.tpl:7", "default values.yaml:1"]);
+    assert_says(&repo.run("why c ConfigMap/m data.size").success(), &["_a.tpl:6 found full = true"]);
+}
+
+#[test]
 fn why_not_names_the_condition_and_the_value_to_set() {
     let repo = Repo::example("shop");
     let refusal = |arguments: &str| repo.run(&format!("why charts/search {arguments}")).refusal();
@@ -112,6 +123,15 @@ fn check_tells_a_slip_from_a_value_that_is_switched_off() {
 }
 
 #[test]
+fn a_key_that_a_template_ranges_over_is_not_a_slip() {
+    let repo = Repo::new(&format!(
+        "{CHART}#: c/values.yaml\nroutes: {{main: {{enabled: false}}}}\n#: c/values-a.yaml\nroutes: {{own: {{host: h}}}}\n\
+         #: c/templates/a.yaml\n{{{{ range .Values.routes }}}}{{{{ if .enabled }}}}\n{HEAD}data: {{a: {{{{ .host }}}} }}\n{{{{ end }}}}{{{{ end }}}}\n"
+    ));
+    assert_says(&repo.run("check").success(), &["routes is switched off", "set routes.own.enabled"]);
+}
+
+#[test]
 fn a_chart_that_waits_for_a_value_or_a_download_does_not_fail_check() {
     let remote = "dependencies: [{name: db, version: 1.0.0, repository: 'http://127.0.0.1:9', condition: db.enabled}]";
     let repo = Repo::new(&format!(
@@ -119,6 +139,10 @@ fn a_chart_that_waits_for_a_value_or_a_download_does_not_fail_check() {
          #: d/Chart.yaml\n{{apiVersion: v2, name: d, version: 1.0.0, {remote}}}\n#: d/templates/a.yaml\n{HEAD}"
     ));
     assert_says(&repo.run("check").success(), &["incomplete-base", "give a host", "set host", "not-fetched"]);
+    repo.write("c/templates/a.yaml", "{{ index .Values.hosts 0 }}");
+    repo.write("e/Chart.yaml", "{name: e, version: 1.0.0, kubeVersion: '<1.20'}");
+    repo.write("f/Chart.yaml", "{name: f, version: 1.0.0, dependencies: [{name: db, repository: '@own'}]}");
+    assert_says(&repo.run("check").success(), &["set hosts", "needs Kubernetes <1.20", "db is not in charts/"]);
     assert_says(&repo.run("build d").refusal(), &["d/Chart.yaml:1", "fetch"]);
     assert_says(&repo.run("build d --set db.enabled=false").success(), &["kind: ConfigMap"]);
 }
@@ -166,7 +190,7 @@ fn an_archive_that_unpacks_to_too_much_is_refused() {
     archive.append_data(&mut header, "c/zeros", std::io::Read::take(std::io::repeat(0), 65 << 20)).unwrap();
     let repo = Repo::new("");
     repo.write("c.tgz", archive.into_inner().unwrap().finish().unwrap());
-    assert_says(&repo.run("build c.tgz").refusal(), &["error[limit]"]);
+    assert_says(&repo.run("build c.tgz").refusal(), &["unpacks to over 64 MB"]);
 }
 
 #[test]

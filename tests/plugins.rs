@@ -229,7 +229,7 @@ fn a_chart_is_told_the_namespace_of_each_overlay_and_places_its_objects_itself()
         assert_eq!(object["metadata"], serde_json::json!({"name": format!("{name}-r")}));
         assert_eq!(object["data"], serde_json::json!({"told": name, "values": r#"{"more":{"a":1,"b":2},"size":2}"#}));
     }
-    assert!(steps(&repo, "one ConfigMap/r data.told")[1].starts_with("value one/kustomization.yaml:2"));
+    assert_eq!(steps(&repo, "one ConfigMap/r data.told")[1], "value one/kustomization.yaml");
     assert_eq!(repo.git("status --porcelain"), "");
 }
 

@@ -399,17 +399,17 @@ fn oci_artifacts_by_every_kind_of_ref() {
 }
 
 #[test]
-#[ignore = "needs docker-registry and helm"]
+#[ignore = "needs docker-registry"]
 fn charts_come_from_a_registry() {
     let repo = Repo::new("");
     let registry = Registry::start(repo.home().with_file_name("registry"));
-    ["1.0.0", "1.1.0"].iter().for_each(|tag| drop(registry.push("charts/web", tag, &[(CHART_LAYER, &chart(tag))])));
+    let [digest, _] = ["1.0.0", "1.1.0"].map(|tag| registry.push("charts/web", tag, &[(CHART_LAYER, &chart(tag))]));
     log_in(&repo, &registry, PASSWORD);
     let url = format!("oci://{}/charts", registry.host);
     for operation in ["copy", "extract"] {
         let spec = format!("{{url: '{url}/web', ref: {{tag: 1.0.0}}, layerSelector: {{operation: {operation}}}}}");
         set_release(&repo, &format!("kind: OCIRepository, spec: {spec}"), "chartRef: {kind: OCIRepository, name: r}");
-        assert_eq!(version(&repo, "c:chart --fetch"), "1.0.0");
+        assert_eq!(version(&repo, "c:chart --fetch"), format!("1.0.0+{}", &digest["sha256:".len()..][..12]));
     }
     let newest = "chart: {spec: {chart: web, sourceRef: {kind: HelmRepository, name: r}}}";
     set_release(&repo, &format!("kind: HelmRepository, spec: {{type: oci, url: '{url}'}}"), newest);
@@ -436,6 +436,23 @@ fn helm_repository(version: &str) -> (Http, Repo) {
 fn an_archive_that_climbs_out_is_refused() {
     let (_server, repo) = helm_repository("3.x");
     assert_says(&repo.run("fetch").refusal(), &["web/../../x leads out of its folder"]);
+}
+
+#[test]
+fn a_charts_dependency_is_fetched_at_its_locked_version_and_a_bump_shows_in_a_diff() {
+    let (server, _) = helm_repository("1.x");
+    let listed = |version| {
+        format!("dependencies: [{{name: web, version: '{version}', repository: 'http://{}/charts'}}]", server.host)
+    };
+    let repo = Repo::new("");
+    repo.write("app/Chart.yaml", format!("apiVersion: v2\nname: app\nversion: 1.0.0\n{}", listed("<3")));
+    repo.write("app/Chart.lock", format!("digest: sha256:0\n{}", listed("1.0.0")));
+    repo.commit();
+    repo.run("fetch").success();
+    assert_eq!(version(&repo, "app"), "1.0.0");
+    assert_eq!(repo.git("status --porcelain"), "");
+    repo.edit("app/Chart.lock", "1.0.0", "2.0.0");
+    assert_says(&repo.run("diff --ref HEAD --fetch").success(), &["ConfigMap/web", "data.version", "2.0.0"]);
 }
 
 #[test]

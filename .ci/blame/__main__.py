@@ -6,11 +6,13 @@ import tempfile
 from pathlib import Path
 
 import answers
+import charts
 import lines
 import mutation
 from corpus import KUSTOMIZE_SUITES, Corpus
 
-CHECKS = ["answers", "lines", "mutation"]
+CHECKS = ["answers", "lines", "mutation", "charts"]
+OWN_CHARTS = [Path(__file__).parent / "../.." / folder for folder in ("examples/shop/charts", "tests/helm/charts")]
 
 
 def main() -> int:
@@ -19,6 +21,7 @@ def main() -> int:
     parser.add_argument("--corpus", type=Path, default=Path(__file__).parent / "../../../shared/corpus")
     parser.add_argument("--only", nargs="+", choices=CHECKS, default=CHECKS)
     parser.add_argument("--suites", nargs="+", choices=KUSTOMIZE_SUITES, default=KUSTOMIZE_SUITES)
+    parser.add_argument("--charts", type=Path, nargs="+", default=OWN_CHARTS, help="folders that hold charts")
     parser.add_argument("--fields", type=int, default=60, help="how many fields to mutate")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
@@ -32,6 +35,8 @@ def main() -> int:
             faults += lines.faults(corpus, options.suites)
         if "mutation" in options.only:
             faults += mutation.faults(corpus, options.suites, options.fields, options.seed)
+        if "charts" in options.only:
+            faults += charts.faults(corpus, options.charts, options.fields, options.seed)
     for fault in faults[:100]:
         print(f"fault: {fault}")
     return 1 if faults else 0

@@ -52,6 +52,25 @@ fn copied_value(node: &Node) -> Option<(FieldPath, Option<crate::trace::Place>)>
 }
 
 impl Explainer<'_> {
+    /// The fields that conditions kept a template from printing, and that nothing has added since.
+    pub fn left_out_fields(&self, object: &Object) -> Vec<FieldPath> {
+        let Some(cause) = object.birth().root.last_step().cause else { return Vec::new() };
+        let mut fields = Vec::new();
+        for omission in cause.omissions.iter().filter(|omission| !omission.name.is_empty()) {
+            let Ok(under) = FieldPath::parse(&omission.under) else { continue };
+            let Some(parent) = under.find(object.root()) else { continue };
+            let field = under.join(if parent.is_list() {
+                Segment::Match { key: "name".into(), value: omission.name.clone() }
+            } else {
+                Segment::Key(omission.name.clone())
+            });
+            if field.find(object.root()).is_none() && !fields.contains(&field) {
+                fields.push(field);
+            }
+        }
+        fields
+    }
+
     /// Tells of the objects of a kind that conditions left out. Their names were never worked out, so those whose
     /// templates are called most like `name` come first.
     pub(super) fn left_out(&self, kind: &str, name: &str) -> Vec<String> {

@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 use crate::files::File;
 use crate::sources::lenient_version;
 use crate::trace::{Code, Place, Problem, Result};
-use crate::yaml::{self, Dialect, Node, Scalar, Typed, Value};
+use crate::yaml::{self, Dialect, Node, Tag, Typed, Value};
 
 #[derive(Clone, Debug)]
 pub struct About {
@@ -54,10 +54,14 @@ pub(super) fn read_map(file: &File) -> Result<Node> {
 
 /// A scalar as Helm reads it into a string: `1.10` is the number 1.1, and `yes` is true.
 pub(super) fn text_of(node: Option<&Node>) -> SmolStr {
-    match node.and_then(Node::as_scalar).map(Scalar::typed_as_setting) {
-        None | Some(Typed::Null) => SmolStr::default(),
-        Some(Typed::Float(float)) => Typed::Float((float as f32).to_string().parse().unwrap_or(float)).to_text().into(),
-        Some(other) => other.to_text().into(),
+    let Some(scalar) = node.and_then(Node::as_scalar) else { return SmolStr::default() };
+    let shortened = |float: f64| Typed::Float((float as f32).to_string().parse().unwrap_or(float)).to_text().into();
+    match scalar.typed_as_setting() {
+        Typed::Null => SmolStr::default(),
+        Typed::Float(float) => shortened(float),
+        // Such as the commit `72445e2`.
+        Typed::Int(int) if scalar.tag == Tag::Float => shortened(int as f64),
+        other => other.to_text().into(),
     }
 }
 

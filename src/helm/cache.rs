@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::about::About;
 use super::folder::ChartFile;
+use super::reuse::LastRender;
 use super::schema::ValuesSchema;
-use super::templates::LastRender;
 use crate::files::{File, Recent};
 use crate::template::Template;
 use crate::trace::{FileId, Place};

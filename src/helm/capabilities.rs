@@ -73,12 +73,12 @@ impl Capabilities {
         if range.is_empty() || lenient_version(&self.kube.printed()).is_some_and(admits) {
             return Ok(());
         }
-        Err(Problem::error(
-            Code::HelmSettings,
-            format!("the chart needs Kubernetes {range}, and this is {}", self.kube.given),
-        )
-        .at(about.place("kubeVersion"))
-        .hint("name your cluster's version with --kube-version"))
+        let message = format!("the chart needs Kubernetes {range}, and this is {}", self.kube.given);
+        let problem = Problem::error(Code::HelmSettings, message)
+            .at(about.place("kubeVersion"))
+            .hint("name your cluster's version with --kube-version");
+        // A version that nobody named is only a guess.
+        Err(if self.kube.given == KUBE_VERSION { problem.advisory() } else { problem })
     }
 
     pub fn value(&self) -> GoValue {

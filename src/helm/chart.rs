@@ -126,7 +126,8 @@ impl Loader<'_> {
                 Code::ChartMissing,
                 format!("the dependency {} is not in charts/", dependency.name),
             )
-            .hint("put it there, or give it a `repository` that is a URL or a file:// path"));
+            .hint("put it there, or give it a `repository` that is a URL or a file:// path")
+            .advisory());
         }
         let mut version = dependency.version.clone();
         if let Some(lock) = chart.own_file("Chart.lock").or(chart.own_file("requirements.lock")) {

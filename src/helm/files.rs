@@ -8,16 +8,21 @@ use globset::GlobBuilder;
 
 use super::folder::ChartFile;
 use crate::files::File;
-use crate::template::{Document, GoType, GoValue, Origin, Run, Struct, fail, text_of_bytes, to_yaml};
+use crate::template::{Document, GoType, GoValue, Role, Run, Struct, fail, text_of_bytes, to_yaml};
 use crate::trace::Result;
+use crate::yaml::Node;
 
 const FILES: &GoType = &GoType { methods: Some(method), holds_bytes: true, ..GoType::named("engine.files") };
 
-pub(super) fn value(files: &[ChartFile], origin: Origin) -> GoValue {
-    let entries = files
-        .iter()
-        .map(|own| (own.name.clone(), GoValue::of_struct(Bytes(Some(own.file.clone()))).with_origin(origin)));
-    GoValue::map(entries, FILES).with_origin(origin)
+/// Each file is an input of its own, so that an edit to one leaves the readers of the others alone.
+pub(super) fn value(run: &mut Run, files: &[ChartFile]) -> GoValue {
+    let names = Node::map_of(files.iter().map(|own| (own.name.clone(), Node::null(None))), None);
+    let inputs = run.input(&names, "Files", Role::Fact);
+    let entries = files.iter().map(|own| {
+        let origin = inputs.get(&own.name).map_or(inputs.origin, |input| input.origin);
+        (own.name.clone(), GoValue::of_struct(Bytes(Some(own.file.clone()))).with_origin(origin))
+    });
+    GoValue::map(entries, FILES).with_origin(inputs.origin)
 }
 
 /// A file's content; none for one that is not there.

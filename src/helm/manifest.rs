@@ -26,6 +26,7 @@ const HOOKS: &[&str] = &[
     "pre-install", "post-install", "pre-delete", "post-delete", "pre-upgrade", "post-upgrade", "pre-rollback",
     "post-rollback", "test", "test-success",
 ];
+const SOURCE: &str = "# Source: ";
 const SPACE: [char; 5] = [' ', '\t', '\n', '\r', '\u{c}'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,8 +68,7 @@ impl Rendered {
             String::with_capacity(self.manifests.iter().map(|own| own.text.len() + own.source.len() + 16).sum());
         let first_hook =
             self.manifests.partition_point(|own| matches!(own.purpose, Purpose::Definition | Purpose::Resource));
-        let add =
-            |out: &mut String, own: &Manifest| out.extend(["---\n# Source: ", &own.source, "\n", &own.text, "\n"]);
+        let add = |out: &mut String, own: &Manifest| out.extend(["---\n", SOURCE, &own.source, "\n", &own.text, "\n"]);
         self.manifests[..first_hook].iter().for_each(|own| add(&mut out, own));
         out.truncate(out.trim_end().len());
         out.push('\n');
@@ -91,8 +91,8 @@ impl Rendered {
                 path_of(source).zip(matcher.as_ref()).is_some_and(|(path, matcher)| matcher.is_match(path))
             };
             let length = out.len();
-            for text in document_ranges(&whole).into_iter().map(|range| &whole[range]) {
-                if text.lines().find_map(|line| line.strip_prefix("# Source: ")).is_some_and(is_wanted) {
+            for (source, text) in sourced_documents(&whole) {
+                if source.is_some_and(is_wanted) {
                     out.extend(["---\n", text, "\n"]);
                 }
             }
@@ -150,7 +150,7 @@ impl Manifest {
 }
 
 /// Helm cuts at every line that starts with `---`, and drops the white space around that.
-pub(super) fn document_ranges(text: &str) -> Vec<Range<usize>> {
+fn document_ranges(text: &str) -> Vec<Range<usize>> {
     let after_space = |at: usize| text.len() - text[at..].trim_start_matches(SPACE).len();
     let mut start = text.len() - text.trim_start().len();
     if text[start..].starts_with("---") {
@@ -164,6 +164,12 @@ pub(super) fn document_ranges(text: &str) -> Vec<Range<usize>> {
     ranges.push(start..text.len());
     ranges.retain(|range| !text[range.clone()].trim_start().is_empty());
     ranges
+}
+
+/// The documents of helm's output, each with the template that its `# Source:` line names.
+pub(super) fn sourced_documents(output: &str) -> impl Iterator<Item = (Option<&str>, &str)> {
+    let texts = document_ranges(output).into_iter().map(|range| &output[range]);
+    texts.map(|text| (text.lines().find_map(|line| line.strip_prefix(SOURCE)), text))
 }
 
 /// The manifests in the output of the template `source`.

@@ -17,6 +17,7 @@ mod ignore;
 mod manifest;
 mod program;
 mod release;
+mod reuse;
 mod schema;
 mod scope;
 mod set;

@@ -3,15 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::manifest::purpose_of;
+use super::manifest::{purpose_of, sourced_documents};
 use super::{CHART_FILE, Chart, HelmContext, Manifest, Purpose, Release, Rendered, merged_values, values};
 use crate::exec::{Command, TempTree};
 use crate::files::File;
 use crate::secrets::Tracker;
 use crate::trace::{Action, Cause, Code, FileId, Place, Result};
 use crate::yaml::{self, Dialect, Node, Pen, Segment, Tag};
-
-const SOURCE: &str = "---\n# Source: ";
 
 pub(super) fn render(context: HelmContext, program: &Path, chart: &Arc<Chart>, release: &Release) -> Result<Rendered> {
     if let Some((_, problem)) = chart.unfetched.first() {
@@ -33,9 +31,11 @@ pub(super) fn render(context: HelmContext, program: &Path, chart: &Arc<Chart>, r
     let pen = Pen::new(Cause::detailed(Action::Program, chart.file, release.at, "helm template"));
     let whole = String::from_utf8_lossy(&printed.stdout);
     let mut manifests = Vec::new();
-    for part in whole.split(SOURCE).filter(|part| !part.trim().is_empty()) {
-        let (source, text) = part.split_once('\n').filter(|_| whole.contains(SOURCE)).unwrap_or(("", part));
-        let file = File::new(FileId::new(format!("<helm's output for {source}>")), text);
+    let mut source = "";
+    for (number, (named, text)) in sourced_documents(&whole).enumerate() {
+        // Of a file in crds/, only the first document has that line.
+        source = named.unwrap_or(source);
+        let file = File::new(FileId::new(format!("<document {} of helm's output>", number + 1)), format!("{text}\n"));
         context.files.keep_text(file.clone());
         let template = template_at(chart, source).map(Place::whole_file);
         let credit = |document: &Node| credited(document, template, &pen, &secrets);

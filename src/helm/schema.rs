@@ -7,7 +7,7 @@ use boon::{ErrorKind, InstanceToken, ValidationError};
 use super::dependencies::Installed;
 use super::{HelmContext, values};
 use crate::files::File;
-use crate::trace::{Code, Place, Problem, Result, nearest};
+use crate::trace::{Action, Code, Place, Problem, Result, nearest};
 use crate::yaml::{FieldPath, Node, Segment};
 
 pub(super) struct ValuesSchema {
@@ -74,6 +74,10 @@ pub(super) fn check(context: HelmContext, chart: &Installed, values: &Node, path
     Ok(())
 }
 
+fn has_given_value(node: &Node) -> bool {
+    matches!(node.last_step().action(), Action::Value | Action::Set) || node.children().any(has_given_value)
+}
+
 /// In words of our own, since the library's quote the value, which may be a secret.
 fn explain(error: &ValidationError, values: &Node, prefix: &FieldPath) -> Problem {
     let is_choice = matches!(error.kind, ErrorKind::AnyOf | ErrorKind::OneOf(_));
@@ -90,6 +94,8 @@ fn explain(error: &ValidationError, values: &Node, prefix: &FieldPath) -> Proble
     let child = |key: &str| path.join(Segment::Key(key.into()));
     let invalid = |message: String| Problem::error(Code::InvalidValues, message);
     let name = if path.0.is_empty() { "the values".into() } else { path.to_string() };
+    // A default that fails its own schema is one that the user is meant to replace.
+    let code = if has_given_value(node) { Code::InvalidValues } else { Code::RequiredValue };
     match &error.kind {
         ErrorKind::Required { want } => {
             let missing = child(want.first().copied().unwrap_or_default());
@@ -109,16 +115,10 @@ fn explain(error: &ValidationError, values: &Node, prefix: &FieldPath) -> Proble
             invalid(format!("the chart has no value {}", child(key))).at(at).hint(near.unwrap_or("remove it".into()))
         }
         ErrorKind::Type { .. } | ErrorKind::Enum { .. } | ErrorKind::Const { .. } => {
-            invalid(format!("{name} does not fit the chart's schema: {}", error.kind)).at(node.at)
+            Problem::error(code, format!("{name} does not fit the chart's schema: {}", error.kind)).at(node.at)
         }
         kind => {
             let rule = kind.keyword_path().map_or("false".into(), |path| path.keyword.to_string());
-            // A default that fails its own schema is one that the user is meant to replace.
-            let code = if node.last_step().action() == crate::trace::Action::Default {
-                Code::RequiredValue
-            } else {
-                Code::InvalidValues
-            };
             Problem::error(code, format!("{name} breaks the rule `{rule}` of the chart's schema")).at(node.at)
         }
     }

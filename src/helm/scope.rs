@@ -55,18 +55,14 @@ impl Scopes {
                 annotations.retyped(if is_given { GoType::STRING_MAP } else { GoType::NIL_STRING_MAP }),
             );
         }
-        let files_origin = run.input(&Node::null(None), "Files", Role::Fact).origin;
+        let files = files::value(run, &chart.chart.files);
+        self.files.push(files.origin.input());
         let own_origin = run.input(&Node::null(None), "", Role::Fact).origin;
         let subcharts = GoValue::map::<&str>([], GoType::MAP).with_origin(own_origin);
-        let own = [
-            ("Chart", about),
-            ("Files", files::value(&chart.chart.files, files_origin)),
-            ("Subcharts", subcharts.clone()),
-            ("Values", values.retyped(VALUES)),
-        ];
+        let own =
+            [("Chart", about), ("Files", files), ("Subcharts", subcharts.clone()), ("Values", values.retyped(VALUES))];
         let data = GoValue::map(own.into_iter().chain(common.iter().cloned()), VALUES).with_origin(own_origin);
         self.data.push(data.clone());
-        self.files.push(files_origin.input());
         for subchart in &chart.subcharts {
             let own_values = values
                 .get(&subchart.name)

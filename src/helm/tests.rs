@@ -7,7 +7,7 @@ use crate::yaml::walk_leaves;
 
 const CHART: &str = "#: Chart.yaml\n{name: c, version: 1.0.0}\n#: values.yaml\na: 1\nb: 1\nm: {}\n#: mine.yaml\na: 2\n\
     #: templates/a.yaml\nkind: A\nv: {{ .Values.a }}\n#: templates/b.yaml\nkind: B\nv: {{ .Values.b }}{{ .Files.Get \"f\" }}\n\
-    #: templates/c.yaml\nkind: C\nv: {{ toJson .Values.m }}\n";
+    #: templates/c.yaml\nkind: C\nv: {{ toJson .Values.m }}\n#: templates/_h.tpl\n{{ define \"h\" }}x{{ end }}\n";
 
 fn rendered(files: &Memory, cache: &ChartCache) -> Rendered {
     let reader = Reader::new(files);
@@ -38,6 +38,13 @@ fn only_the_templates_that_read_a_change_run_again() {
         ("mine.yaml", "a: 3\n", "A"),
         ("values.yaml", "a: 1\nb: 2\nm: {}\n", "B"),
         ("f", "x", "B"),
+        ("f", "y", "B"),
+        ("mine.yaml", "a: 3\nm: {new: 1}\n", "C"),
+        ("mine.yaml", "a: 3\nb: 5\n", "BC"),
+        ("mine.yaml", "a: 3\n", "B"),
+        ("templates/a.yaml", "kind: A\n\nv: {{ .Values.a }}{{ include \"h\" . }}\n", "A"),
+        ("templates/_h.tpl", "{{ define \"h\" }}y{{ end }}", "A"),
+        ("templates/_h.tpl", "{{ define \"h\" }}y{{ end }}{{ define \"i\" }}{{ end }}", "ABC"),
         ("templates/d.yaml", "{{ $_ := set .Values.m \"k\" .Values.b }}", "ABC"),
         ("mine.yaml", "a: 4\n", "A"),
         ("values.yaml", "a: 1\nb: 3\nm: {}\n", "ABC"),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::Usage;
-use crate::trace::{Action, Code, Condition, Place, Problem, nearest};
+use crate::trace::{Action, Code, Condition, Observation, Place, Problem, nearest};
 use crate::yaml::{self, FieldPath, Node, Segment};
 
 /// The warnings about some releases, each with its release's position. A value that several share, such as one in a
@@ -125,9 +125,20 @@ impl Usage {
         let blocks: Vec<_> = self.skipped().filter(|skipped| skipped.condition.at.is_some_and(is_own)).collect();
         // A block may also name a map that holds the value, unless that map has a fixed set of keys without it.
         let shortest = if self.first_stranger(keys).is_some() { own.len() } else { 1 };
-        (shortest..=own.len()).rev().find_map(|length| {
+        let named = (shortest..=own.len()).rev().find_map(|length| {
             let needle = format!(".Values.{}", own[..length].join("."));
             let skipped = blocks.iter().find(|skipped| mentions(skipped.text(), &needle, length < own.len()))?;
+            Some(skipped.condition.clone())
+        });
+        named.or_else(|| self.switch_beside(keys).filter(|_| shortest == 1))
+    }
+
+    /// The nearest `enabled` above a value that is off. A block often reaches its values through a variable.
+    fn switch_beside(&self, keys: &[SmolStr]) -> Option<Arc<Condition>> {
+        (1..keys.len()).rev().find_map(|length| {
+            let name = dotted(&keys[..length]).join(Segment::Key("enabled".into())).to_string();
+            let is_off = |found: &Observation| found.name == name && found.state != "= true";
+            let skipped = self.skipped().find(|skipped| skipped.condition.found.iter().any(is_off))?;
             Some(skipped.condition.clone())
         })
     }
@@ -142,6 +153,10 @@ impl Usage {
             }
             // An empty default is there for the user to fill with any keys.
             if index > 0 && defaults.is_leaf() {
+                return None;
+            }
+            // So is a map through whose keys a template goes.
+            if dotted(&keys[..=index]).find(&self.values).is_some_and(|value| self.is_visited(value)) {
                 return None;
             }
             let (prefix, chart) = self.charts.iter().rfind(|(prefix, _)| keys[..index].starts_with(prefix))?;

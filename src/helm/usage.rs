@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use super::Chart;
 use super::dependencies::{Installed, Switches};
 use super::templates::Printed;
-use crate::template::{Skipped, Trace};
+use crate::template::{Reading, Skipped, Trace};
 use crate::trace::{Condition, Place};
 use crate::yaml::Node;
 
@@ -25,7 +25,14 @@ pub struct Usage {
     pub(super) switches: Switches,
     pub(super) printed: Vec<Arc<Printed>>,
     /// The places of the values that were read. A global is one value, however many charts have it.
-    pub(super) read: FxHashSet<Place>,
+    pub(super) read: PlacesRead,
+}
+
+#[derive(Default)]
+pub(super) struct PlacesRead {
+    leaves: FxHashSet<Place>,
+    /// The maps and lists that a template came to, whether or not it read anything in them.
+    containers: FxHashSet<Place>,
 }
 
 /// An object that a chart can make, and did not.
@@ -44,18 +51,31 @@ pub(super) fn charts_of(top: &Installed) -> Vec<(Vec<SmolStr>, Arc<Chart>)> {
     all
 }
 
-pub(super) fn places_read(printed: &[Arc<Printed>], switches: &Switches, trace: &Trace) -> FxHashSet<Place> {
-    let used = printed.iter().flat_map(|printed| &printed.reading.used).map(|id| trace.node(*id));
-    used.filter(|node| node.is_leaf()).filter_map(|node| node.at).chain(switches.read.iter().copied()).collect()
+pub(super) fn places_read<'a>(
+    readings: impl Iterator<Item = &'a Reading>,
+    switches: &Switches,
+    trace: &Trace,
+) -> PlacesRead {
+    let mut read = PlacesRead::default();
+    read.leaves.extend(&switches.read);
+    for node in readings.flat_map(|reading| &reading.used).map(|id| trace.node(*id)) {
+        let places = if node.is_leaf() { &mut read.leaves } else { &mut read.containers };
+        places.extend(node.at);
+    }
+    read
 }
 
 impl Usage {
     /// Whether any template, or any dependency's switch, read a value or a part of it.
     pub fn is_read(&self, value: &Node) -> bool {
         if value.is_leaf() {
-            return value.at.is_some_and(|at| self.read.contains(&at));
+            return value.at.is_some_and(|at| self.read.leaves.contains(&at));
         }
         value.children().any(|child| self.is_read(child))
+    }
+
+    pub(super) fn is_visited(&self, container: &Node) -> bool {
+        container.at.is_some_and(|at| self.read.containers.contains(&at))
     }
 
     pub(super) fn skipped(&self) -> impl Iterator<Item = &Skipped> {

@@ -7,7 +7,6 @@ use smol_str::{SmolStr, format_smolstr};
 use super::history::Historian;
 use super::origin::Derivation;
 use super::{InputId, Origin, Role, Trace};
-use crate::secrets;
 use crate::trace::{Condition, Observation, Place, count};
 use crate::yaml::{Segment, Typed};
 
@@ -67,7 +66,7 @@ impl Trace {
         let node = self.node(id);
         let state: SmolStr = match node.as_scalar().map(|scalar| scalar.typed_as_setting()) {
             Some(Typed::Null) => "is null".into(),
-            Some(_) if node.write.is_some() && secrets::is_secret_source(&self.source(id)) => "is a secret".into(),
+            Some(_) if self.describe(id).is_secret => "is a secret".into(),
             Some(Typed::Bool(value)) => format_smolstr!("= {value}"),
             Some(Typed::Str(text)) if text.is_empty() => "is empty".into(),
             // Any other text or number may be a password that goes into a Secret.
@@ -81,7 +80,7 @@ impl Trace {
             None => format_smolstr!("has {}", count(node.entries().len(), "key")),
         };
         Observation {
-            name: self.name(Origin::of_input(id)).to_string(),
+            name: self.describe(id).name.as_str().into(),
             state,
             at: node.at,
             is_setting: self.inputs[id as usize].role == Role::Setting,

@@ -231,7 +231,12 @@ impl Run<'_> {
         if problem.code == Code::Cancelled {
             return problem;
         }
-        for roots in values.iter().map(|value| self.trace.roots(value.origin)) {
+        for value in values {
+            let roots = self.trace.roots(value.origin);
+            let is_unset = value.is_nil() && !(roots.missing.is_empty() && roots.inputs.is_empty());
+            if is_unset && problem.code == Code::TemplateFailed {
+                problem.code = Code::RequiredValue;
+            }
             for (id, _) in roots.inputs.iter().take(MOST).filter(|(id, _)| self.trace.parent(*id).is_some()) {
                 let name = self.trace.name(Origin::of_input(*id));
                 problem = problem.related(self.trace.node(*id).at, format!("{name} is set here"));

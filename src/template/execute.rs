@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::origin::Guard;
+use super::origin::{Derivation, Guard};
 use super::run::{Callable, limit, with_stack};
 use super::syntax::{Block, Branch, Item, Keyword, Pipeline};
 use super::text::{Part, Piece};
@@ -48,7 +48,9 @@ impl Run<'_> {
     /// Makes a template and its definitions known by name. Later ones replace earlier ones.
     pub fn define(&mut self, name: &str, template: &Arc<Template>) {
         let base = self.trace.add_document(template.document.clone(), Vec::new());
-        let whole = Callable { template: template.clone(), definition: None, base, string: None };
+        let number = Some(self.last_called.len());
+        self.last_called.push(0);
+        let whole = Callable { template: template.clone(), definition: None, base, number, string: None };
         for (name, callable) in std::iter::once((name.into(), whole.clone())).chain(whole.definitions()) {
             if !callable.is_blank() || !self.named.contains_key(&name) {
                 self.named.insert(name, callable);
@@ -97,7 +99,7 @@ impl Run<'_> {
             None => self.parse_string(string, &pieces)?,
         };
         let base = self.trace.add_document(template.document.clone(), pieces);
-        let callable = Callable { template, definition: None, base, string: Some(string.clone()) };
+        let callable = Callable { template, definition: None, base, number: None, string: Some(string.clone()) };
         let outside = self.passing.len();
         self.passing.extend(callable.definitions().filter(|(_, callable)| !callable.is_blank()));
         let called = self.call(&callable, dot, &mut out);
@@ -136,7 +138,12 @@ impl Run<'_> {
         if self.calls > MAX_CALLS {
             return Err(limit(format!("templates run inside one another over {MAX_CALLS} deep")));
         }
-        let (guard, site, action) = (self.guard, self.site, self.action);
+        if let Some(number) = callable.number
+            && std::mem::replace(&mut self.last_called[number], self.execution) != self.execution
+        {
+            self.reading.templates.push(number);
+        }
+        let Self { guard, site, action, .. } = *self;
         if action != 0 {
             self.enter(Guard { outer: guard, site: action, tested: None, skipped: 0..0 });
         }
@@ -330,8 +337,12 @@ impl Run<'_> {
 
     /// A map's key as a string that leads to the line of its entry.
     pub(super) fn key_value(&mut self, key: &SmolStr, value: &GoValue) -> GoValue {
-        let origin = match value.origin.input() {
-            Some(id) => self.trace.derive(super::origin::Derivation::Key(id)),
+        let printed = match self.trace.derivation(value.origin) {
+            Some(Derivation::Printed { value, .. }) => *value,
+            _ => value.origin,
+        };
+        let origin = match printed.input() {
+            Some(id) => self.trace.derive(Derivation::Key(id)),
             None => self.trace.join(&[if value.origin.position().is_some() { value.origin } else { Origin::NONE }]),
         };
         GoValue { data: Data::Str(key.clone()), origin }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::origin::Roots;
+use super::origin::{Derivation, Roots};
 use super::text::{Part, Piece};
 use super::{InputId, Origin, Role, Trace, TracedText};
 use crate::trace::{Action, Cause, Condition, FileId, Omission, Place};
@@ -112,7 +112,12 @@ impl<'a> Historian<'a> {
         let mut bringers: smallvec::SmallVec<[Piece; 4]> = smallvec::SmallVec::new();
         let mut fallback = self.text.piece_at(range.start);
         let mut has_own_lines = false;
-        for (within, piece) in self.text.pieces_in(range) {
+        let is_encoded = self.text.is_encoded_at(range.start);
+        for (within, mut piece) in self.text.pieces_in(range) {
+            // A library chart often prints an object, reads it back to merge it, and encodes it whole.
+            if is_encoded && let Some(Derivation::Printed { site, guard, .. }) = self.trace.derivation(piece.origin) {
+                piece = Piece { site: *site, guard: *guard, ..piece };
+            }
             if matches!(piece.part, Part::Skipped(_)) || (piece.part == Part::Key && piece.origin.input().is_some()) {
                 continue;
             }
@@ -186,18 +191,18 @@ impl<'a> Historian<'a> {
     fn led_by_value(&mut self, node: &Node, roots: &Roots, index: usize, piece: Piece) -> Node {
         let (id, offset) = roots.inputs[index];
         let input = self.trace.node(id);
-        let name = self.trace.name(Origin::of_input(id)).to_string();
+        let name = self.trace.describe(id).name.clone();
         let is_copy =
             roots.inputs.len() == 1 && input.is_leaf() && (input.text() == node.text() || input.same_value(node));
         let action = Node::string(self.trace.action_text(piece.site), self.trace.place(piece.site));
-        let detail = if is_copy { name.as_str().into() } else { SmolStr::default() };
+        let detail = if is_copy { name.clone() } else { SmolStr::default() };
         let printed = self.template_pen(roots, piece.guard, detail).record(None, action, &[]);
         if is_copy {
             return Node { value: node.value.clone(), ..stack(input, Some(printed), &self.value_pen) };
         }
         let layer = input.last_step().cause.and_then(|cause| cause.layer);
         let action = if input.last_step().action() == Action::Default { Action::Default } else { Action::Value };
-        let pen = Pen::new(Arc::new(Cause { layer, detail: name.into(), ..Cause::of(action) }));
+        let pen = Pen::new(Arc::new(Cause { layer, detail: name, ..Cause::of(action) }));
         let at = self.trace.place_in_input(id, offset);
         pen.record(Some(printed), Node { at, ..node.clone() }, &self.sources(roots))
     }

@@ -4,8 +4,6 @@
 //! A [`Run`] turns nodes into values and executes templates on them. What comes out is a [`TracedText`], each piece of which
 //! names the values that it was made from. The run's [`Trace`] loads such a text as nodes with histories.
 
-#![allow(dead_code)]
-
 mod conditions;
 mod document;
 mod evaluate;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::history::Historian;
+use super::origin::Derivation;
 use super::positions::{Positions, indent_at};
 use super::text::Part;
 use super::{Document, Trace, TracedText};
@@ -50,12 +51,17 @@ impl Trace {
         self.guards.len()
     }
 
-    /// The blocks that were left out between two marks because of some input, each once.
+    /// The blocks that were left out between two marks because of some input.
     pub fn skipped_between(&self, marks: Range<usize>) -> Vec<Skipped> {
         let mut seen = rustc_hash::FxHashSet::default();
         let skipped = marks.filter_map(|index| {
             let range = &self.guards[index].skipped;
-            if range.is_empty() || !seen.insert(range.start) {
+            // A block in a loop may be left out for a different value in each turn.
+            let tested = self.guards[index].tested.and_then(|tested| match self.derivation(tested) {
+                Some(Derivation::Missing(parent, _)) => parent.input(),
+                _ => tested.input(),
+            });
+            if range.is_empty() || !seen.insert((range.start, tested)) {
                 return None;
             }
             let (placed, start) = self.document_at(range.start).filter(|(placed, _)| placed.pieces.is_empty())?;

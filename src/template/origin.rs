@@ -1,7 +1,7 @@
 //! Where values come from. An origin is a number, and a run's trace says what each stands for.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -60,6 +60,14 @@ pub(super) struct Input {
     /// Its key or index; for a whole tree, its label.
     pub segment: Segment,
     pub role: Role,
+    pub description: OnceLock<Box<Description>>,
+}
+
+/// What histories say of an input. One value may decide thousands of fields, so this is worked out once.
+pub(super) struct Description {
+    pub name: SmolStr,
+    /// Whether it is a scalar that was made from a secret.
+    pub is_secret: bool,
 }
 
 pub(super) enum Derivation {
@@ -73,6 +81,8 @@ pub(super) enum Derivation {
     Missing(Origin, SmolStr),
     /// `value` was taken because of what this guard found.
     Chosen { value: Origin, guard: u32 },
+    /// `value` was printed at `site` under `guard`, and then read back as YAML.
+    Printed { value: Origin, site: u32, guard: u32 },
     /// It has no source in any file, for this reason.
     Outside(&'static str),
 }
@@ -274,6 +284,7 @@ impl Trace {
                     roots.choices.push(*guard);
                     pending.push((*value, offset));
                 }
+                Some(Derivation::Printed { value, .. }) => pending.push((*value, offset)),
                 Some(Derivation::Outside(reason)) => roots.outside = Some(reason),
             }
         }
@@ -314,6 +325,17 @@ impl Trace {
             field.0.insert(0, Segment::Key(object));
         }
         field
+    }
+
+    pub(super) fn describe(&self, id: InputId) -> &Description {
+        let input = &self.inputs[id as usize];
+        input.description.get_or_init(|| {
+            let may_be_secret = input.node.write.is_some() && input.node.as_scalar().is_some();
+            Box::new(Description {
+                name: self.name(Origin::of_input(id)).to_string().into(),
+                is_secret: may_be_secret && secrets::is_secret_source(&self.source(id)),
+            })
+        })
     }
 
     /// Whether any part of what has this origin came from a secret.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::syntax::{Block, Branch, Item, Keyword, Name, Operand, Pipeline, Template, Term};
@@ -29,6 +30,15 @@ pub(super) fn template(language: &Language, document: Document) -> Result<Arc<Te
     }
     let definitions = parser.definitions;
     Ok(Arc::new(Template { document: Arc::new(document), body, definitions }))
+}
+
+/// Parts that are gathered on the stack, and then allocated once.
+type Few<T> = SmallVec<[T; 6]>;
+
+fn boxed<T>(parts: Few<T>) -> Box<[T]> {
+    let mut exact = Vec::with_capacity(parts.len());
+    exact.extend(parts);
+    exact.into()
 }
 
 /// What a block stopped at, and where that action starts. After an `else`, the rest of the action is still to read.
@@ -71,6 +81,10 @@ impl<'a> Parser<'a> {
 
     fn peek_word(&self) -> &'a str {
         let rest = self.rest();
+        let ascii = rest.bytes().position(|byte| !byte.is_ascii_alphanumeric() && byte != b'_').unwrap_or(rest.len());
+        if rest.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
+            return &rest[..ascii];
+        }
         &rest[..rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len())]
     }
 
@@ -320,7 +334,7 @@ impl<'a> Parser<'a> {
         self.skip_space();
         let (variables, assigns) = self.declarations(most_variables);
         self.visible.extend(&variables);
-        let mut commands = Vec::with_capacity(1);
+        let mut commands = Few::new();
         loop {
             self.skip_space();
             if self.at_close() || self.rest().starts_with(')') {
@@ -337,17 +351,17 @@ impl<'a> Parser<'a> {
         if commands.is_empty() {
             return Err(self.error(start, "a value is missing here", "write one, or remove the action"));
         }
-        Ok(Pipeline { at: start as u32, variables: variables.into(), assigns, commands: commands.into() })
+        Ok(Pipeline { at: start as u32, variables: variables.into(), assigns, commands: boxed(commands) })
     }
 
     fn command(&mut self) -> Result<Box<[Term]>> {
-        let mut terms = Vec::with_capacity(1);
+        let mut terms = Few::new();
         loop {
             terms.push(self.term()?);
             let end = self.at;
             self.skip_space();
             if self.at_close() || self.rest().starts_with(')') || self.eat("|") {
-                return Ok(terms.into());
+                return Ok(boxed(terms));
             }
             if self.at == end {
                 return Err(self.unexpected());
@@ -363,7 +377,7 @@ impl<'a> Parser<'a> {
         let at = self.at as u32;
         let starts_with_field = self.at_field();
         let operand = if starts_with_field { Operand::Dot } else { self.operand()? };
-        let mut fields = Vec::new();
+        let mut fields = Few::new();
         if starts_with_field || matches!(operand, Operand::Variable(_) | Operand::Function(_) | Operand::Group(_)) {
             while self.at_field() {
                 self.at += 1;
@@ -373,7 +387,7 @@ impl<'a> Parser<'a> {
         if !fields.is_empty() && self.rest().starts_with('-') {
             return Err(self.error(self.at, "a field's name cannot hold a dash", r#"write index .Values "my-key""#));
         }
-        Ok(Term { at, operand, fields: fields.into() })
+        Ok(Term { at, operand, fields: boxed(fields) })
     }
 
     fn operand(&mut self) -> Result<Operand> {
@@ -437,7 +451,8 @@ impl<'a> Parser<'a> {
         };
         self.at += length;
         let quoted = &self.text[start..self.at];
-        if !quoted.contains(['\\', '\r']) {
+        let special = if quoted.starts_with('`') { b'\r' } else { b'\\' };
+        if memchr::memchr(special, quoted.as_bytes()).is_none() {
             return Ok(quoted[1..length - 1].into());
         }
         let text = scan::unquote(quoted).map(SmolStr::from);

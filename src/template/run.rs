@@ -35,6 +35,8 @@ pub struct Reading {
     pub used: Vec<InputId>,
     /// Those that it only looked at while it merged maps.
     pub compared: Vec<InputId>,
+    /// The templates whose text it ran, numbered in the order in which they were defined.
+    pub templates: Vec<usize>,
     /// Whether it changed a map that later executions see.
     pub has_effects: bool,
 }
@@ -45,6 +47,8 @@ pub(super) struct Callable {
     pub template: Arc<Template>,
     pub definition: Option<usize>,
     pub base: u32,
+    /// Its template's number among those that were defined.
+    pub number: Option<usize>,
     /// The string that it was parsed from, if it is in no file.
     pub string: Option<GoValue>,
 }
@@ -71,6 +75,8 @@ pub struct Run<'a> {
     pub(super) reading: Reading,
     /// For each input, the last execution that used it.
     last_used: Vec<u32>,
+    /// The same for each template that was defined.
+    pub(super) last_called: Vec<u32>,
     pub(super) execution: u32,
     /// Where stable randomness comes from.
     pub(super) dice: fastrand::Rng,
@@ -107,6 +113,7 @@ impl<'a> Run<'a> {
             nesting: 0,
             reading: Reading::default(),
             last_used: Vec::new(),
+            last_called: Vec::new(),
             execution: 1,
             dice: fastrand::Rng::with_seed(0),
             changed: Vec::new(),
@@ -126,7 +133,7 @@ impl<'a> Run<'a> {
 
     fn add_input(&mut self, node: &Node, parent: Option<InputId>, segment: Segment, role: Role) -> GoValue {
         let id = self.trace.input_count();
-        self.trace.inputs.push(Input { node: node.clone(), parent, segment, role });
+        self.trace.inputs.push(Input { node: node.clone(), parent, segment, role, description: Default::default() });
         let value = match &node.value {
             yaml::Value::Scalar(scalar) => {
                 let was_set = || node.versions().any(|version| version.last_step().action() == Action::Set);

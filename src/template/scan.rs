@@ -7,12 +7,15 @@ use super::text::text_of_bytes;
 pub(super) fn quoted_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let quote = bytes[0];
+    if quote == b'`' {
+        return memchr::memchr(quote, &bytes[1..]).map(|length| length + 2);
+    }
     let mut at = 1;
     loop {
         match *bytes.get(at)? {
             byte if byte == quote => return Some(at + 1),
-            b'\\' if quote != b'`' => at += 2,
-            b'\n' if quote != b'`' => return None,
+            b'\\' => at += 2,
+            b'\n' => return None,
             _ => at += 1,
         }
     }
@@ -59,7 +62,7 @@ pub(super) fn number_length(text: &str) -> usize {
     let bytes = text.as_bytes();
     let is_hex = text.trim_start_matches(['+', '-']).get(..2).is_some_and(|start| start.eq_ignore_ascii_case("0x"));
     let continues = |at: usize| match bytes[at] {
-        b'+' | b'-' => !is_hex && matches!(bytes[at - 1], b'e' | b'E'),
+        b'+' | b'-' => bytes[at - 1].eq_ignore_ascii_case(if is_hex { &b'p' } else { &b'e' }),
         byte => byte.is_ascii_alphanumeric() || byte == b'.' || byte == b'_',
     };
     (1..bytes.len()).find(|at| !continues(*at)).unwrap_or(bytes.len())
@@ -69,9 +72,22 @@ pub(super) fn number(text: &str) -> Option<Operand> {
     if let Some(int) = integer(text) {
         return Some(Operand::Int(int));
     }
+    if let Some(float) = hexadecimal_float(text) {
+        return Some(Operand::Float(float));
+    }
     let is_float = text.contains(['.', 'e', 'E']) && !text.contains(['n', 'N']);
     let float: f64 = text.replace('_', "").parse().ok()?;
     (is_float && float.is_finite()).then_some(Operand::Float(float))
+}
+
+/// Such as `0x1.8p20`, whose exponent is a power of two.
+fn hexadecimal_float(text: &str) -> Option<f64> {
+    let plain = text.replace('_', "").to_ascii_lowercase();
+    let (digits, power) = plain.trim_start_matches(['+', '-']).strip_prefix("0x")?.split_once('p')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let size = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()? as f64;
+    let float = size * 2f64.powi(power.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32));
+    float.is_finite().then_some(if text.starts_with('-') { -float } else { float })
 }
 
 /// An integer in any of Go's bases. A leading zero means octal.

@@ -28,6 +28,15 @@ impl Template {
         parse::template(language, Document::new(file, node.text()))
     }
 
+    /// Whether either could take the other's place, and leave every name with the file that defines it.
+    pub fn defines_same_names(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.defined_names().eq(other.defined_names())
+    }
+
+    fn defined_names(&self) -> impl Iterator<Item = (&SmolStr, bool)> {
+        self.definitions.iter().map(|(name, block)| (name, Self::is_blank(&self.document.text, block)))
+    }
+
     /// Whether a block would print nothing but white space. Such a definition replaces no other.
     pub(super) fn is_blank(text: &str, block: &Block) -> bool {
         block.items.iter().all(|item| matches!(item, Item::Text(range) if text[range.clone()].trim().is_empty()))

@@ -37,6 +37,7 @@ fn history(root: &Node, field: &str) -> String {
 fn values_print_as_in_go() {
     for (source, expected) in [
         ("{{ .count }} {{ mulf .count 1e6 }} {{ .limits }} {{ .absent }}", "3 3e+06 map[cpu:1 memory:2Gi] <no value>"),
+        ("{{ 0x1p20 }} {{ -0x1.8P-1 }} {{ 0x1e }}", "1.048576e+06 -0.75 30"),
         (r#"{{ printf "%5.1f|%-4s|%03d|%q|%d" .count "a" 7 .name .name }}"#, r#"  3.0|a   |007|"web"|%!d(string=web)"#),
         ("a {{- range $k, $v := .limits }} {{ $k }}{{ break }}{{ end -}} b", "a cpub"),
         ("{{ $x := 1 }}{{ if .enabled }}{{ $x := 2 }}{{ else if .name }}{{ $x = 3 }}{{ end }}{{ $x }}", "3"),

@@ -130,6 +130,12 @@ impl TracedText {
         piece_at(&self.pieces, offset)
     }
 
+    /// Whether the value at `offset` was printed in one piece with its key or dash, as `toYaml` prints it.
+    pub(super) fn is_encoded_at(&self, offset: usize) -> bool {
+        let index = self.pieces.partition_point(|piece| piece.end as usize <= offset);
+        self.pieces.get(index).is_some_and(|piece| piece.part == Part::Whole) && start_of(&self.pieces, index) < offset
+    }
+
     /// Drops every occurrence of `unwanted`, and keeps the memory of what stood there.
     pub fn without(self, unwanted: &str) -> Self {
         let mut kept = Self::default();

@@ -139,7 +139,7 @@ class Writer:
             return self.call(pick(names.replace("derivePassword", "hello").replace("fail", "quote").split()), kinds, depth)
         return {
             "string": pick([json.dumps(pick(STRINGS), ensure_ascii=False)] * 9 + ["$.Values.text"]),
-            "number": pick(["0", "1", "7", "-3", "2.5", "0.1", "1e3", "0x10", "'a'", "$.Values.count", "$.Values.large", "$.Values.half"]),
+            "number": pick(["0", "1", "7", "-3", "2.5", "0.1", "1e3", "0x10", "0x1p20", "-0x1.8P-1", "1_0", "0o17", "'a'", "$.Values.count", "$.Values.large", "$.Values.half"]),
             "bool": pick(["true", "false"]),
             "list": f"$.Values.list{self.chance.randrange(8)}",
             # A copy, since some functions change their map, and all templates of a chart share the values.

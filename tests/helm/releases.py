@@ -81,7 +81,7 @@ def write_chart(chance: random.Random, folder: Path, name: str, depth: int) -> N
     listed += [dependency(chance, sub, "other") for sub in below[:1] if chance.random() < 0.3]
     is_old = chance.random() < 0.2
     about = {"apiVersion": "v1" if is_old else "v2", "name": name, "version": "1.0.0"}
-    about |= chance.choice([{}, {}, {"appVersion": 1.5}, {"annotations": {"a": "b"}, "keywords": ["k"]}, {"kubeVersion": ">=1.28.0-0"}])
+    about |= chance.choice([{}, {}, {"appVersion": chance.choice([1.5, 7222500.0])}, {"annotations": {"a": "b"}, "keywords": ["k"]}, {"kubeVersion": ">=1.28.0-0"}])
     files = {
         "Chart.yaml": json.dumps(about if is_old or not listed else about | {"dependencies": listed}),
         "values.yaml": json.dumps(tree(chance, 2, (*below, *(["other"] * any("alias" in one for one in listed))))),

@@ -22,6 +22,7 @@ fn an_inline_app_explains_a_field_from_before_its_last_step_down_to_the_line() {
         ".overlens.yaml:search",
         "app.yaml:library:1",
         "app.yaml:library",
+        "search/chart",
     ];
     assert_eq!(listed(&repo), stages);
     let history = |field| steps(&repo, &format!("app.yaml:library Deployment/catalog {field}"));

@@ -72,6 +72,22 @@ fn ytt_gets_the_controllers_command_line() {
 }
 
 #[test]
+fn the_downward_api_takes_the_paths_and_names_that_the_controller_takes() {
+    let with_item = |name: &str, path: &str| {
+        let item = format!("{{name: '{name}', fieldPath: \"{path}\"}}");
+        let repo = repo_with(&format!("- ytt: {{valuesFrom: [{{downwardAPI: {{items: [{item}]}}}}]}}"));
+        repo.edit("app.yaml", "namespace: team", "namespace: team, generation: 1, labels: {a.b/c: red}");
+        repo
+    };
+    for path in [r"metadata.labels['a\\.b/c']", r"{.metadata.labels.a\\.b/c}"] {
+        assert_says(&recorded(&with_item("x", path), "ytt"), &["x: red"]);
+    }
+    let refusal = |name, path| with_item(name, path).run("build app.yaml:shop").refusal();
+    assert_says(&refusal("x", "metadata.generation"), &["a fieldPath names the App's name"]);
+    assert_says(&refusal("a..b", "metadata.name"), &["has an empty part"]);
+}
+
+#[test]
 fn cue_gets_the_controllers_command_line() {
     let cue = repo_with("- cue: {inputExpression: 'in:', outputExpression: out, valuesFrom: [{path: values.yaml}]}");
     assert_eq!(recorded(&cue, "cue"), "export --out yaml . --path in: $TMP/root/values.yaml --expression out\nsize: 1");

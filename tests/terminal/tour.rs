@@ -58,6 +58,12 @@ fn the_demo_does_what_the_tour_says() {
     terminal.wait_for("1Gi").wait_for("1 problem");
     terminal.press("dHEAD\r").wait_for("HEAD").wait_for("1 → 2");
 
+    terminal.press("fvalues-prod").wait_for("charts/search:values-prod.yaml").press("\r").wait_for("Deployment/search");
+    terminal.press("3/replicas\r\x1b").wait_for_no("n next").press("4").wait_for("{{ .Values.replicaCount }}");
+    terminal.resize(160, 46);
+    shoot(terminal.wait_for("autoscaling.enabled = false"), "helm");
+    terminal.press("m").wait_for("left out by a condition").press("\r").wait_for("set nodeSelector");
+
     assert!(terminal.press("q").finish().success());
     assert!(!copy.exists());
 }

@@ -6,7 +6,7 @@ use crate::helm::VALUES_LABEL;
 use crate::render::Output;
 use crate::trace::{Action, Place};
 use crate::vars::{Kind, Status, Use, Variable};
-use crate::yaml::{Node, Source, walk, walk_leaves};
+use crate::yaml::{FieldPath, Node, Segment, Source, walk, walk_leaves};
 
 pub(super) fn variables(output: &Output) -> Vec<Variable> {
     if output.releases.is_empty() {
@@ -17,6 +17,13 @@ pub(super) fn variables(output: &Output) -> Vec<Variable> {
     for release in &output.releases {
         let prefix = if output.releases.len() > 1 { format!("{}: ", release.release) } else { String::new() };
         walk(&release.values, &mut |path, node| {
+            // Each subchart has a copy of the globals.
+            if let Some(inherited) = inherited_global(path, &release.values)
+                && inherited.at == node.at
+                && (node.is_leaf() || !node.is_map())
+            {
+                return false;
+            }
             // A list is set as a whole.
             if (node.is_map() && !node.is_leaf()) || path.0.is_empty() {
                 return true;
@@ -39,6 +46,13 @@ pub(super) fn variables(output: &Output) -> Vec<Variable> {
         });
     }
     variables
+}
+
+/// For a path into a subchart's globals, the top chart's value of that name.
+fn inherited_global<'a>(path: &FieldPath, values: &'a Node) -> Option<&'a Node> {
+    let is_global = |segment: &Segment| matches!(segment, Segment::Key(key) if key == "global");
+    let start = path.0.iter().position(is_global).filter(|start| *start > 0)?;
+    FieldPath(path.0[start..].to_vec()).find(values)
 }
 
 /// The fields that templates made, under the place of each value that had a part in them.

@@ -11,12 +11,22 @@ use crate::helm::{self, Purpose, Release};
 use crate::kustomize::Kustomization;
 use crate::objects::Object;
 use crate::render::Output;
-use crate::trace::{OrAt, Result};
+use crate::trace::{OrAt, Problem, Result};
 use crate::yaml::Node;
 
 const MAX_RELEASE_NAME: usize = 53;
 
+/// `check` fails for a release only with `--enable-helm`, since a pipeline without that flag never asked for it.
 pub fn render<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
+    let outcome = install(scope, release);
+    if scope.job.session.flags.kustomize.enable_helm {
+        return outcome;
+    }
+    scope.notes.lock().findings.iter_mut().for_each(|finding| finding.is_advisory = true);
+    outcome.map_err(Problem::advisory)
+}
+
+fn install<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
     let chart = scope.explain(chart::of(scope, release))?;
     let rendered = helm::render(scope.job.helm(), &chart, &settings(scope, release)?)?;
     let mut output = Output { releases: Vec::from_iter(rendered.usage.clone()), ..Output::default() };

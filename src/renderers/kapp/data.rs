@@ -14,7 +14,7 @@ use crate::render::Job;
 use crate::secrets::Tracker;
 use crate::trace::{Code, FileId, Problem, Result, display_path};
 use crate::yaml::fields::{invalid, list, required, scalar};
-use crate::yaml::{FieldPath, MAX_DEPTH, Node, emit};
+use crate::yaml::{MAX_DEPTH, Node, emit};
 
 /// The files of an `inline` section, by their paths below `dir`.
 pub fn inline_files(
@@ -132,12 +132,8 @@ pub fn downward_value(job: &Job, pipeline: &Pipeline, item: &Node) -> Result<Str
     let strings =
         |texts: &[String]| Node::list(texts.iter().map(|text| Node::string(text.as_str(), None)).collect(), None);
     let (value, hint) = if let Some(field) = scalar(item, "fieldPath")? {
-        let path = FieldPath::parse(&field.text().replace("\\.", ".")).map_err(|problem| problem.at(field.at))?;
-        let is_metadata = field.text().trim_start_matches('.').starts_with("metadata.");
-        (
-            path.find(&pipeline.node).filter(|_| is_metadata).cloned(),
-            "a fieldPath must name a field of the App's metadata",
-        )
+        let hint = "a fieldPath names the App's name, namespace or uid, or its labels or annotations, or one of those";
+        (metadata_field(&pipeline.node, field.text()).cloned(), hint)
     } else if let Some(asked) = item.get("kubernetesVersion") {
         let given = helm.kube_version.as_deref().map(|version| Node::string(version, None));
         (asked.get("version").cloned().or(given), "write its `version`, or pass --helm-kube-version")
@@ -151,9 +147,24 @@ pub fn downward_value(job: &Job, pipeline: &Pipeline, item: &Node) -> Result<Str
     let value = value.ok_or_else(|| {
         Problem::error(Code::OnlyInCluster, format!("only a cluster knows the value of {name}")).at(item.at).hint(hint)
     })?;
+    if name.starts_with('.') || name.ends_with('.') || name.contains("..") {
+        return Err(invalid(item, format!("the name {name} has an empty part")).hint("put one dot between two keys"));
+    }
     let name = name.replace("\\.", "\0");
     if name.matches('.').count() > MAX_DEPTH {
         return Err(invalid(item, format!("this name has over {MAX_DEPTH} parts")));
     }
     Ok(emit(&name.rsplit('.').fold(value, |inner, key| Node::map_of([(key.replace('\0', "."), inner)], None))))
+}
+
+/// The field that a JSONPath such as `metadata.labels['a\.b']` or `{.metadata.name}` names.
+fn metadata_field<'a>(app: &'a Node, path: &str) -> Option<&'a Node> {
+    const OFFERED: [&str; 5] = ["name", "namespace", "uid", "labels", "annotations"];
+    let path = path.trim_matches(['{', '}']).trim_start_matches('.').strip_prefix("metadata.")?;
+    let (name, rest) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
+    let field = app.dig(&["metadata", name]).filter(|_| OFFERED.contains(&name))?;
+    if rest.is_empty() {
+        return Some(field);
+    }
+    field.get(&rest.trim_start_matches('.').trim_matches(['[', ']', '\'', '"']).replace("\\.", "."))
 }

@@ -81,7 +81,7 @@ fn length(run: &mut Run, arguments: &[GoValue]) -> Result<GoValue> {
         Data::Struct(own) => own.bytes().map(<[u8]>::len),
         _ => None,
     };
-    let length = length.ok_or_else(|| fail(format!("{} has no length", value.noun())))?;
+    let length = length.ok_or_else(|| fail(format!("cannot take the length of {}", value.noun())))?;
     Ok(run.about(arguments, GoValue::int(length as i64)))
 }
 

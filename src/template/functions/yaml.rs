@@ -4,6 +4,7 @@ use super::fail;
 use super::json::finite;
 use crate::template::evaluate::adopt;
 use crate::template::format::{float_text, quoted};
+use crate::template::origin::Derivation;
 use crate::template::positions::{Positions, indent_at};
 use crate::template::run::scalar_value;
 use crate::template::text::{Part, Piece, stray_byte};
@@ -199,18 +200,29 @@ fn value_of(run: &mut Run, node: &Node, indent: usize, text: &TracedText, positi
         }
     };
     let mut origins = Vec::new();
+    let mut printer = None;
     if node.is_leaf() {
-        run.trace.add_origins(text.as_str(), text.pieces_in(positions.of_leaf(node, indent)), &mut origins);
+        let range = positions.of_leaf(node, indent);
+        run.trace.add_origins(text.as_str(), text.pieces_in(range.clone()), &mut origins);
+        if !text.is_encoded_at(range.start) {
+            let pieces = || text.pieces_in(range.clone()).map(|(_, piece)| piece).filter(|piece| piece.site != 0);
+            let is_action = |piece: &Piece| piece.origin != Origin::NONE && piece.origin.position().is_none();
+            printer = pieces().find(is_action).or_else(|| pieces().find(|piece| piece.origin != Origin::NONE));
+        }
     } else if let Some(piece) = text.piece_at(positions.offset(node.at)) {
         let part = if piece.part == Part::Key { Part::Whole } else { piece.part };
         run.trace.add_origins("x", std::iter::once((0..1, Piece { part, ..piece })), &mut origins);
     }
     // A value that went through unchanged is still that input, and its key has a line.
     let is_same = |id| run.trace.node(id).text() == node.text();
-    match origins[..] {
-        [only] if only.input().is_some_and(is_same) => value.with_origin(only),
-        _ => value.with_origin(run.trace.join(&origins)),
-    }
+    let origin = match origins[..] {
+        [only] if only.input().is_none_or(is_same) && only.position().is_none() => only,
+        _ => run.trace.join(&origins),
+    };
+    value.with_origin(match printer {
+        Some(Piece { site, guard, .. }) => run.trace.derive(Derivation::Printed { value: origin, site, guard }),
+        None => origin,
+    })
 }
 
 pub(super) fn map_or_error(read: Result<GoValue>, lead: &str) -> Result<GoValue> {

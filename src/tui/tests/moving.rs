@@ -10,7 +10,7 @@ fn the_cursor_keeps_its_object_and_field_from_overlay_to_overlay() {
     let mut explorer = Explorer::shop("overlays/prod");
     explorer.press(TO_REPLICAS);
     assert_eq!(explorer.position(), PROD_REPLICAS);
-    explorer.press("1 G");
+    explorer.press("1 j j");
     assert_eq!(explorer.position(), "overlays/staging Deployment/staging-web spec.replicas");
     explorer.press("v");
     explorer.expect(&["built from", "▾ overlays/staging"]);

@@ -91,8 +91,10 @@ impl WhyPane {
         let (output, object) = (cx.selected.output()?, cx.selected.object.as_ref()?);
         let fields = Explainer::new(output, cx.reveal).removed_fields(object, &FieldPath::default());
         let fields = fields.iter().map(|history| (history.field.to_string(), "removed field".to_owned()));
+        let left_out = Explainer::new(output, cx.reveal).left_out_fields(object);
+        let left_out = left_out.iter().map(|field| (field.to_string(), "left out by a condition".to_owned()));
         let objects = output.removed.iter().map(|gone| (gone.object.id().to_string(), "dropped object".to_owned()));
-        let options: Vec<_> = fields.chain(objects).collect();
+        let options: Vec<_> = fields.chain(left_out).chain(objects).collect();
         self.offered = options.iter().map(|(text, _)| text.clone()).collect();
         let title = "Why is it not there? Type a field of this object, or Kind/name".into();
         Some(Request::Choose(Choice { title, options, typed: Some("look for this") }))

@@ -1,0 +1,4 @@
+apiVersion: v2
+name: cache
+version: 1.2.0
+appVersion: "7.4"

@@ -1,0 +1,4 @@
+memory: 32
+port: 6379
+image:
+  name: cache
