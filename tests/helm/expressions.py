@@ -25,7 +25,8 @@ SPECIAL = {
     "zone": ["UTC", "Europe/Paris", "Nowhere"],
     "format": ["%s", "%v", "%d", "%q", "%5s|%-5s|", "%05d", "%.2f", "%8.3f", "%e", "%g", "%x", "%t", "%T", "%v-%v", "100%%", "%",
                "%[2]v %[1]v", "%+d", "%.3s", "%#v", "%c", "%.3g", "%*d", "%o %b", "%#x", "plain", "%!", "%+v", "%U"],
-    "yaml": ["a: 1\nb: [x, yes, 1.0]\n", "- 1\n- {k: v}\n", "", "plain", "a: &x {b: 1}\nc: *x\n", "y: 0x10\nn: ~", "a: 1\na: 2"],
+    "yaml": ["a: 1\nb: [x, yes, 1.0]\n", "- 1\n- {k: v}\n", "", "plain", "a: &x {b: 1}\nc: *x\n", "y: 0x10\nn: ~", "a: 1\na: 2",
+             "# c", "---\n# c\n---\na: 1", "a: 1\n---\nb: [", "  a: 1\nb: 2"],
     "json": ['{"a": [1, 2.5, null], "b": {"c": "<"}}', "[1, \"x\"]", "null", "3", "", '"s"'],
     "toml": ['a = 1\nb = "x"\n[t]\nc = [1.5, 2.5]\n', ""],
     "template": ["{{ .Values.text }}!", "plain", "{{ .Values.absent }}", '{{ define "in" }}<{{ . }}>{{ end }}{{ include "in" 1 }}', "{{"],
@@ -91,6 +92,7 @@ FIXED = {
     "top": "$", "partial": '"show"', "one": "2", "zero": "0", "secret": '"pw"', "base32": '"NBSWY3DP"',
     "sealed": '(encryptAES "pw" "plain text")', "single": '(dict "k" 1)',
 }  # fmt: skip
+RARE = ['(set (fromYaml "") "a" 1)', '(indent 2.0 "a")', "0x1p60", '((toDate "2006-01-02" "2024-02-29").AddDate 1 0 0)']
 PARTIALS = '{{ define "show" }}[{{ . }}]{{ end }}'
 
 
@@ -175,7 +177,8 @@ class Writer:
 def bodies(seed: int, rounds: int) -> list[str]:
     """For each round, a call of every function and some blocks."""
     writer = Writer(random.Random(seed))
-    found = []
+    found = [writer.shown(f"({name} {json.dumps(text)})") for name in ("fromYaml", "fromYamlArray") for text in SPECIAL["yaml"]]
+    found += [writer.shown(term) for term in RARE]
     for number in range(rounds):
         for names, kinds in (entry for entries in FUNCTIONS.values() for entry in entries):
             wanted = [name for name in names.split() if number == 0 or name != "derivePassword"]

@@ -88,8 +88,11 @@ impl Struct for Time {
             "AddDate" => {
                 let [years, months, days] = arguments else { return None };
                 let span = jiff::Span::new().try_years(years.as_int()).ok()?.try_months(months.as_int()).ok()?;
-                let days = jiff::Span::new().try_days(days.as_int()).ok()?;
-                GoValue::of_struct(Self(time.checked_add(span).ok()?.checked_add(days).ok()?))
+                // A day that the new month lacks runs over into the next.
+                let past_first = i64::from(time.day()) - 1;
+                let first = time.checked_sub(jiff::Span::new().try_days(past_first).ok()?).ok()?;
+                let days = jiff::Span::new().try_days(days.as_int().checked_add(past_first)?).ok()?;
+                GoValue::of_struct(Self(first.checked_add(span).ok()?.checked_add(days).ok()?))
             }
             "String" => self.text().into(),
             _ => return None,

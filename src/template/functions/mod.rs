@@ -46,10 +46,11 @@ pub const ENCODINGS: &[Function] = &[
     Function::new("mustToYaml", "a", |run, args| to_yaml(run, &args[0])),
     Function::new("toYamlPretty", "a", |run, args| yaml::to_pretty_yaml(run, &args[0])),
     Function::new("fromYaml", "s", |run, args| {
-        yaml::map_or_error(yaml::from_yaml(run, &args[0]), yaml::BY_WAY_OF_JSON)
+        let empty = GoValue::map::<&str>([], GoType::MAP);
+        yaml::map_or_error(yaml::from_yaml_or(run, &args[0], empty), yaml::BY_WAY_OF_JSON)
     }),
     Function::new("fromYamlArray", "s", |run, args| {
-        yaml::list_or_error(yaml::from_yaml(run, &args[0]), yaml::BY_WAY_OF_JSON)
+        yaml::list_or_error(yaml::from_yaml_or(run, &args[0], GoValue::list([], GoType::LIST)), yaml::BY_WAY_OF_JSON)
     }),
     Function::new("fromJson", "s", |run, args| yaml::map_or_error(json::from_json(run, &args[0]), "")),
     Function::new("fromJsonArray", "s", |run, args| yaml::list_or_error(json::from_json(run, &args[0]), "")),
@@ -103,6 +104,11 @@ impl Function {
                 (b'n', Data::Int(_, "int") | Data::Float(_)) | (b'l', Data::Absent) => continue,
                 (b'l', Data::List(_, go_type)) if go_type.name == GoType::LIST.name => continue,
                 (b'm', Data::Map(_, go_type)) if go_type.name != GoType::STRING_MAP.name && !go_type.holds_bytes => {
+                    continue;
+                }
+                // A constant such as `1e3` takes the type that is asked for.
+                (b'i', Data::Float(float)) if float.fract() == 0.0 && argument.origin.position().is_some() => {
+                    argument.data = Data::Int(*float as i64, "int");
                     continue;
                 }
                 (b'm', Data::Absent) => {

@@ -170,8 +170,15 @@ pub fn from_yaml(run: &mut Run, string: &GoValue) -> Result<GoValue> {
     run.spend(string.str().len() / 8)?;
     let mut text = TracedText::default();
     text.append(string);
-    let positions = Positions::new(text.as_str(), 0);
-    let documents = positions.load().map_err(|problem| match problem.code {
+    let (end, outdent) = first_document(text.as_str());
+    let mut positions = Positions::new(&text.as_str()[..end], 0);
+    let mut loaded = positions.load();
+    // Go's reader stops without a word at a line that is indented less than the first.
+    if let (Err(_), Some(outdent)) = (&loaded, outdent) {
+        positions = Positions::new(&text.as_str()[..outdent], 0);
+        loaded = positions.load();
+    }
+    let documents = loaded.map_err(|problem| match problem.code {
         Code::Limit => Problem::error(Code::Limit, problem.message.clone()),
         _ => {
             let line = problem.place.map_or(0, |place| place.line);
@@ -182,6 +189,35 @@ pub fn from_yaml(run: &mut Run, string: &GoValue) -> Result<GoValue> {
         Some(document) => Ok(value_of(run, document, 0, &text, &positions)),
         None => Ok(GoValue::new(Data::Nil)),
     }
+}
+
+/// Where the first document ends, even an empty one, and where a line of it is first indented less than its start.
+fn first_document(text: &str) -> (usize, Option<usize>) {
+    let mut end = 0;
+    let mut has_started = false;
+    let mut first_indent = None;
+    let mut outdent = None;
+    for line in text.split_inclusive('\n') {
+        let after_marker = line.strip_prefix("---").or(line.strip_prefix("..."));
+        let is_marker = after_marker.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        if is_marker && has_started {
+            break;
+        }
+        let content = line.trim_start();
+        let has_content = !content.is_empty() && !content.starts_with(['#', '%']);
+        let indent = line.len() - content.len();
+        if has_content && !is_marker && indent < *first_indent.get_or_insert(indent) {
+            outdent = outdent.or(Some(end));
+        }
+        has_started |= has_content;
+        end += line.len();
+    }
+    (end, outdent)
+}
+
+/// `empty` stands for a text with no value in it.
+pub(super) fn from_yaml_or(run: &mut Run, string: &GoValue, empty: GoValue) -> Result<GoValue> {
+    from_yaml(run, string).map(|value| if value.is_nil() { empty } else { value })
 }
 
 fn value_of(run: &mut Run, node: &Node, indent: usize, text: &TracedText, positions: &Positions) -> GoValue {
