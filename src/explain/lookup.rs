@@ -79,9 +79,7 @@ impl<'a> Explainer<'a> {
     /// The object, rendered or removed, whose field a link leads to.
     pub fn owner(&self, link: &Link) -> Option<&'a Object> {
         let (kind, name) = link.object().split_once('/')?;
-        let all = self.output.objects.iter().chain(self.output.removed.iter().map(|removed| &removed.object));
-        let mut named =
-            all.filter(|object| object.kind() == kind && object.all_ids().any(|id| id.name == name)).peekable();
+        let mut named = self.output.objects_ever_named(name).filter(|object| object.kind() == kind).peekable();
         let first = named.peek().copied();
         named.find(|object| holds_source(object, link)).or(first)
     }

@@ -129,6 +129,10 @@ impl<F: Files> Cached<F> {
         self.changes.fetch_add(1, Ordering::Release);
     }
 
+    pub fn inner(&self) -> &F {
+        &self.inner
+    }
+
     pub fn has_listed(&self, dir: &Path) -> bool {
         self.answers.read().listings.contains_key(dir.as_os_str())
     }

@@ -24,7 +24,7 @@ pub use git::{GitDirs, git_command, git_remotes};
 pub use listing::{is_editor_scratch, list_files};
 pub use memory::Memory;
 pub use mounts::*;
-pub use paths::{Resolved, glob, has_extension, loose_glob, normalize, resolve, resolve_from};
+pub use paths::{Resolved, glob, has_extension, is_within, loose_glob, normalize, resolve, resolve_from};
 pub use reader::{PathSearch, Reader, Reads, Unwatched};
 pub use recent::Recent;
 pub use revision::*;

@@ -26,6 +26,14 @@ pub fn normalize(path: &Path) -> PathBuf {
     clean
 }
 
+/// Whether `path` is `dir` or lies below it. Both are normalized, so their bytes tell, far sooner than their parts.
+pub fn is_within(path: &Path, dir: &Path) -> bool {
+    let is_separator = |byte: &u8| std::path::is_separator(char::from(*byte));
+    let dir = dir.as_os_str().as_encoded_bytes();
+    let Some(rest) = path.as_os_str().as_encoded_bytes().strip_prefix(dir) else { return false };
+    rest.first().is_none_or(is_separator) || dir.last().is_none_or(is_separator)
+}
+
 /// Follows every link in an absolute path. Each part is looked up, so a [`super::Reader`] records them all.
 pub fn resolve(files: &dyn Files, path: &Path) -> Result<Resolved, ReadError> {
     resolve_from(files, Path::new(""), path)

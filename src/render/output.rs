@@ -1,7 +1,10 @@
 //! The result of a render.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::{Destination, Outline, Target};
 use crate::files::Reads;
@@ -43,6 +46,18 @@ pub struct Output {
     pub settings_used: Vec<String>,
     /// The exact bytes for `build` to print, where an outside engine made them.
     pub verbatim: Option<Arc<[u8]>>,
+    pub names: NameIndex,
+}
+
+/// For each name, the positions of the objects that have or once had it. It is made on first use, and a copy starts
+/// without it, since the copy's objects may yet change.
+#[derive(Debug, Default)]
+pub struct NameIndex(OnceLock<Box<FxHashMap<SmolStr, Vec<usize>>>>);
+
+impl Clone for NameIndex {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Render {
@@ -67,6 +82,20 @@ impl Render {
 }
 
 impl Output {
+    /// The objects that have or once had this name, the removed ones last. It is for an output that is finished.
+    pub fn objects_ever_named(&self, name: &str) -> impl Iterator<Item = &Object> {
+        let object = |at: usize| self.objects.get(at).unwrap_or_else(|| &self.removed[at - self.objects.len()].object);
+        let index = self.names.0.get_or_init(|| {
+            let mut index: Box<FxHashMap<_, Vec<_>>> = Box::default();
+            for at in 0..self.objects.len() + self.removed.len() {
+                object(at).all_ids().for_each(|id| index.entry(id.name.clone()).or_default().push(at));
+            }
+            index.values_mut().for_each(Vec::dedup);
+            index
+        });
+        index.get(name).into_iter().flatten().map(move |at| object(*at))
+    }
+
     /// Adds the output of another part of the same target.
     pub fn append(&mut self, other: Output) {
         self.objects.extend(other.objects);

@@ -78,7 +78,9 @@ impl<'a> ContainerField<'a> {
     /// The variable, if the container's own `env` or `envFrom` is known to set it.
     pub fn defined(&self, name: &str, stores: &Stores<'a>) -> Option<Variable> {
         let mut variable = Variable::new(name, Kind::Runtime, Status::Unknown);
-        let mut entries = self.list("env").iter().enumerate().take(self.visible);
+        // The index of names spares a long list the search for one that it lacks.
+        let first = self.container.get("env").and_then(|env| env.position_of_name(name)).unwrap_or(usize::MAX);
+        let mut entries = self.list("env").iter().enumerate().take(self.visible).skip(first);
         let Some((index, entry)) = entries.rfind(|(_, entry)| entry.text_at(&["name"]) == name) else {
             return self.imports().rev().find_map(|(entry, kind, store)| {
                 let key = name.strip_prefix(entry.text_at(&["prefix"]))?;

@@ -18,7 +18,7 @@ fn two_applications_of_one_name_are_found_in_files_parents_and_sets() {
     let repo = repo("#: m/.keep\n");
     repo.write("apps/a.yaml", application("web", "path: m"));
     repo.write("apps/b.yaml", application("web", "path: m"));
-    assert_eq!(findings(&repo), ["duplicate-application apps/b.yaml:1"]);
+    assert_eq!(findings(&repo), ["duplicate-application apps/b.yaml:1", "duplicate-object apps/b.yaml:1"]);
 
     repo.write("apps/b.yaml", set("", "{list: {elements: [{id: web}, {id: x}, {id: x}]}}", "{{id}}"));
     assert_eq!(findings(&repo), ["duplicate-application apps/b.yaml:6", "duplicate-application apps/b.yaml:8"]);

@@ -65,11 +65,16 @@ fn a_review_shows_the_applications_that_come_and_go() {
             "root.yaml:web-prod-eu changed Deployment/web",
             "root.yaml:web-staging-eu removed Deployment/web",
             "root.yaml:web-staging-us added Deployment/web",
-            "root.yaml:ApplicationSet/services added Application/web-staging-us",
         ],
     );
     assert!(!lines.contains("cache-prod-eu"), "{lines}");
     assert_says(&repo.run("diff --ref HEAD --format markdown").success(), &["on prod-eu in shop-prod"]);
+
+    repo.git("checkout -q .");
+    repo.write("services/new/prod/kustomization.yaml", "configMapGenerator: [{name: new}]\n");
+    let changes = repo.run("diff --ref HEAD --format json").json();
+    let lines = changes.as_array().unwrap().iter().map(line).collect::<Vec<_>>().join("\n");
+    assert_says(&lines, &["root.yaml:ApplicationSet/services added Application/new-prod-eu"]);
 }
 
 #[test]
@@ -90,7 +95,7 @@ fn applications_nest_manage_themselves_and_form_cycles() {
     {
         assert_eq!(names(&repo, target), ["a"], "{target}");
     }
-    assert_says(&repo.run("build apps:lief").refusal(), &["nothing in apps deploys lief", "did you mean apps:leaf"]);
+    assert_says(&repo.run("build apps:laef").refusal(), &["nothing in apps deploys laef", "did you mean apps:leaf"]);
 }
 
 #[test]

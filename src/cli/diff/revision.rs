@@ -1,5 +1,7 @@
 //! `overlens diff --ref`: the files on disk against a git revision.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::report::{Compared, Report, Status, skip_reason};
@@ -15,9 +17,12 @@ use crate::workspace::{TwoRevisions, Versions, two_revisions};
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str, wants_findings: bool) -> Result<Report> {
     let scope = parse_target(dir).or_else(|missing| deleted_scope(reference, dir).map_err(|_| missing))?;
     let (session, scope) = flags.open_target(scope)?;
-    let revision = Revision::open(&session.root, reference)?.with_disk_at(session.sources.trees_dir());
-    let files = Cached::new(Disk);
-    let both = two_revisions(&session, &revision, &files, &scope);
+    let files = Arc::new(Cached::new(Disk));
+    let revision = Revision::beside(files.clone(), &session.root, reference)?.with_disk_at(session.sources.trees_dir());
+    let both = std::thread::scope(|threads| {
+        threads.spawn(|| revision.read_all_folders());
+        two_revisions(&session, &revision, &*files, &scope)
+    });
 
     let touched = both.targets.par_iter().filter(|versions| !versions.is_untouched());
     let mut targets: Vec<_> = touched.filter_map(judge).filter(Compared::has_news).collect();
@@ -35,10 +40,10 @@ pub fn report(flags: &RenderFlags, reference: &str, dir: &str, wants_findings: b
     let outputs = report.targets.iter().filter_map(|compared| compared.renders[1].as_ref()?.outcome.as_ref().ok());
     report.unknown_values = outputs.flat_map(unknown_values).collect();
     if wants_findings {
-        report.findings = new_findings(&session, &both, &revision, &files, &scope);
+        report.findings = new_findings(&session, &both, &revision, &*files, &scope);
     }
     // Freeing large renders node by node takes longer than comparing them.
-    std::mem::forget((both, session));
+    std::mem::forget((both, session, files));
     Ok(report)
 }
 

@@ -107,33 +107,51 @@ impl Batch {
 
     /// `name` is a hash, perhaps followed by `^{tree}`.
     pub fn object(&mut self, name: &str) -> Result<Vec<u8>, ReadError> {
-        self.ask(name).unwrap_or_else(|_| {
-            // Git may give up altogether over one object that it cannot get.
-            if let Ok(fresh) = Self::start(&self.root) {
-                *self = fresh;
-            }
+        let asked = self.questions.write_all(format!("{name}\n").as_bytes());
+        asked.and_then(|()| read_answer(&mut self.answers)).unwrap_or_else(|_| {
+            self.restart();
             Err(absent())
         })
     }
 
-    fn ask(&mut self, name: &str) -> io::Result<Result<Vec<u8>, ReadError>> {
-        self.questions.write_all(format!("{name}\n").as_bytes())?;
-        let mut header = String::new();
-        if self.answers.read_line(&mut header)? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        let Some(size) = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok()) else {
-            return Ok(Err(absent()));
-        };
-        if size > MAX_FILE_BYTES {
-            io::copy(&mut (&mut self.answers).take(size + 1), &mut io::sink())?;
-            return Ok(Err(ReadError::TooLarge));
-        }
-        let mut bytes = vec![0; size as usize + 1];
-        self.answers.read_exact(&mut bytes)?;
-        bytes.pop();
-        Ok(Ok(bytes))
+    /// Asks for all at once. If git gives up on the way, there are no answers.
+    pub fn objects(&mut self, names: &[String]) -> Vec<Result<Vec<u8>, ReadError>> {
+        let Self { child, questions, answers, .. } = self;
+        let read: io::Result<Vec<_>> = std::thread::scope(|scope| {
+            // Git stops reading while its answers are not read, so the questions need a thread of their own.
+            scope.spawn(|| questions.write_all((names.join("\n") + "\n").as_bytes()));
+            names.iter().map(|_| read_answer(answers)).collect::<io::Result<_>>().inspect_err(|_| drop(child.kill()))
+        });
+        read.unwrap_or_else(|_| {
+            self.restart();
+            Vec::new()
+        })
     }
+
+    /// Git may give up altogether over one object that it cannot get.
+    fn restart(&mut self) {
+        if let Ok(fresh) = Self::start(&self.root) {
+            *self = fresh;
+        }
+    }
+}
+
+fn read_answer(answers: &mut BufReader<ChildStdout>) -> io::Result<Result<Vec<u8>, ReadError>> {
+    let mut header = String::new();
+    if answers.read_line(&mut header)? == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    let Some(size) = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok()) else {
+        return Ok(Err(absent()));
+    };
+    if size > MAX_FILE_BYTES {
+        io::copy(&mut answers.take(size + 1), &mut io::sink())?;
+        return Ok(Err(ReadError::TooLarge));
+    }
+    let mut bytes = vec![0; size as usize + 1];
+    answers.read_exact(&mut bytes)?;
+    bytes.pop();
+    Ok(Ok(bytes))
 }
 
 fn absent() -> ReadError {

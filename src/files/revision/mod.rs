@@ -8,12 +8,12 @@ mod tests;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use commit::Commit;
 pub use pinned::Pinned;
 
-use super::{Cached, Disk, Entry, File, Files, Listing, ReadError, Version};
+use super::{Cached, Disk, Entry, File, Files, Listing, ReadError, Version, is_within};
 use crate::trace::Result;
 
 /// A commit, at the paths of the working tree. What git does not keep comes from the disk: all that lies outside the
@@ -21,6 +21,7 @@ use crate::trace::Result;
 pub struct Revision {
     root: PathBuf,
     committed: Cached<Commit>,
+    working_tree: Arc<dyn Files>,
     on_disk: Vec<PathBuf>,
     ignored: OnceLock<BTreeSet<PathBuf>>,
 }
@@ -28,10 +29,16 @@ pub struct Revision {
 impl Revision {
     /// `root` is the top of a working tree, and `reference` anything by which git can name a commit.
     pub fn open(root: &Path, reference: &str) -> Result<Self> {
+        Self::beside(Arc::new(Disk), root, reference)
+    }
+
+    /// Like [`Self::open`], and shares with `working_tree` the files that are the same in both.
+    pub fn beside(working_tree: Arc<dyn Files>, root: &Path, reference: &str) -> Result<Self> {
         let hash = Self::resolve(root, reference)?;
         Ok(Self {
             root: root.to_owned(),
-            committed: Cached::new(Commit::open(root, &hash)?),
+            committed: Cached::new(Commit::open(root, &hash, working_tree.clone())?),
+            working_tree,
             on_disk: vec![root.join(".git")],
             ignored: OnceLock::new(),
         })
@@ -53,22 +60,27 @@ impl Revision {
         self
     }
 
+    /// For work that will go through the whole revision.
+    pub fn read_all_folders(&self) {
+        self.committed.inner().read_all_folders();
+    }
+
     fn ignored(&self) -> &BTreeSet<PathBuf> {
         self.ignored.get_or_init(|| git::ignored(&self.root))
     }
 
     fn is_on_disk(&self, path: &Path) -> bool {
-        if !path.starts_with(&self.root) || self.on_disk.iter().any(|dir| path.starts_with(dir)) {
+        if !is_within(path, &self.root) || self.on_disk.iter().any(|dir| is_within(path, dir)) {
             return true;
         }
         self.committed.entry(path) == Entry::Missing
-            && Disk.entry(path) != Entry::Missing
+            && self.working_tree.entry(path) != Entry::Missing
             && (self.on_disk.iter().any(|dir| dir.starts_with(path))
                 || path.ancestors().any(|above| self.ignored().contains(above)))
     }
 
     fn source(&self, path: &Path) -> &dyn Files {
-        if self.is_on_disk(path) { &Disk } else { &self.committed }
+        if self.is_on_disk(path) { &*self.working_tree } else { &self.committed }
     }
 }
 
@@ -87,15 +99,20 @@ impl Files for Revision {
 
     fn list(&self, dir: &Path) -> Result<Listing, ReadError> {
         if self.is_on_disk(dir) {
-            return Disk.list(dir);
+            return self.working_tree.list(dir);
         }
-        let mut entries = self.committed.list(dir)?.to_vec();
-        let below = self.ignored().range(dir.to_owned()..).take_while(|path| path.starts_with(dir));
-        let untracked = below.chain(&self.on_disk).filter(|path| path.parent() == Some(dir));
-        entries.extend(untracked.filter_map(|path| Some((path.file_name()?.to_owned(), Disk.entry(path)))));
-        entries.retain(|(_, entry)| *entry != Entry::Missing);
+        let committed = self.committed.list(dir)?;
+        let mut entries = self.working_tree.list(dir).unwrap_or_default().to_vec();
+        entries.retain(|(name, _)| {
+            let is_committed = committed.binary_search_by(|(own, _)| own.cmp(name)).is_ok();
+            let is_left_out = |path: PathBuf| self.on_disk.contains(&path) || self.ignored().contains(&path);
+            !is_committed && is_left_out(dir.join(name))
+        });
+        if entries.is_empty() {
+            return Ok(committed);
+        }
+        entries.extend_from_slice(&committed);
         entries.sort_by(|a, b| a.0.cmp(&b.0));
-        entries.dedup_by(|a, b| a.0 == b.0);
         Ok(entries.into())
     }
 }

@@ -1,10 +1,11 @@
 //! A commit beside the working tree, for a source that is pinned to it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::commit::Commit;
 use super::git;
-use crate::files::{Cached, Entry, File, Files, Listing, ReadError};
+use crate::files::{Cached, Disk, Entry, File, Files, Listing, ReadError};
 use crate::trace::{FileId, Result, name_tree};
 
 /// Its files have paths of their own, which read as `REFERENCE//PATH`, so that no line is taken for the working tree's.
@@ -21,7 +22,7 @@ impl Pinned {
         let top = working_tree.ancestors().last().unwrap_or(working_tree);
         let root = top.join("<git>").join(format!("{}@{hash}", reference.replace(['/', '\\'], "-")));
         name_tree(&root, reference);
-        let commit = Cached::new(Commit::open(working_tree, &hash)?);
+        let commit = Cached::new(Commit::open(working_tree, &hash, Arc::new(Disk))?);
         Ok(Self { hash, root, working_tree: working_tree.to_owned(), commit })
     }
 

@@ -63,6 +63,26 @@ fn tracked_files_come_from_the_commit_and_what_git_does_not_keep_from_the_disk()
     assert_eq!(revision.list(&dir), Disk.list(&dir));
 }
 
+#[test]
+fn a_file_is_taken_from_the_working_tree_only_if_its_bytes_are_the_committed_ones() {
+    for format in ["sha1", "sha256"] {
+        let scratch = Scratch::new();
+        scratch.git("", &format!("init -q -b main --object-format={format}"));
+        scratch.write("a/b/kept", "old");
+        scratch.write("a/edited", "old");
+        scratch.commit("");
+        scratch.git("", "update-index --assume-unchanged a/edited");
+        scratch.write("a/edited", "new");
+
+        let files = Arc::new(Cached::new(Disk));
+        let revision = Revision::beside(files.clone(), &scratch.root, "HEAD").unwrap();
+        revision.read_all_folders();
+        let kept = scratch.root.join("a/b/kept");
+        assert!(Arc::ptr_eq(&revision.read(&kept).unwrap().bytes, &files.read(&kept).unwrap().bytes));
+        assert_eq!(scratch.text(&revision, "a/edited").as_deref(), Ok("old"));
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn links_and_submodules_are_read_as_they_were_committed() {

@@ -93,14 +93,11 @@ fn edit(job: &Job, build: &Build, top: &mut Node, given: &Node) -> Result<()> {
 
     let labels = section(given, "commonLabels");
     if is_true(given, "labelWithoutSelector") && !labels.is_empty() {
-        let includes_templates =
-            Node::scalar(Scalar::plain(is_true(given, "labelIncludeTemplates").to_string()), labels.at);
-        let entry = Node::map_of([("pairs", as_strings(labels)), ("includeTemplates", includes_templates)], labels.at);
-        append_entries(top, "labels", [entry]);
+        add_labels_without_selector(top, given)?;
     } else {
-        add_pairs(top, given, "commonLabels", "forceCommonLabels")?;
+        add_pairs(top, "commonLabels", labels, given, "forceCommonLabels")?;
     }
-    add_pairs(top, given, "commonAnnotations", "forceCommonAnnotations")?;
+    add_pairs(top, "commonAnnotations", section(given, "commonAnnotations"), given, "forceCommonAnnotations")?;
 
     append_entries(top, "patches", list(given, "patches")?.to_vec());
     let mut components = list(given, "components")?.to_vec();
@@ -153,20 +150,34 @@ fn set_by_name(top: &mut Node, key: &str, entries: Vec<Node>) {
     top.graft(Key::new(key, at), list);
 }
 
-fn add_pairs(top: &mut Node, given: &Node, key: &str, force: &str) -> Result<()> {
-    let added = as_strings(section(given, key));
+/// They join the first entry of `labels` that reaches the same fields, or else a new one.
+fn add_labels_without_selector(top: &mut Node, given: &Node) -> Result<()> {
+    let labels = section(given, "commonLabels");
+    let includes_templates = is_true(given, "labelIncludeTemplates");
+    let is_alike = |entry: &&mut Node| {
+        !is_true(entry, "includeSelectors") && is_true(entry, "includeTemplates") == includes_templates
+    };
+    if let Some(entry) = top.get_mut("labels").and_then(|list| list.items_mut().iter_mut().find(is_alike)) {
+        return add_pairs(entry, "pairs", labels, given, "forceCommonLabels");
+    }
+    let includes_templates = Node::scalar(Scalar::plain(includes_templates.to_string()), labels.at);
+    let entry = Node::map_of([("pairs", as_strings(labels)), ("includeTemplates", includes_templates)], labels.at);
+    append_entries(top, "labels", [entry]);
+    Ok(())
+}
+
+/// Adds to the map under `key`. A pair that is there already is refused, unless the option `force` is set.
+fn add_pairs(top: &mut Node, key: &str, added: &Node, given: &Node, force: &str) -> Result<()> {
+    let added = as_strings(added);
     if added.is_empty() {
         return Ok(());
     }
     let mut pairs = top.get(key).filter(|own| own.is_map()).cloned().unwrap_or_else(|| Node::map(Vec::new(), added.at));
     for entry in added.entries() {
         if let Some(own) = pairs.get(&entry.key.text).filter(|_| !is_true(given, force)) {
-            return Err(invalid(
-                &entry.value,
-                format!("the kustomization has {} in its {key} already", entry.key.text),
-            )
-            .related(own.at, "set here")
-            .hint(format!("set `{force}: true` to replace it")));
+            return Err(invalid(&entry.value, format!("the kustomization sets {} already", entry.key.text))
+                .related(own.at, "set here")
+                .hint(format!("set `{force}: true` to replace it")));
         }
         pairs.graft(entry.key.clone(), entry.value.clone());
     }
