@@ -6,10 +6,10 @@ use fastrand::Rng;
 
 use super::*;
 use crate::check::{self, Finding, Repository};
-use crate::files::Disk;
+use crate::files::{Cached, Disk};
 use crate::renderers::RENDERERS;
 use crate::trace::Severity;
-use crate::workspace::survey;
+use crate::workspace::{Survey, survey};
 use crate::yaml::Node;
 
 /// Each may build on those before it.
@@ -96,7 +96,7 @@ fn describe_node(node: &Node, text: &mut String) {
 }
 
 /// Its objects, every history in them, and its problems.
-fn describe(render: &Render) -> String {
+pub(super) fn describe(render: &Render) -> String {
     let output = match &render.outcome {
         Ok(output) => output,
         Err(problem) => return format!("{}: {problem:?}", render.target),
@@ -116,6 +116,28 @@ fn findings<'a>(renders: impl Iterator<Item = &'a Render>, graph: &Graph) -> Vec
     check::across(&Vec::from_iter(renders), &repository, &check::Options::default()).findings
 }
 
+/// Waits until the workspace has what a new process finds, and returns that.
+pub(super) fn assert_equals_a_fresh_start(live: &Live, case: &str) -> (Survey, Vec<Finding>) {
+    let fresh = survey(&Session::new(&live.scratch.root, RENDERERS), &Cached::new(Disk), &live.scratch.target("."));
+    let expected: Vec<_> = fresh.renders.iter().map(describe).collect();
+    let latest = |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
+    let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
+    let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
+    let found = findings(fresh.renders.iter(), &fresh.graph);
+    let found_live = || {
+        let kept = Vec::from_iter(fresh.renders.iter().filter_map(|render| live.state(&render.target).latest));
+        findings(kept.iter().map(Arc::as_ref), &live.graph())
+    };
+    let is_equal = || has_same_graph() && actual() == expected && found_live() == found;
+    if !live.comes_to(|| live.status().is_idle() && is_equal()) {
+        assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "{case}");
+        assert_eq!(actual(), expected, "{case}");
+        assert_eq!(found_live(), found, "{case}");
+        panic!("{case}: no event told of the end, at {:?}", live.status());
+    }
+    (fresh, found)
+}
+
 #[test]
 fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
     let (mut good, mut broken, mut warned) = (0, 0, 0);
@@ -128,24 +150,7 @@ fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
             live.select(scratch.target(rng.choice(FOLDERS).unwrap()));
             live.set_baseline(rng.choice([Baseline::LastSave, Baseline::Opened, Baseline::Base]).unwrap());
 
-            let fresh = survey(&Session::new(&scratch.root, RENDERERS), &Disk, &scratch.target("."));
-            let expected: Vec<_> = fresh.renders.iter().map(describe).collect();
-            let latest =
-                |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
-            let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
-            let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
-            let found = findings(fresh.renders.iter(), &fresh.graph);
-            let found_live = || {
-                let kept = Vec::from_iter(fresh.renders.iter().filter_map(|render| live.state(&render.target).latest));
-                findings(kept.iter().map(Arc::as_ref), &live.graph())
-            };
-            let is_equal = || has_same_graph() && actual() == expected && found_live() == found;
-            if !live.comes_to(|| live.status().is_idle() && is_equal()) {
-                assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "seed {seed}, step {step}");
-                assert_eq!(actual(), expected, "seed {seed}, step {step}");
-                assert_eq!(found_live(), found, "seed {seed}, step {step}");
-                panic!("seed {seed}, step {step}: no event told of the end, at {:?}", live.status());
-            }
+            let (fresh, found) = assert_equals_a_fresh_start(&live, &format!("seed {seed}, step {step}"));
             warned += found.iter().filter(|finding| finding.problem.severity == Severity::Warning).count();
             good += fresh.renders.iter().filter(|render| render.outcome.is_ok()).count();
             broken += fresh.renders.iter().filter(|render| render.outcome.is_err()).count();

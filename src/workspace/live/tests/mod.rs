@@ -1,6 +1,7 @@
 //! A real workspace on a scratch folder. Tests wait for its events, never for time.
 
 mod baselines;
+mod every_renderer;
 mod incremental;
 mod scheduling;
 mod watching;
