@@ -93,7 +93,7 @@ pub fn stringify_at(root: &mut Node, path: &[&str]) -> bool {
     }
     let settled =
         |node: &Node| node.as_scalar().is_some_and(|scalar| scalar.tag == Tag::Str && scalar.style != Style::Folded);
-    let repeated = |at: usize| map.entries()[at + 1..].iter().any(|later| later.key.text == map.entries()[at].key.text);
+    let repeated = |at: usize| map.position(&map.entries()[at].key.text) != Some(at);
     if map.entries().iter().enumerate().all(|(at, entry)| settled(&entry.value) && !repeated(at)) {
         return false;
     }

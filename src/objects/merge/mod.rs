@@ -8,6 +8,7 @@ mod keyed;
 
 use directive::Directive;
 use keyed::{Fate, Slot};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::{Schema, ShapeId};
@@ -154,7 +155,7 @@ impl Merger<'_> {
 
     fn merge_list(&mut self, old: &Node, patch: &[Node], shape: Option<ShapeId>) -> Result<Merged> {
         let keys = self.schema.merge_keys(shape).unwrap_or_default();
-        let mut deletions = Vec::new();
+        let mut deletions = FxHashMap::default();
         let slots = keyed::arrange(old.items(), patch, keys, &mut |item, wanted| {
             let Some(item) = item else {
                 let added = wanted.map(|wanted| self.adopt(wanted, shape, false)).transpose()?.flatten();
@@ -165,7 +166,7 @@ impl Merger<'_> {
                 Merged::New(node) => Fate::InPlace(node),
                 Merged::Replaced(node) => Fate::Apart(node),
                 Merged::Gone(at) => {
-                    deletions.push((item.at, at));
+                    deletions.entry(item.at).or_insert(at);
                     Fate::Gone
                 }
             })
@@ -177,8 +178,9 @@ impl Merger<'_> {
         if !in_order {
             self.pen.note_change();
         }
-        let deleted_at = |item: &Node| deletions.iter().find(|(place, _)| *place == item.at).and_then(|(_, at)| *at);
-        let dropped = old.items().iter().enumerate().filter(|(at, _)| slots.iter().all(|slot| slot.from != Some(*at)));
+        let deleted_at = |item: &Node| deletions.get(&item.at).copied().flatten();
+        let kept: FxHashSet<usize> = slots.iter().filter_map(|slot| slot.from).collect();
+        let dropped = old.items().iter().enumerate().filter(|(at, _)| !kept.contains(at));
         let dropped: Vec<_> = dropped.map(|(at, item)| (at, deleted_at(item))).collect();
         let mut new = old.clone();
         self.pen.rearrange(&mut new, slots.into_iter().map(|Slot { node, .. }| node).collect(), &dropped);
