@@ -92,6 +92,9 @@ impl Redactor {
             let text = file.lossy_text();
             let lines: Vec<_> = text.lines().collect();
             for (index, hidden) in secret_files.cuts(file.id, &lines).hidden(&lines) {
+                if is_published_by_argo(&lines, index) {
+                    continue;
+                }
                 found.extend(forms(hidden));
                 if problem.place.is_some_and(|at| at.file == file.id && at.line as usize == index + 1) {
                     found.extend(parts(hidden, Strictness::All));
@@ -199,8 +202,19 @@ fn forms(value: &str) -> Vec<String> {
 /// Argo CD keeps clusters and repositories in Secrets, and copies these parts of them into every Application.
 const PUBLISHED_BY_ARGO: [&str; 4] = ["name", "server", "project", "url"];
 
+const ARGO_SECRET_LABEL: &str = "argocd.argoproj.io/secret-type";
+
 fn is_argo_secret(node: &Node) -> bool {
-    node.dig(&["metadata", "labels", "argocd.argoproj.io/secret-type"]).is_some()
+    node.dig(&["metadata", "labels", ARGO_SECRET_LABEL]).is_some()
+}
+
+/// The same for a line of a file that may not parse.
+fn is_published_by_argo(lines: &[&str], index: usize) -> bool {
+    let key = lines[index].split(':').next().unwrap_or_default().trim();
+    let is_inside = |line: &&&str| !line.starts_with("---");
+    let before = lines[..index].iter().rev().take_while(is_inside);
+    let mut document = before.chain(lines[index..].iter().take_while(is_inside));
+    PUBLISHED_BY_ARGO.contains(&key) && document.any(|line| line.contains(ARGO_SECRET_LABEL))
 }
 
 fn collect(node: &Node, zone: Zone, found: &mut Vec<String>) {

@@ -84,3 +84,19 @@ fn a_project_forbids_sources_destinations_and_kinds() {
     assert_eq!(with(2, "clusterResourceWhitelist: []"), "m/ns.yaml:1");
     assert_eq!(with(3, "namespaceResourceBlacklist: [{group: '*', kind: ConfigMap}]"), "m/a.yaml:2");
 }
+
+#[test]
+fn an_entry_without_a_generator_is_passed_over_with_a_warning() {
+    let repo = repo("#: m/.keep\n");
+    repo.write("set.yaml", set("", "{}, {list: {elements: [{id: x}]}}", "{{id}}"));
+    assert_eq!(names(&repo, "set.yaml:x"), Vec::<String>::new());
+    assert_eq!(findings(&repo), ["invalid-config set.yaml:5"]);
+}
+
+#[test]
+fn a_failing_application_does_not_hide_the_names_of_clusters() {
+    let repo = Repo::example("argo");
+    repo.edit("argocd/clusters.yaml", "  name: staging-eu\n  server", "  name: cluster-7-north\n  server");
+    repo.write("argocd/broken.yaml", application("broken", "path: nowhere").replace("shop.git", "shop/platform.git"));
+    assert_says(&repo.run("tree").success(), &["root.yaml:web-cluster-7-north"]);
+}

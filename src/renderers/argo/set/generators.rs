@@ -57,6 +57,12 @@ impl<'a> Generators<'a> {
     fn rows_at(&mut self, generator: &Node, position: Position) -> Result<Vec<Node>> {
         only_keys(generator, &[&KINDS[..], &["selector"]].concat())?;
         let kinds: Vec<_> = KINDS.into_iter().filter(|kind| !section(generator, kind).is_null()).collect();
+        if kinds.is_empty() && position.depth == 0 {
+            let warning =
+                Problem::warning(Code::InvalidConfig, "this entry has no generator, so Argo CD passes over it");
+            self.findings.push(warning.at(generator.at).hint("write `clusters: {}` for all clusters"));
+            return Ok(Vec::new());
+        }
         if kinds.is_empty() || (kinds.len() > 1 && position.depth > 0) {
             return Err(invalid(generator, "this entry needs exactly one generator")
                 .hint("write `clusters: {}` for all clusters"));
