@@ -36,6 +36,9 @@ pub(super) struct Task {
     pub cancel: Cancel,
 }
 
+/// The question that every change answers anew.
+const ABOUT_EVERYTHING: u64 = 0;
+
 fn question(path: &Path, is_listing: bool) -> u64 {
     FxBuildHasher.hash_one((path.as_os_str(), is_listing))
 }
@@ -68,7 +71,9 @@ impl Files for Task {
         self.files.timeline()
     }
 
+    /// An answer that is kept by version may rest on any file.
     fn version(&self) -> Option<Version> {
+        self.asked.lock().push(ABOUT_EVERYTHING);
         self.files.version()
     }
 
@@ -171,7 +176,8 @@ impl Workers {
     /// Cancels the renders and comparisons that have been given one of these answers.
     pub fn cancel_misled(&self, replaced: &Answers) -> Vec<Work> {
         let files = replaced.entries.keys().chain(replaced.contents.keys()).map(|path| question(path.as_ref(), false));
-        let questions = files.chain(replaced.listings.keys().map(|dir| question(dir.as_ref(), true))).collect();
+        let folders = replaced.listings.keys().map(|dir| question(dir.as_ref(), true));
+        let questions = files.chain(folders).chain([ABOUT_EVERYTHING]).collect();
         self.cancel_where(|running| running.work != Work::Discover && running.task.has_asked(&questions))
     }
 
