@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Entry, File, Files, Listing, ReadError, Search, Timeline};
-use crate::trace::FileId;
+use crate::trace::{FileId, shared_path};
 
 /// One question put to the files, and its answer.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ enum Seen {
 /// Everything that one piece of work read or tried to read. The reads of a shared base are held once.
 #[derive(Debug, Default)]
 pub struct Reads {
-    own: Vec<(PathBuf, Seen)>,
+    own: Vec<(&'static Path, Seen)>,
     /// That of the files which gave its own answers.
     timeline: Option<Timeline>,
     nested: Vec<Arc<Reads>>,
@@ -83,7 +83,7 @@ impl Reads {
         let mut folders = Vec::new();
         self.all_parts(&mut |part| {
             folders.extend(part.own.iter().filter_map(|(path, seen)| match seen {
-                Seen::Listing(Err(error @ ReadError::Other(_))) => Some((path.as_path(), error)),
+                Seen::Listing(Err(error @ ReadError::Other(_))) => Some((*path, error)),
                 _ => None,
             }));
             true
@@ -178,11 +178,12 @@ impl<'a> Reader<'a> {
     pub fn finish(self) -> Arc<Reads> {
         let mut reads = self.reads.into_inner();
         reads.own.shrink_to_fit();
+        reads.nested.shrink_to_fit();
         Arc::new(reads)
     }
 
     fn record(&self, path: &Path, seen: Seen) {
-        self.reads.lock().own.push((path.to_owned(), seen));
+        self.reads.lock().own.push((shared_path(path), seen));
     }
 }
 

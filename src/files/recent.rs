@@ -14,7 +14,7 @@ const VERSIONS: usize = 2;
 
 /// The latest values of each key, most recently used first.
 #[derive(Debug)]
-pub struct Recent<K, V>(Mutex<FxHashMap<K, SmallVec<[V; VERSIONS]>>>);
+pub struct Recent<K, V>(Mutex<FxHashMap<K, SmallVec<[V; 1]>>>);
 
 impl<K, V> Default for Recent<K, V> {
     fn default() -> Self {

@@ -111,7 +111,7 @@ impl Object {
         if state.id.name.is_empty() {
             state.lineage.was_nameless = true;
         } else {
-            state.lineage.past_ids.push(state.id.clone());
+            push_exactly(&mut state.lineage.past_ids, state.id.clone());
         }
     }
 
@@ -190,7 +190,16 @@ impl Object {
                     stage.causes.push(cause.clone());
                 }
             }
-            None => stages.push(Stage { phase, layer, causes: vec![cause.clone()], root }),
+            None => push_exactly(stages, Stage { phase, layer, causes: vec![cause.clone()], root }),
         }
     }
+}
+
+/// Every layer keeps a copy of each object that it changes, so spare room in one would be paid for many times over.
+fn push_exactly<T>(list: &mut Vec<T>, item: T) {
+    const SHORT: usize = 16;
+    if list.len() < SHORT {
+        list.reserve_exact(1);
+    }
+    list.push(item);
 }

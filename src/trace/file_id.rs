@@ -40,21 +40,7 @@ static CURRENT_DIR: LazyLock<PathBuf> =
 impl FileId {
     /// The id of an absolute path, or of a label such as `<stdin>` for text that has no file.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        let path = path.as_ref();
-        if let Some(id) = INTERNER.read().ids.get(path.as_os_str()) {
-            return *id;
-        }
-        let mut interner = INTERNER.write();
-        if let Some(id) = interner.ids.get(path.as_os_str()) {
-            return *id;
-        }
-        // Leaking is bounded by the number of distinct paths, not by the number of renders.
-        let path: &'static Path = Box::leak(path.into());
-        let index = u32::try_from(interner.paths.len()).unwrap_or(u32::MAX);
-        let id = Self(NonZeroU32::MIN.saturating_add(index));
-        interner.paths.push(path);
-        interner.ids.insert(path.as_os_str(), id);
-        id
+        intern(path.as_ref()).0
     }
 
     /// The id of a text that acts as the file `path` and is written at `host`, so that its places lie in that file.
@@ -79,6 +65,28 @@ impl FileId {
     pub fn dir(self) -> &'static Path {
         self.path().parent().unwrap_or(Path::new(""))
     }
+}
+
+/// The one copy of a path that all its users share.
+pub fn shared_path(path: &Path) -> &'static Path {
+    intern(path).1
+}
+
+fn intern(path: &Path) -> (FileId, &'static Path) {
+    if let Some((known, id)) = INTERNER.read().ids.get_key_value(path.as_os_str()) {
+        return (*id, Path::new(*known));
+    }
+    let mut interner = INTERNER.write();
+    if let Some((known, id)) = interner.ids.get_key_value(path.as_os_str()) {
+        return (*id, Path::new(*known));
+    }
+    // Leaking is bounded by the number of distinct paths, not by the number of renders.
+    let path: &'static Path = Box::leak(path.into());
+    let index = u32::try_from(interner.paths.len()).unwrap_or(u32::MAX);
+    let id = FileId(NonZeroU32::MIN.saturating_add(index));
+    interner.paths.push(path);
+    interner.ids.insert(path.as_os_str(), id);
+    (id, path)
 }
 
 impl Ord for FileId {

@@ -13,7 +13,7 @@ pub use cancel::Cancel;
 pub use cause::{Action, Cause};
 pub use code::Code;
 pub use condition::{Condition, Observation, Omission};
-pub use file_id::{FileId, display_path, name_tree, relative_path, with_slashes};
+pub use file_id::{FileId, display_path, name_tree, relative_path, shared_path, with_slashes};
 pub use place::Place;
 pub use problem::{Need, OrAt, Problem, Result, Severity};
 pub use text::{count, escape_controls, nearest};

@@ -103,6 +103,10 @@ impl Map {
 
     pub(super) fn push(&mut self, entry: Entry) {
         self.index.note_added(&entry.key.text, self.entries.len());
+        // A copy that gains a label is kept as history, and would otherwise keep room for twice its entries.
+        if self.entries.len() < 16 {
+            self.entries.reserve_exact(1);
+        }
         self.entries.push(entry);
     }
 
