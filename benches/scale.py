@@ -6,7 +6,7 @@ from pathlib import Path
 import argo
 import explorer
 import growth
-from fleet import write_files, write_fleet
+from fleet import service_files, write_files
 from timing import Measure, duration, row, run_once, summary
 
 
@@ -29,7 +29,9 @@ def tenfold(overlens: str, scratch: Path) -> dict[str, str]:
 
 
 def diff_against_check(overlens: str, scratch: Path) -> dict[str, str]:
-    root = write_fleet(scratch / "edited", 4000)
+    root = scratch / "edited"
+    for number in range(4000):
+        write_files(root, service_files(f"svc{number}"))
     identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
     for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "start"], ["gc", "-q"]):
         subprocess.run(["git", "-c", "gc.auto=0", *identity, *step], cwd=root, check=True)
@@ -37,7 +39,7 @@ def diff_against_check(overlens: str, scratch: Path) -> dict[str, str]:
     patch.write_text(patch.read_text().replace("256Mi", "512Mi"))
     check, diff = in_turns([([overlens, "check"], root), ([overlens, "diff", "--ref", "HEAD"], root)])
     ratio = f"{duration(diff.seconds)}, {diff.seconds / check.seconds:.2f}x the time of `check`"
-    return {"`diff --ref HEAD` after one edit among 8,003 targets": ratio}
+    return {"`diff --ref HEAD` after one edit among 8,000 targets": ratio}
 
 
 def many_targets(overlens: str, scratch: Path) -> dict[str, str]:

@@ -1,8 +1,11 @@
 //! `overlens diff --ref`: the files on disk against a git revision.
 
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::report::{Compared, Report, Status, skip_reason};
 use crate::check::{self, Finding, Options, Repository};
@@ -10,6 +13,7 @@ use crate::cli::flags::{RenderFlags, current_dir, parse_target};
 use crate::cli::report::unknown_values;
 use crate::diff::{Sides, compare};
 use crate::files::{Cached, Disk, Files, Revision, normalize};
+use crate::kustomize::is_kustomization_file;
 use crate::render::{Output, Render, Session, Target, TargetStatus, repository_root};
 use crate::trace::{Code, Result};
 use crate::workspace::{TwoRevisions, Versions, two_revisions};
@@ -61,8 +65,10 @@ fn new_findings(
         let repository = Repository { files, paths, scope: &scope.path };
         check::across(&renders, &repository, &Options { memo: memo.clone(), ..Options::of(session, files) }).findings
     };
-    let mut findings =
-        check(touched().filter_map(|versions| versions.new.as_deref()).collect(), files, both.graph.files());
+    let folders = folders_reached(both, old_files, files);
+    let paths = files_in(&folders, both.graph.files());
+    let old_paths = files_in(&folders, &both.old_paths);
+    let mut findings = check(touched().filter_map(|versions| versions.new.as_deref()).collect(), files, &paths);
     // The report tells of these already.
     let errors: Vec<_> = touched().filter_map(|versions| versions.new.as_ref()?.outcome.as_ref().err()).collect();
     findings.retain(|Finding { problem, .. }| {
@@ -73,7 +79,7 @@ fn new_findings(
     if findings.is_empty() {
         return findings;
     }
-    let old = check(touched().filter_map(|versions| versions.old.as_deref()).collect(), old_files, &both.old_paths);
+    let old = check(touched().filter_map(|versions| versions.old.as_deref()).collect(), old_files, &old_paths);
     check::tell_secrets(&findings, files, &session.redactor);
     let mut added = check::added(findings, files, &old, old_files);
     // What these targets lack, an untouched one may deploy or use.
@@ -88,6 +94,26 @@ fn new_findings(
         });
     }
     added
+}
+
+/// The folders in which a finding may have come up: those of the files that changed or that a changed target reads,
+/// and the folders above them.
+fn folders_reached<'a>(both: &'a TwoRevisions, old_files: &dyn Files, files: &dyn Files) -> FxHashSet<&'a OsStr> {
+    let old_paths: FxHashSet<&OsStr> = both.old_paths.iter().map(|path| path.as_os_str()).collect();
+    // Of a file that no target reads, only a kustomization has its content checked.
+    let has_changed = |path: &&PathBuf| {
+        !old_paths.contains(path.as_os_str())
+            || (is_kustomization_file(path) && old_files.read(path) != files.read(path))
+    };
+    let changed: Vec<&Path> = both.graph.files().par_iter().filter(has_changed).map(PathBuf::as_path).collect();
+    let touched = both.targets.iter().filter(|versions| !versions.is_untouched());
+    let renders = touched.flat_map(|versions| versions.old.iter().chain(&versions.new));
+    let read = renders.flat_map(|render| render.reads.files()).map(|file| -> &'a Path { file.id.path() });
+    changed.into_iter().chain(read).flat_map(|path| path.ancestors().skip(1)).map(Path::as_os_str).collect()
+}
+
+fn files_in(folders: &FxHashSet<&OsStr>, paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter(|path| path.parent().is_some_and(|dir| folders.contains(dir.as_os_str()))).cloned().collect()
 }
 
 /// What `dir` names in the revision, for a folder that is no longer on disk.
