@@ -60,6 +60,9 @@ impl ExplorerFlags {
     }
 
     pub fn explore(&self, target: &str, preferences: Preferences, opening: Opening) -> Result<Ending, Problem> {
+        // Huge pages speed up a command that soon ends. The explorer's threads would each keep theirs half empty.
+        #[cfg(target_os = "linux")]
+        let _best_effort = rustix::thread::disable_transparent_huge_pages(true);
         let (session, start) = self.render.open(target)?;
         let opening = Opening { dir: start.path.clone(), ..opening };
         tui::run(session, Options { start, poll: self.poll }, preferences, opening)
