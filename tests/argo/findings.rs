@@ -83,6 +83,15 @@ fn a_project_forbids_sources_destinations_and_kinds() {
     assert_eq!(with(1, "destinations: [{name: other, namespace: '*'}]"), "app.yaml:6");
     assert_eq!(with(2, "clusterResourceWhitelist: []"), "m/ns.yaml:1");
     assert_eq!(with(3, "namespaceResourceBlacklist: [{group: '*', kind: ConfigMap}]"), "m/a.yaml:2");
+
+    let head = "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: all}";
+    repo.write("global.yaml", format!("{head}\nspec: {{{}}}\n", open[2]));
+    repo.write("argocd/kustomization.yaml", "configMapGenerator: [{name: argocd-cm, files: [globalProjects]}]\n");
+    for (operator, found) in [("DoesNotExist", ""), ("Exists", "m/ns.yaml:1")] {
+        let selector = format!("{{matchExpressions: [{{key: alone, operator: {operator}}}]}}");
+        repo.write("argocd/globalProjects", format!("- labelSelector: {selector}\n  projectName: all\n"));
+        assert_eq!(with(2, "clusterResourceWhitelist: []"), found);
+    }
 }
 
 #[test]

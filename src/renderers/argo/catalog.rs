@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::clusters::{self, Cluster};
 use super::kept::{Findings, Kept};
 use super::member::{GROUP, hash_of};
-use crate::files::{File, Files, Recent, Search};
+use crate::files::{File, Files, Recent, Search, normalize};
 use crate::render::Job;
 use crate::trace::Result;
 use crate::yaml::fields::{items, section};
@@ -18,6 +18,7 @@ use crate::yaml::{Dialect, Node, load_embedded};
 
 const BUILD_OPTIONS: [&str; 2] = ["kustomize.buildOptions", "kustomizeBuildOptions"];
 const NEW_GLOBBING: &str = "applicationsetcontroller.enable.new.git.file.globbing";
+const GLOBAL_PROJECTS: &str = "globalProjects";
 const PLUGIN: &str = "ConfigManagementPlugin";
 
 #[derive(Default)]
@@ -31,6 +32,8 @@ pub struct Catalog {
     pub has_settings: bool,
     pub has_new_globbing: bool,
     pub projects: Vec<Node>,
+    /// The entries that say which projects inherit from which.
+    pub global_projects: Vec<Node>,
     /// The `spec` of each plugin, by its name.
     pub plugins: Vec<(String, Node)>,
     /// The identities of the repository's git remotes.
@@ -54,7 +57,8 @@ struct Cache {
 impl Default for Cache {
     fn default() -> Self {
         let is_about_argo = |file: &File| {
-            let marks = [clusters::SECRET_TYPE, "kind: AppProject", "name: argocd-cm\n", NEW_GLOBBING, PLUGIN];
+            let marks =
+                [clusters::SECRET_TYPE, "kind: AppProject", "name: argocd-cm", GLOBAL_PROJECTS, NEW_GLOBBING, PLUGIN];
             let defines_plugins = || file.mentions("cmp:") && file.mentions("generate:");
             (marks.iter().chain(&BUILD_OPTIONS).any(|mark| file.mentions(mark)) || defines_plugins())
                 && !file.mentions("openAPIV3Schema")
@@ -79,7 +83,9 @@ impl Catalog {
             let settings = job.session.settings(job.files)?;
             let job = Job { settings: &settings, ..*job };
             let mut catalog = Self { remotes: job.own_remotes(), ..Self::default() };
-            let documents: Vec<Node> = paths.iter().flat_map(|path| documents_at(&job, path)).collect();
+            let mut documents: Vec<Node> = paths.iter().flat_map(|path| documents_at(&job, path)).collect();
+            let generated: Vec<Node> = documents.iter().flat_map(|document| generator_files(&job, document)).collect();
+            documents.extend(generated);
             documents.iter().for_each(|document| catalog.add(document));
             catalog.clusters = clusters::all(&job, &documents);
             catalog.version = super::member::fingerprint(documents.iter().chain(settings.node(&[])));
@@ -105,6 +111,10 @@ impl Catalog {
     fn add_options(&mut self, node: &Node) {
         for entry in node.entries() {
             self.set_option(&entry.key.text, entry.value.text());
+            if entry.key.text == GLOBAL_PROJECTS {
+                let lists = load_embedded(&entry.value, Dialect::Standard).unwrap_or_default();
+                self.global_projects.extend(lists.iter().flat_map(Node::items).cloned());
+            }
         }
         if let Some(key) = node.text_at(&["path"]).strip_prefix("/data/") {
             self.set_option(key, node.text_at(&["value"]));
@@ -147,6 +157,31 @@ impl ClusterKinds {
         });
         kept.used_by(job).cloned()
     }
+}
+
+/// What a kustomization's generators of Argo CD's ConfigMaps take from files, as a map for each file.
+fn generator_files(job: &Job, kustomization: &Node) -> Vec<Node> {
+    let read = |entry: &Node, path: &str| {
+        let file = job.read_in_repository(&normalize(&entry.at?.file.dir().join(path))).ok()?;
+        Some(file.lossy_text().into_owned())
+    };
+    let mut found = Vec::new();
+    for generator in items(kustomization, "configMapGenerator") {
+        if !matches!(generator.text_at(&["name"]), "argocd-cm" | "argocd-cmd-params-cm") {
+            continue;
+        }
+        for entry in items(generator, "files") {
+            let name = entry.text().rsplit('/').next().unwrap_or_default();
+            let (key, path) = entry.text().split_once('=').unwrap_or((name, entry.text()));
+            found.extend(read(entry, path).map(|text| Node::map_of([(key, Node::string(text, entry.at))], entry.at)));
+        }
+        for entry in items(generator, "envs") {
+            let text = read(entry, entry.text()).unwrap_or_default();
+            let pairs = text.lines().filter_map(|line| line.trim().split_once('='));
+            found.push(Node::map_of(pairs.map(|(key, value)| (key, Node::string(value, entry.at))), entry.at));
+        }
+    }
+    found
 }
 
 /// A file that does not parse is a template, or is reported by the target that it belongs to.

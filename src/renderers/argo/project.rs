@@ -7,7 +7,8 @@ use super::hierarchy::Link;
 use super::member::{GROUP, Member};
 use super::source::sources_of;
 use crate::files::{glob, loose_glob};
-use crate::objects::Object;
+use crate::kustomize::append_entries;
+use crate::objects::{Object, selects};
 use crate::render::Job;
 use crate::trace::{Code, Problem};
 use crate::yaml::Node;
@@ -17,8 +18,18 @@ use crate::yaml::fields::{items, place, section, text};
 /// permits is taken as permitted.
 struct Project<'a> {
     name: &'a str,
-    specs: Vec<&'a Node>,
+    specs: Vec<Node>,
 }
+
+/// The lists that a project inherits from a global one.
+const INHERITED: [&str; 6] = [
+    "sourceRepos",
+    "destinations",
+    "clusterResourceWhitelist",
+    "clusterResourceBlacklist",
+    "namespaceResourceWhitelist",
+    "namespaceResourceBlacklist",
+];
 
 pub fn findings(job: &Job, catalog: &Catalog, chain: &[Link], objects: &[Object]) -> Vec<Problem> {
     let Some(application) = chain.last().map(|link| &link.member) else { return Vec::new() };
@@ -63,12 +74,12 @@ impl<'a> Project<'a> {
         if roots.is_empty() {
             roots.extend(catalog.projects.iter().filter(is_it));
         }
-        let specs: Vec<_> = roots.into_iter().map(|root| section(root, "spec")).collect();
+        let specs: Vec<_> = roots.into_iter().map(|root| with_inherited(catalog, root)).collect();
         if specs.is_empty() { None } else { Some(Self { name, specs }) }
     }
 
     fn forbids(&self, permits: impl Fn(&Node) -> bool) -> bool {
-        !self.specs.iter().any(|spec| permits(spec))
+        !self.specs.iter().any(permits)
     }
 
     fn forbidden_destination(&self, catalog: &Catalog, application: &Member) -> Option<Problem> {
@@ -88,9 +99,27 @@ impl<'a> Project<'a> {
     fn refusal(&self, what: &str, asking: &Node, list: &str) -> Problem {
         Problem::warning(Code::ProjectForbids, format!("the project {} does not permit {what}", self.name))
             .at(asking.at)
-            .related(place(self.specs[0], list), format!("the project's {list}"))
+            .related(place(&self.specs[0], list), format!("the project's {list}"))
             .hint(format!("Argo CD refuses to sync it: change {list}, or use another project"))
     }
+}
+
+/// A project's `spec`, with the lists of the global projects that select it.
+fn with_inherited(catalog: &Catalog, project: &Node) -> Node {
+    let mut spec = section(project, "spec").clone();
+    let labels = section(section(project, "metadata"), "labels");
+    for entry in &catalog.global_projects {
+        if !entry.get("labelSelector").is_some_and(|selector| selects(selector, labels).unwrap_or(false)) {
+            continue;
+        }
+        let is_named = |global: &&Node| global.text_at(&["metadata", "name"]) == entry.text_at(&["projectName"]);
+        for global in catalog.projects.iter().filter(is_named) {
+            for list in INHERITED {
+                append_entries(&mut spec, list, global.items_at(&["spec", list]).to_vec());
+            }
+        }
+    }
+    spec
 }
 
 /// A rule that starts with `!` matches all but its pattern.
