@@ -273,3 +273,16 @@ fn layers_that_double_at_each_level_are_refused_before_they_are_built() {
     }
     assert_says(&repo.run("build l30").refusal(), &["at most", "included many times over"]);
 }
+
+#[test]
+fn a_chart_that_does_not_render_is_news_only_once_a_change_reaches_it() {
+    let repo = Repo::new("#: chart/Chart.yaml\napiVersion: v2\nname: chart\nversion: 1.0.0\n");
+    repo.write("chart/templates/a.yaml", object("ConfigMap", "{{ required \"name it\" .Values.name }}", ""));
+    repo.commit();
+    assert_eq!(repo.run("diff --ref HEAD --exit-code --format json").json(), json!([]));
+
+    repo.edit("chart/templates/a.yaml", "name it", "give it a name");
+    assert_eq!(repo.run("diff --ref HEAD --format json").json()[0]["change"], "unknown");
+    repo.edit("chart/templates/a.yaml", "required", "nonsense");
+    assert_eq!(repo.run("diff --ref HEAD").code, Some(1));
+}

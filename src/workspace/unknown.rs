@@ -65,7 +65,9 @@ pub(super) fn render_below(
 /// Whether a render of `files` failed because they have no such target.
 pub(super) fn is_absent(Render { target, outcome, .. }: &Render, files: &dyn Files) -> bool {
     outcome.as_ref().is_err_and(|error| {
-        let is_gone = files.entry(&target.path) == Entry::Missing || is_only_a_folder(files, target);
+        // A folder without a kustomization may be another tool's, whose failure is no absence.
+        let is_nobodys = error.code == Code::NoKustomization && is_only_a_folder(files, target);
+        let is_gone = files.entry(&target.path) == Entry::Missing || is_nobodys;
         error.code == Code::UnknownTarget || (is_gone && error.code != Code::FileUnreadable)
     })
 }

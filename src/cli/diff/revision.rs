@@ -133,6 +133,10 @@ fn judge(versions: &Versions) -> Option<Compared> {
     let compared = |status, before, after| Compared { diff: compare(before, after, Sides::Versions), ..known(status) };
     Some(match (old.map(Render::status), new.map(Render::status)) {
         (None, None) => return None,
+        // A chart that has never rendered without more values is unknown, and no fault of this change.
+        (None | Some(Broken(_)), Some(Broken(problem))) if problem.code == Code::RequiredValue => {
+            Compared::failed(new?, Status::Waiting, problem)
+        }
         (_, Some(Broken(problem))) => Compared::failed(new?, Status::Broken, problem),
         (_, Some(Blocked(problem))) => Compared::failed(new?, Status::Blocked, problem),
         (_, Some(Waiting(problem))) => Compared::failed(new?, Status::Waiting, problem),
