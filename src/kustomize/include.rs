@@ -81,7 +81,13 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
 }
 
 pub fn components(layer: &Layer, state: &mut State) -> Result<()> {
-    layer.kustomization.components.iter().try_for_each(|entry| component(layer, entry, state).through(entry.at))
+    let entries = &layer.kustomization.components;
+    // All of a list are counted before the first is applied, so that one which is too long is refused at once.
+    if let Some(entry) = entries.get(MAX_COMPONENTS - state.components_applied) {
+        return Err(over_limit(format!("a layer applies at most {MAX_COMPONENTS} components")).at(entry.at));
+    }
+    state.components_applied += entries.len();
+    entries.iter().try_for_each(|entry| component(layer, entry, state).through(entry.at))
 }
 
 fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
@@ -96,10 +102,6 @@ fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
             .hint(
                 "list it under resources, or give it `kind: Component` and apiVersion kustomize.config.k8s.io/v1alpha1",
             ));
-    }
-    state.components_applied += 1;
-    if state.components_applied > MAX_COMPONENTS {
-        return Err(over_limit(format!("a layer applies at most {MAX_COMPONENTS} components")));
     }
     choose_schema(&component, state)?;
     let outer = std::mem::replace(&mut state.log, component.new_log());
