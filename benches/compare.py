@@ -12,6 +12,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import across
 import explorer
 import helm
 from fleet import write_fleet
@@ -70,6 +71,7 @@ def on_corpus(programs: Programs, corpus: Path, scratch: Path) -> dict[str, str]
             f"{live.megabytes:.0f} MB, {live.megabytes / example.megabytes:.2f}x kustomize's for `example-offline`"
         ),
         "memory after 100 saves, and after 1,000 more": f"{early:.0f} MB and {late:.0f} MB",
+        **across.figures(programs.overlens, kubeflow, across.KUBEFLOW),
     }
 
 
@@ -85,6 +87,7 @@ def on_fleet(programs: Programs, scratch: Path) -> dict[str, str]:
         "10,000 services against 1,000": growth(programs.overlens, fleet, large_fleet),
         "first frame, 2,003 kustomizations": duration(live.first_frame),
         "key to frame among 40,000 objects, 95th percentile": duration(in_long_list),
+        **across.figures(programs.overlens, fleet, across.FLEET),
     }
 
 

@@ -91,7 +91,8 @@ fn what_flux_deploys_stands_under_its_cluster() {
          spec: {path: ./apps, sourceRef: {kind: GitRepository, name: flux-system}}\n\
          #: apps/kustomization.yaml\nresources: []\n",
     );
-    let expected = "clusters/prod:@flux  (flux)\n└ clusters/prod:apps  (flux, from GitRepository/flux-system)\n";
+    let expected =
+        "clusters/prod:@flux  (flux)\n└ clusters/prod:apps  (flux, from GitRepository/flux-system)\n  └ apps\n";
     assert_eq!(repo.run("tree clusters").success(), expected);
 }
 

@@ -1,17 +1,19 @@
-//! `overlens [DIR]`.
+//! `overlens [DIR]` and `overlens FILE:LINE`.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
-use super::flags::RenderFlags;
+use super::flags::{RenderFlags, parse_file};
 use super::report::{Exit, Failure, Outcome};
+use crate::render::{Session, Target};
 use crate::trace::{Code, Problem};
-use crate::tui::{self, Ending, Opening, Preferences};
+use crate::tui::{self, Bookmark, Ending, Opening, Preferences};
 use crate::workspace::Options;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A folder or other target to select, or - for manifests on standard input
+    /// A folder or other target to select, FILE:LINE for what that line decides, or - for manifests on standard input
     #[arg(default_value = ".", value_name = "DIR")]
     target: String,
     #[command(flatten)]
@@ -39,8 +41,27 @@ pub fn run(args: Args) -> Outcome {
     if args.target == "-" && std::io::stdin().is_terminal() {
         return Err(Failure::Usage("- reads manifests from a pipe, as in `helm template . | overlens -`".into()));
     }
-    args.flags.explore(&args.target, preferences, Opening::default())?.conclude();
+    let source = names_a_line(&args.target).then(|| parse_file(&args.target)).transpose()?;
+    let (session, start) = match source {
+        Some(place) => {
+            let (session, _) = args.flags.render.open_target(Target::at(place.file.path()))?;
+            let top = Target::at(&session.root);
+            (session, top)
+        }
+        None => args.flags.render.open(&args.target)?,
+    };
+    let opening = Opening { source, bookmark: Bookmark::of(&session.root), ..Opening::default() };
+    args.flags.run(session, start, preferences, opening)?.conclude();
     Ok(Exit::Fine)
+}
+
+/// Whether it is a file with a line after it, and perhaps a column.
+fn names_a_line(text: &str) -> bool {
+    let before_number = |text: &str| {
+        text.rsplit_once(':').filter(|(_, end)| end.parse::<u32>().is_ok()).map(|(start, _)| start.to_owned())
+    };
+    let mut names = std::iter::successors(before_number(text), |name| before_number(name));
+    !Path::new(text).exists() && names.any(|name| Path::new(&name).is_file())
 }
 
 impl ExplorerFlags {
@@ -64,6 +85,16 @@ impl ExplorerFlags {
         #[cfg(target_os = "linux")]
         let _best_effort = rustix::thread::disable_transparent_huge_pages(true);
         let (session, start) = self.render.open(target)?;
+        self.run(session, start, preferences, opening)
+    }
+
+    fn run(
+        &self,
+        session: Session,
+        start: Target,
+        preferences: Preferences,
+        opening: Opening,
+    ) -> Result<Ending, Problem> {
         let opening = Opening { dir: start.path.clone(), ..opening };
         tui::run(session, Options { start, poll: self.poll }, preferences, opening)
             .map_err(|error| Problem::error(Code::Terminal, format!("cannot use the terminal: {error}")))

@@ -16,7 +16,7 @@ pub use value::typed;
 use crate::files::Files;
 use crate::objects::Object;
 use crate::render::{Render, Session, Target};
-use crate::trace::{Code, Problem, Result};
+use crate::trace::{Code, FileId, Problem, Result};
 use crate::workspace::Graph;
 use crate::yaml::{FieldPath, Node};
 
@@ -38,6 +38,10 @@ pub struct Proposal {
     pub edit: Edit,
     /// What it does, as in "adds an `images` entry".
     pub summary: String,
+    /// The kustomization or other file whose layer it goes into.
+    pub layer: FileId,
+    /// Whether that is the target's own, and not a base's or a component's.
+    pub is_own: bool,
     /// The targets that read an edited file, as they render with the edit.
     pub renders: Vec<Render>,
     /// Those whose output changes, the wished one first.
@@ -66,7 +70,6 @@ impl Planner<'_> {
     }
 
     /// That edit, and then one for each other layer in which the field can be written, with a wider reach.
-    #[expect(dead_code)]
     pub fn all(&self, wish: &Wish) -> Result<Vec<Proposal>> {
         let candidates = self.candidates(wish)?;
         let (mut proposals, refusal) = match self.first_local(wish, &candidates) {

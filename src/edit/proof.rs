@@ -74,6 +74,8 @@ impl Planner<'_> {
         Ok(Proposal {
             edit: edit.clone(),
             summary: candidate.summary.clone(),
+            layer: candidate.layer,
+            is_own: candidate.is_own,
             is_local: self.strangers(wish, &reach).is_empty(),
             unproved: unproved.iter().map(|render| render.target.clone()).collect(),
             renders,
@@ -94,11 +96,19 @@ impl Planner<'_> {
             std::iter::successors(Some(&wish.target), |target| self.graph.deployer_of(target)).take(64).collect();
         let folders_of =
             |target: &Target| Vec::from_iter(self.render_of(target).into_iter().flat_map(Render::wrapped_folders));
-        let own_folders: Vec<_> = way.iter().flat_map(|target| folders_of(target)).collect();
+        let mut own_folders: Vec<_> = way.iter().flat_map(|target| folders_of(target)).collect();
+        own_folders.extend(self.graph.deployed_folders(&wish.target).map(|folder| folder.path.as_path()));
+        // A folder that is only listed for its loose manifests takes in those of its subfolders too.
+        let is_plain_around = |target: &Target| {
+            *target == Target::renderer(&target.path, "plain")
+                && self.graph.deployments(target).next().is_none()
+                && own_folders.iter().any(|folder| folder.starts_with(&target.path))
+        };
         let is_kin = |target: &&Target| {
             kin.contains(target)
                 || way.contains(target)
                 || (self.graph.deployer_of(target).is_none() && own_folders.contains(&target.path.as_path()))
+                || is_plain_around(target)
                 || folders_of(target).iter().any(|folder| kin.contains(&Target::at(folder)))
         };
         reach.iter().filter(|target| !is_kin(target)).cloned().collect()

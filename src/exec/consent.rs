@@ -73,7 +73,8 @@ impl Consent {
     }
 }
 
-fn state_dir() -> Option<PathBuf> {
+/// Where overlens keeps what it remembers between runs.
+pub fn state_dir() -> Option<PathBuf> {
     if let Some(dir) = std::env::var_os("OVERLENS_STATE_DIR").filter(|dir| !dir.is_empty()) {
         return std::path::absolute(dir).ok();
     }

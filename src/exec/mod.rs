@@ -7,6 +7,6 @@ mod run;
 mod temp_tree;
 
 pub use command::{Command, redact_credentials};
-pub use consent::{Consent, fingerprint};
+pub use consent::{Consent, fingerprint, state_dir};
 
 pub use temp_tree::TempTree;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
 use crate::exec::redact_credentials;
-use crate::files::{File, Reads};
+use crate::files::{File, Reads, has_extension};
 use crate::render::Render;
 use crate::secrets::{Cuts, SecretFiles};
 use crate::trace::{FileId, Place, escape_controls};
@@ -59,6 +59,26 @@ impl Excerpts {
             reveal,
             ..Self::default()
         }
+    }
+
+    /// For one of `files`, masked wherever any of them, or any of its `readers`, makes it a secret.
+    pub fn of_file(id: FileId, files: &[&File], readers: &[&Render], reveal: bool) -> Self {
+        let name = id.path().file_name().unwrap_or_default();
+        let is_manifest = has_extension(id.path(), &["yaml", "yml"]);
+        let spelled = name.to_string_lossy();
+        // Only by its name can a manifest be handed to a Secret. Any other file may be, through a link.
+        let matters = |file: &&&File| !is_manifest || file.id.path().ends_with(name) || file.mentions(&spelled);
+        let files = files.iter().filter(matters).map(|file| (file.id, (*file).clone())).collect();
+        let mut excerpts = Self { files, reveal, ..Self::default() };
+        for output in readers.iter().filter_map(|render| render.outcome.as_ref().ok()) {
+            let removed = output.removed.iter().map(|removed| &removed.object);
+            excerpts.from_objects.get_mut().add_objects(output.objects.iter().chain(removed));
+        }
+        excerpts
+    }
+
+    pub fn line_count(&self, id: FileId) -> usize {
+        self.text(id).map_or(0, |text| text.text.lines().count())
     }
 
     /// The line at `place`, with up to `before` lines above and `after` below. `None` where there is no such line.

@@ -78,6 +78,22 @@ impl Reads {
         files
     }
 
+    /// Every file whose content any of `all` read, once.
+    pub fn files_of<'a>(all: impl Iterator<Item = &'a Reads>) -> Vec<&'a File> {
+        let mut visited = FxHashSet::default();
+        let mut files = FxHashMap::default();
+        let mut pending = Vec::from_iter(all);
+        while let Some(reads) = pending.pop() {
+            for (_, seen) in &reads.own {
+                if let Seen::Content(Ok(file)) | Seen::Text(file) = seen {
+                    files.entry(file.id).or_insert(file);
+                }
+            }
+            pending.extend(reads.nested.iter().filter(|nested| visited.insert(Arc::as_ptr(nested))).map(Arc::as_ref));
+        }
+        files.into_values().collect()
+    }
+
     /// The folders that are there, and could not be listed.
     pub fn unreadable_folders(&self) -> Vec<(&Path, &ReadError)> {
         let mut folders = Vec::new();

@@ -2,11 +2,13 @@
 
 mod app;
 mod background;
+mod bookmark;
 mod draw;
 mod editor;
 mod highlight;
 mod keys;
 mod lines;
+mod names;
 mod pane;
 mod panes;
 mod popup;
@@ -15,12 +17,14 @@ mod row;
 mod run;
 mod search;
 mod selected;
+mod snapshot;
 mod terminal;
 #[cfg(test)]
 mod tests;
 mod theme;
 
 pub use app::Opening;
+pub use bookmark::Bookmark;
 pub use pane::Selection;
 pub use preferences::Preferences;
 pub use run::{Ending, run};

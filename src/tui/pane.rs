@@ -3,6 +3,7 @@
 use ratatui::text::Span;
 
 use super::keys::{Action, Keymap};
+use super::panes::Among;
 use super::row::Row;
 use super::search::Query;
 use super::selected::Selected;
@@ -13,7 +14,7 @@ use crate::trace::Place;
 use crate::workspace::Workspace;
 use crate::yaml::FieldPath;
 
-/// In the order of Tab.
+/// The panes in the order of Tab, and then the views, each of which takes the whole screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PaneId {
     Overlays,
@@ -23,20 +24,49 @@ pub enum PaneId {
     Variables,
     Problems,
     Diff,
+    Matrix,
+    Source,
+    Overview,
 }
 
 impl PaneId {
-    pub const ALL: [Self; 7] =
-        [Self::Overlays, Self::Objects, Self::Yaml, Self::Why, Self::Variables, Self::Problems, Self::Diff];
+    pub const ALL: [Self; 10] = [
+        Self::Overlays,
+        Self::Objects,
+        Self::Yaml,
+        Self::Why,
+        Self::Variables,
+        Self::Problems,
+        Self::Diff,
+        Self::Matrix,
+        Self::Source,
+        Self::Overview,
+    ];
+    pub const TABS: &[Self] = Self::ALL.split_at(Self::Matrix as usize).0;
+
+    pub fn is_view(self) -> bool {
+        !Self::TABS.contains(&self)
+    }
 
     /// The action that gives it the focus.
     pub fn action(self) -> Action {
-        use Action::{ShowDiff, ShowObjects, ShowOverlays, ShowProblems, ShowVariables, ShowWhy, ShowYaml};
-        [ShowOverlays, ShowObjects, ShowYaml, ShowWhy, ShowVariables, ShowProblems, ShowDiff][self as usize]
+        match self {
+            Self::Overlays => Action::ShowOverlays,
+            Self::Objects => Action::ShowObjects,
+            Self::Yaml => Action::ShowYaml,
+            Self::Why => Action::ShowWhy,
+            Self::Variables => Action::ShowVariables,
+            Self::Problems => Action::ShowProblems,
+            Self::Diff => Action::ShowDiff,
+            Self::Matrix => Action::ShowMatrix,
+            Self::Source => Action::ShowSource,
+            Self::Overview => Action::ShowOverview,
+        }
     }
 
     pub fn name(self) -> &'static str {
-        ["Overlays", "Objects", "YAML", "Why", "Variables", "Problems", "Diff"][self as usize]
+        ["Overlays", "Objects", "YAML", "Why", "Variables", "Problems", "Diff", "Matrix", "Source", "Overview"]
+            [self as usize]
     }
 }
 
@@ -66,6 +96,8 @@ pub enum Request {
     /// Moves the cursors and the focus. Back returns from it.
     Go(Selection, PaneId),
     Focus(PaneId),
+    /// Opens the matrix.
+    Compare(Among),
     /// A few words in the footer, until the next key.
     Say(String),
     /// A fuzzy list. The answer comes to [`Pane::answer`], and the pane gets the focus.
@@ -126,6 +158,14 @@ pub trait Pane {
     fn matches(&self, index: usize, query: &Query, cx: Context) -> bool {
         query.is_in(&self.row(index, 400, cx).text())
     }
+
+    /// False for text that is only read, in which the cursor just scrolls.
+    fn shows_cursor(&self) -> bool {
+        true
+    }
+
+    /// Lists only the rows that match, or all again, if it is a pane that a search narrows. The cursor keeps its row.
+    fn narrow(&mut self, _query: Option<&Query>) {}
 
     /// Unfolds whatever hides a match.
     fn uncover(&mut self, _query: &Query) {}

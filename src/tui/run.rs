@@ -66,6 +66,7 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
                 let goes_on = perform(effect, &mut app, &mut terminal)?;
                 lent.store(false, Ordering::SeqCst);
                 if !goes_on {
+                    app.leave();
                     return Ok(Ending(None));
                 }
             }
@@ -83,7 +84,10 @@ pub fn run(session: Session, options: Options, preferences: Preferences, opening
                 #[cfg(unix)]
                 Event::Continued => terminal.take()?,
                 #[cfg(unix)]
-                Event::Terminated(signal) => return Ok(Ending(Some(signal))),
+                Event::Terminated(signal) => {
+                    app.leave();
+                    return Ok(Ending(Some(signal)));
+                }
             }
         }
     }

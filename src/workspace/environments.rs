@@ -12,7 +12,11 @@ use crate::render::{Relation, Render, Target, Via};
 /// The renders that go to a cluster as they are. The others are bases that one of them finishes.
 pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
     let rendered: FxHashSet<_> = renders.iter().map(|render| &render.target).collect();
-    let wrapped: FxHashSet<_> = renders.iter().flat_map(|render| render.wrapped_folders()).collect();
+    let mut wrapped: FxHashSet<_> = renders.iter().flat_map(|render| render.wrapped_folders()).collect();
+    // Flux takes in the kustomizations below a folder that has none.
+    let members = renders.iter().filter(|render| is_member(graph, &render.target));
+    let builds = members.flat_map(|render| render.outcome.iter()).flat_map(|output| &output.facts);
+    wrapped.extend(builds.flat_map(|facts| &facts.top.included).map(|log| log.dir.as_path()));
     let is_deployed = |render: &&Render| {
         let target = &render.target;
         let users: Vec<_> = graph.builders_on(target).filter(|user| rendered.contains(user)).collect();
@@ -26,8 +30,8 @@ pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
     renders.iter().copied().filter(is_deployed).collect()
 }
 
-/// The environments to compare a target with, itself among them: the same member of other entries, the overlays
-/// beside it, or else the overlays of its base or of itself.
+/// The environments to compare a target with, itself among them: the same member of other entries, the members
+/// that share a base with it, the overlays beside it, or else the overlays of its base or of itself.
 pub fn siblings(graph: &Graph, target: &Target) -> Vec<Target> {
     let others = || {
         let whole = graph.outlines().iter().filter(|outline| !outline.is_part);
@@ -38,6 +42,13 @@ pub fn siblings(graph: &Graph, target: &Target) -> Vec<Target> {
         other.path.parent() == target.path.parent() && other.via == target.via && !foundations.contains(other)
     };
     let mut found: Vec<_> = others().filter(|other| is_member(graph, target) && other.via == target.via).collect();
+    if found.is_empty() && is_member(graph, target) {
+        let is_whole = |base: &&Target| graph.get(base).is_some_and(|outline| !outline.is_part);
+        let is_kin = |other: &&Target| {
+            graph.foundations(other).into_iter().filter(is_whole).any(|own| foundations.contains(own))
+        };
+        found.extend(others().filter(|other| is_member(graph, other)).filter(is_kin));
+    }
     if found.is_empty() {
         found.extend(others().filter(is_beside).filter(|other| !graph.foundations(other).is_disjoint(&foundations)));
     }
@@ -54,6 +65,16 @@ pub fn siblings(graph: &Graph, target: &Target) -> Vec<Target> {
     found.sort_unstable();
     found.dedup();
     found.into_iter().cloned().collect()
+}
+
+/// The kustomizations beside an overlay that name no base. One of them that is broken may be a sibling whose file
+/// cannot be read.
+pub fn baseless_beside(graph: &Graph, target: &Target) -> Vec<Target> {
+    let is_beside = |other: &Target| other.path.parent() == target.path.parent() && other.via == target.via;
+    let mut outlines: Vec<_> =
+        graph.outlines().iter().filter(|own| own.built_from.is_empty() && !own.is_part).collect();
+    outlines.retain(|outline| is_beside(&outline.target) && graph.users(&outline.target).next().is_none());
+    outlines.iter().filter(|_| graph.base_of(target).is_some()).map(|outline| outline.target.clone()).collect()
 }
 
 /// A column for each render. Where several entries deploy members of the same names, a column for each entry.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::render::{Edge, Outline, Relation, Target};
+use crate::render::{Edge, Outline, Relation, Target, Via};
 
 #[derive(Debug)]
 pub struct Graph {
@@ -190,6 +190,26 @@ impl Graph {
     pub fn deployer_of(&self, target: &Target) -> Option<&Target> {
         let edges = self.get(target)?.built_from.iter();
         edges.filter(|edge| edge.relation == Relation::DeployedBy).map(|edge| &edge.target).find(|own| *own != target)
+    }
+
+    /// Whether a cluster starts from `target`: it deploys others, and nothing deploys it.
+    pub fn is_entry(&self, target: &Target) -> bool {
+        self.deployer_of(target).is_none()
+            && self.users(target).any(|user| self.deployer_of(&user.target) == Some(target))
+    }
+
+    /// The folders that `target` deploys, and that are targets of their own too.
+    pub fn deployed_folders(&self, target: &Target) -> impl Iterator<Item = &Target> {
+        let edges = self.get(target).into_iter().flat_map(|outline| &outline.built_from);
+        edges.filter(|edge| edge.relation == Relation::Source).map(|edge| &edge.target)
+    }
+
+    /// The targets that deploy the folder `target`.
+    pub fn deployments<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = &'a Target> {
+        let users = self.users(target).map(|user| &user.target);
+        users.filter(move |user| {
+            matches!(user.via, Via::Member(_)) && self.deployed_folders(user).any(|own| own == target)
+        })
     }
 
     /// The first of [`Self::bases`].

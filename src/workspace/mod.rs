@@ -14,7 +14,7 @@ mod unknown;
 mod watch;
 
 pub use discovery::discover;
-pub use environments::{columns, deployed, siblings};
+pub use environments::{baseless_beside, columns, deployed, siblings};
 pub use graph::Graph;
 pub use live::*;
 pub use priority::at_leisure;

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod across;
 mod applications;
 mod findings;
 mod hierarchy;

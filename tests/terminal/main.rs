@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod opening;
 mod picture;
 mod pty;
 mod tour;

@@ -41,6 +41,15 @@ fn the_demo_does_what_the_tour_says() {
     terminal.press("\x1b").wait_for_no("shop/web:1.5.0-rc.1");
     terminal.press("43/replicas\r\x1b").wait_for("spec.replicas = 5").wait_for_no("n next");
 
+    terminal.resize(120, 28).press("1x").wait_for("containers[web].image").press("/spec.replicas\r").wait_for("n next");
+    shoot(terminal.press("\x1b").wait_for_no("n next"), "matrix");
+    shoot(terminal.press("fweb.yaml:6\r").wait_for("Line 6 decides 2 fields"), "effects");
+    terminal.press("fstaging web replicas\r").wait_for("› overlays/staging").wait_for("spec.replicas = 1");
+    shoot(terminal.resize(120, 32).press("s\x154\r").wait_for("the base base reaches 3 targets"), "set");
+    terminal.press("y").wait_for("spec.replicas = 4").press("u").wait_for("- count: 4");
+    terminal.press("y").wait_for("spec.replicas = 1");
+    terminal.resize(160, 38).press("fprod web replicas\r").wait_for("spec.replicas = 5");
+
     edit("base/web.yaml", "replicas: 1", "replicas: 2");
     terminal.wait_for("overlays/prod overridden").wait_for("overlays/staging ~1").wait_for("1 → 2");
     shoot(terminal.press("7"), "diff");

@@ -8,7 +8,6 @@ mod services;
 mod tests;
 mod uses;
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
@@ -16,20 +15,20 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use uses::Use;
 
-use super::validation::{Deployed, Mark, is_judged};
+use super::validation::{ClusterId, Deployed, Mark, is_judged};
 use crate::objects::Object;
 use crate::schema::{Faults, is_builtin, is_unknown};
 use crate::trace::{Code, Problem, nearest};
 use crate::yaml::Node;
 
-/// The targets of one entry go to one cluster, and so are judged together.
+/// The targets that go to one cluster are judged together.
 pub fn marks(deployed: &[Deployed]) -> Vec<Mark> {
-    let mut clusters: IndexMap<&Path, Vec<Deployed>> = IndexMap::new();
-    deployed.iter().for_each(|own| clusters.entry(&own.target.path).or_default().push(*own));
+    let mut clusters: IndexMap<ClusterId, Vec<Deployed>> = IndexMap::new();
+    deployed.iter().for_each(|own| clusters.entry(own.cluster).or_default().push(*own));
     let of_cluster = |members: Vec<Deployed>| {
         let cluster = Cluster::new(members.iter().flat_map(|member| &member.output.objects).collect());
         let mut found = Vec::new();
-        for Deployed { target, output } in members {
+        for Deployed { target, output, .. } in members {
             for object in output.objects.iter().filter(|object| is_judged(object)) {
                 let mut faults = Faults::new(object);
                 uses::of(object).iter().for_each(|own| cluster.judge(own, &mut faults));

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::Deployed;
+use super::{ClusterId, Clusters, Deployed};
 use crate::check::{Options, Repository};
 use crate::files::{Entry, Files, has_extension, normalize, read_following, resolve, walk};
 use crate::objects::Gvk;
@@ -22,7 +22,8 @@ pub struct Catalog<'a> {
 }
 
 /// A CRD, and the target that renders it. One that was read from a file has none.
-type Held<'a> = (Definition, Option<&'a Target>);
+type Held<'a> = (Definition, Option<Holder<'a>>);
+type Holder<'a> = (&'a Target, ClusterId<'a>);
 
 pub enum Lookup<'a> {
     Builtin,
@@ -41,10 +42,11 @@ impl<'a> Catalog<'a> {
         options: &Options,
     ) -> (Self, Vec<Problem>) {
         let mut catalog = Self { definitions: FxHashMap::default(), json_schemas: FxHashMap::default() };
+        let clusters = Clusters::new(renders);
         for render in renders {
             let objects = render.outcome.iter().flat_map(|output| &output.objects);
             for object in objects.filter(|object| object.kind() == "CustomResourceDefinition") {
-                catalog.add(Definition::of(object.root()), Some(&render.target));
+                catalog.add(Definition::of(object.root()), Some((&render.target, clusters.of(render))));
             }
         }
         let mut wanted: FxHashSet<&Gvk> =
@@ -69,14 +71,14 @@ impl<'a> Catalog<'a> {
     }
 
     /// A target's own CRD counts first, then one of the same cluster, and then any other.
-    pub fn find(&self, gvk: &Gvk, target: &Target) -> Lookup<'_> {
-        if schema::is_builtin(gvk) { Lookup::Builtin } else { self.find_near(gvk, Some(target)) }
+    pub fn find(&self, gvk: &Gvk, user: &Deployed) -> Lookup<'_> {
+        if schema::is_builtin(gvk) { Lookup::Builtin } else { self.find_near(gvk, Some(user)) }
     }
 
-    fn find_near(&self, gvk: &Gvk, target: Option<&Target>) -> Lookup<'_> {
-        let distance = |holder: Option<&Target>| match holder.zip(target) {
-            Some((holder, target)) if holder == target => 0,
-            Some((holder, target)) if holder.path == target.path => 1,
+    fn find_near(&self, gvk: &Gvk, user: Option<&Deployed>) -> Lookup<'_> {
+        let distance = |holder: Option<Holder>| match holder.zip(user) {
+            Some(((target, _), user)) if target == user.target => 0,
+            Some(((_, cluster), user)) if cluster == user.cluster => 1,
             _ => 2,
         };
         let all = self.definitions.get(&(gvk.group.clone(), gvk.kind.clone())).map_or(&[][..], Vec::as_slice);
@@ -96,7 +98,7 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    fn add(&mut self, definition: Option<Definition>, holder: Option<&'a Target>) {
+    fn add(&mut self, definition: Option<Definition>, holder: Option<Holder<'a>>) {
         if let Some(definition) = definition {
             let key = (definition.group.clone(), definition.kind.clone());
             self.definitions.entry(key).or_default().push((definition, holder));

@@ -1,6 +1,7 @@
 //! Holds the objects that are deployed to what the API server accepts.
 
 mod catalog;
+mod clusters;
 mod memo;
 mod substitutions;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use catalog::{Catalog, Lookup};
+pub use clusters::{ClusterId, Clusters};
 pub use memo::Memo;
 use rayon::prelude::*;
 
@@ -19,7 +21,21 @@ use crate::schema::{self, Fault, Release};
 use crate::trace::{Code, Problem};
 
 /// The groups of objects that configure a tool, and never reach a cluster.
-const TOOL_GROUPS: [&str; 4] = ["kustomize.config.k8s.io", "kind.x-k8s.io", "skaffold", "kpt.dev"];
+const TOOL_GROUPS: [&str; 13] = [
+    "backstage.io",
+    "eksctl.io",
+    "imgpkg.carvel.dev",
+    "k3d.io",
+    "kapp.k14s.io",
+    "kbld.k14s.io",
+    "kind.x-k8s.io",
+    "kpt.dev",
+    "kubeadm.k8s.io",
+    "kustomize.config.k8s.io",
+    "skaffold",
+    "tanka.dev",
+    "vendir.k14s.io",
+];
 
 /// What validation left open.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,11 +53,12 @@ pub struct Gaps {
 pub struct Deployed<'a> {
     pub target: &'a Target,
     pub output: &'a Output,
+    pub cluster: ClusterId<'a>,
 }
 
 impl<'a> Deployed<'a> {
-    pub fn of(render: &'a Render) -> Option<Self> {
-        Some(Self { target: &render.target, output: render.outcome.as_ref().ok()? })
+    pub fn of(render: &'a Render, clusters: &Clusters<'a>) -> Option<Self> {
+        Some(Self { target: &render.target, output: render.outcome.as_ref().ok()?, cluster: clusters.of(render) })
     }
 }
 
@@ -70,17 +87,16 @@ pub fn run(deployed: &[Deployed], renders: &[&Render], repository: &Repository, 
     let (catalog, mut problems) = Catalog::new(deployed, renders, repository, options);
     let mut gaps = Gaps::default();
     let mut work = Vec::new();
-    for Deployed { target, output } in deployed {
+    for own @ Deployed { target, output, .. } in deployed {
         let release = release_of(target, options).unwrap_or_else(|problem| {
             problems.push(problem);
             Release::default()
         });
         gaps.unknown_releases.extend((release != release.nearest_known()).then_some(release));
-        work.extend(output.objects.iter().filter(|object| is_judged(object)).map(|object| (*target, object, release)));
+        work.extend(output.objects.iter().filter(|object| is_judged(object)).map(|object| (own, object, release)));
     }
-    let judge = |(target, object, release): &(&Target, &Object, Release)| {
-        let verdict =
-            |object: &Object| validate(object, *release, catalog.find(&object.id().gvk, target), &options.memo);
+    let judge = |(own, object, release): &(&Deployed, &Object, Release)| {
+        let verdict = |object: &Object| validate(object, *release, catalog.find(&object.id().gvk, own), &options.memo);
         let (mut faults, judged_by) = verdict(object);
         faults.extend(substitutions::changed_types(object, |variant| verdict(variant).0));
         (faults, judged_by)
@@ -89,7 +105,7 @@ pub fn run(deployed: &[Deployed], renders: &[&Render], repository: &Repository, 
     options.memo.forget_unused();
 
     let mut marks = Vec::new();
-    for ((target, object, _), (faults, judged_by)) in work.into_iter().zip(verdicts) {
+    for ((Deployed { target, .. }, object, _), (faults, judged_by)) in work.into_iter().zip(verdicts) {
         marks.extend(Mark::all(target, object, faults));
         let gvk = &object.id().gvk;
         match judged_by {

@@ -15,7 +15,7 @@ use crate::files::{Cached, Disk};
 use crate::objects::Object;
 use crate::render::{Render, Session, Target};
 use crate::trace::{Code, Place, Problem, Result, count};
-use crate::workspace::{Survey, columns, deployed, map, render_all, siblings, survey};
+use crate::workspace::{Survey, baseless_beside, columns, deployed, map, render_all, siblings, survey};
 use crate::yaml::{FieldPath, to_json};
 
 /// The width of a table that goes to a file or a pipe.
@@ -100,8 +100,14 @@ fn compared(session: &Session, first: Target, others: Vec<Target>) -> Survey {
         }
     }
     let graph = map(session, &files, &Target::at(&session.root));
-    let targets = if others.is_empty() { siblings(&graph, &first) } else { [vec![first], others].concat() };
-    Survey { renders: render_all(session, &files, &targets), graph }
+    if !others.is_empty() {
+        return Survey { renders: render_all(session, &files, &[vec![first], others].concat()), graph };
+    }
+    let mut renders = render_all(session, &files, &baseless_beside(&graph, &first));
+    renders.retain(|render| render.outcome.is_err());
+    renders.extend(render_all(session, &files, &siblings(&graph, &first)));
+    renders.sort_by(|a, b| a.target.cmp(&b.target));
+    Survey { graph, renders }
 }
 
 /// The object of that name in each target that has one.

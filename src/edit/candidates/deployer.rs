@@ -1,11 +1,11 @@
 //! Passing the value through the object that deploys the target: a chart's values, a variable or a patch.
 
-use super::{Search, map};
+use super::{Search, map, text};
 use crate::edit::Wish;
 use crate::objects::Object;
 use crate::render::{Target, Via};
 use crate::trace::Action;
-use crate::yaml::{FieldPath, Node, Segment};
+use crate::yaml::{FieldPath, Key, Node, Scalar, Segment};
 
 /// The kinds that deploy, each with where it holds a chart's values and where it holds patches.
 const DEPLOYERS: [(&str, &str, &str); 3] = [
@@ -21,21 +21,26 @@ impl Search<'_> {
         let mut steps = now.into_iter().flat_map(Node::versions).map(Node::last_step);
         let is_substituted = steps.any(|step| step.action() == Action::Substitution);
         for (source, value) in self.inputs() {
-            let field = match source.field.0.last() {
+            let changes = match source.field.0.last() {
                 Some(name) if is_substituted => {
-                    FieldPath::of_keys(&["spec", "postBuild", "substitute"]).join(name.clone())
+                    let variables = FieldPath::of_keys(&["spec", "postBuild", "substitute"]);
+                    vec![(variables.join(name.clone()), text(value.text()))]
                 }
                 _ if values.is_empty() => continue,
-                _ => FieldPath([keys(values).0, source.field.0].concat()),
+                _ => in_each_source(&object, values)
+                    .iter()
+                    .filter_map(|own| as_value(&object, own, &source.field, &value))
+                    .collect(),
             };
-            let value = if is_substituted { super::text(value.text()) } else { value };
-            self.pass_through(Wish {
-                target: target.clone(),
-                object: object.clone(),
-                field,
-                value: Some(value),
-                is_as_written: false,
-            });
+            for (field, value) in changes {
+                self.pass_through(Wish {
+                    target: target.clone(),
+                    object: object.clone(),
+                    field,
+                    value: Some(value),
+                    is_as_written: false,
+                });
+            }
         }
     }
 
@@ -43,14 +48,15 @@ impl Search<'_> {
         let Some((target, object, (_, _, patches))) = self.deployer().filter(|(.., own)| !own.2.is_empty()) else {
             return;
         };
-        let list = keys(patches);
-        let field = list.join(Segment::Index(list.find(object.root()).map_or(0, |own| own.items().len())));
-        for selector in self.selectors(self.wish.object.original_id()) {
+        let lists = in_each_source(&object, patches);
+        let ends = lists.iter().map(|list| end_of(list, &object));
+        let selectors = self.selectors(self.wish.object.original_id());
+        for (field, selector) in ends.flat_map(|end| selectors.iter().map(move |own| (end.clone(), own.clone()))) {
             let value = Some(map([("target", selector), ("patch", self.operations())]));
             self.pass_through(Wish {
                 target: target.clone(),
                 object: object.clone(),
-                field: field.clone(),
+                field,
                 value,
                 is_as_written: false,
             });
@@ -83,6 +89,38 @@ impl Search<'_> {
         let object = named.max_by_key(|object| (fitness(object), object.kind() == DEPLOYERS[0].0))?;
         Some((parent.clone(), object.clone(), row(object)?))
     }
+}
+
+/// A field of [`DEPLOYERS`], for each source of an Application that has several.
+fn in_each_source(object: &Object, dotted: &str) -> Vec<FieldPath> {
+    let sources = object.root().items_at(&["spec", "sources"]);
+    let Some(inner) = dotted.strip_prefix("spec.source.").filter(|_| !sources.is_empty()) else {
+        return vec![keys(dotted)];
+    };
+    // One with neither only lends its files to the others.
+    let renders = |index: &usize| ["path", "chart"].iter().any(|key| sources[*index].get(key).is_some());
+    let field = |index| FieldPath([keys("spec.sources").join(Segment::Index(index)).0, keys(inner).0].concat());
+    (0..sources.len()).filter(renders).map(field).collect()
+}
+
+/// The field that gives a chart's `name` its value, and what it becomes. A `valuesObject` would hide an Application's
+/// `values` text, so beside that the value becomes a parameter.
+fn as_value(object: &Object, values: &FieldPath, name: &FieldPath, value: &Node) -> Option<(FieldPath, Node)> {
+    let holder = FieldPath(values.0.split_last()?.1.to_vec());
+    let has_text = holder.find(object.root()).and_then(|own| own.get("values")?.as_str()).is_some();
+    if !has_text || values.find(object.root()).is_some() {
+        return Some((FieldPath([&values.0[..], &name.0].concat()), value.clone()));
+    }
+    let mut parameter = map([("name", text(&name.to_string())), ("value", text(value.text()))]);
+    if value.as_str().is_some() {
+        parameter.graft(Key::new("forceString", None), Node::scalar(Scalar::plain("true"), None));
+    }
+    Some((end_of(&holder.join(Segment::Key("parameters".into())), object), parameter))
+}
+
+/// The item after a list's last.
+fn end_of(list: &FieldPath, object: &Object) -> FieldPath {
+    list.join(Segment::Index(list.find(object.root()).map_or(0, |own| own.items().len())))
 }
 
 fn keys(dotted: &str) -> FieldPath {

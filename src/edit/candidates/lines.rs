@@ -4,10 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Search, SourceFile};
+use crate::edit::value::existing_part;
 use crate::edit::{Edit, syntax};
-use crate::render::Via;
 use crate::trace::{Action, Place};
-use crate::yaml::{Dialect, Node, Scalar, Segment, Source, Typed, load_embedded, walk_leaves};
+use crate::yaml::{Dialect, FieldPath, Node, Scalar, Segment, Source, Typed, load_embedded, walk_leaves};
 
 const DEEPEST_SOURCE: usize = 4;
 
@@ -70,23 +70,43 @@ impl Search<'_> {
         self.offer(birth.layer, format!("writes it in {}", place.file), edit);
     }
 
-    /// A target that is a chart under a values file gets the value there.
-    pub(super) fn values_file(&mut self) {
-        let Via::Member(name) = &self.wish.target.via else { return };
-        let Some(file) = self.open(&self.wish.target.path.join(name)) else { return };
-        for (source, value) in self.inputs() {
-            let edit = file.put(None, &source.field.0, &value);
-            self.offer(file.id, format!("sets {} in {}", source.field, file.id), edit);
-        }
-    }
-
     /// The values from which a template or a variable made the field, each with what it would have to become.
     pub(super) fn inputs(&self) -> Vec<(Source, Node)> {
         let wish = self.wish;
         let Some(value) = &wish.value else { return Vec::new() };
-        let Some(now) = wish.field.find(wish.object.root()) else { return Vec::new() };
-        let all = now.versions().flat_map(|version| sources(version, 1));
-        all.filter_map(|source| Some((source.clone(), part_for(&source.node, now, value)?))).collect()
+        let mut inputs = Vec::from_iter(self.copied_value().map(|source| (source, value.clone())));
+        if let Some(now) = wish.field.find(wish.object.root()) {
+            let all = now.versions().flat_map(|version| sources(version, 1));
+            inputs.extend(all.filter_map(|source| Some((source.clone(), part_for(&source.node, now, value)?))));
+        }
+        inputs
+    }
+
+    /// The value of a chart that a template printed as it is. For a new field, that is one below the nearest map.
+    fn copied_value(&self) -> Option<Source> {
+        let field = &self.wish.field;
+        let root = self.wish.object.root();
+        let known = FieldPath(field.0[..existing_part(root, field).0.len()].to_vec());
+        let mut node = known.find(root)?;
+        let mut depth = 0;
+        // A map that `toYaml` printed has the template's place, and its values have their own.
+        while let Some(entry) = node.entries().first() {
+            node = &entry.value;
+            depth += 1;
+        }
+        let is_it =
+            |leaf: &Node| leaf.at.is_some() && node.versions().any(|own| own.at == leaf.at && own.same_value(leaf));
+        let mut found = None;
+        for release in self.render.outcome.iter().flat_map(|output| &output.releases) {
+            walk_leaves(&release.values, |path, leaf| {
+                if found.is_none() && path.0.len() >= depth && is_it(leaf) {
+                    let field = FieldPath([&path.0[..path.0.len() - depth], &field.0[known.0.len()..]].concat());
+                    found = Some(Source { object: release.release.clone(), field, node: leaf.clone() });
+                }
+            });
+        }
+        // Helm replaces a list whole, so one item of it cannot be given.
+        found.filter(|source| source.field.0.iter().all(|segment| matches!(segment, Segment::Key(_))))
     }
 }
 

@@ -4,6 +4,7 @@ mod deployer;
 mod entries;
 mod lines;
 mod patches;
+mod values;
 
 use std::path::Path;
 
@@ -13,9 +14,10 @@ use super::changes::FileEdit;
 use super::value::with_value;
 use super::{Edit, Planner, Wish, syntax};
 use crate::files::Entry;
+use crate::helm::CHART_FILE;
 use crate::kustomize::{is_kustomization_file, kustomization_in};
 use crate::objects::Object;
-use crate::render::{Render, Target};
+use crate::render::{Render, Target, Via};
 use crate::trace::{Code, FileId, Place, Problem, Result};
 use crate::yaml::{Node, Segment, load_text};
 
@@ -58,7 +60,7 @@ impl Planner<'_> {
         }
         let Some(mut search) = Search::new(self, wish) else { return Ok(Vec::new()) };
         search.written_lines();
-        search.values_file();
+        search.chart_values();
         search.deployer_values();
         search.additions();
         search.deployer_patch();
@@ -115,13 +117,21 @@ impl<'a> Search<'a> {
         let Some(edit) = edit.filter(|edit| self.found.iter().all(|other| other.edit != *edit)) else { return };
         let target = &self.wish.target;
         let belongs_to = |base: &&Target| {
-            // A chart and its values files share a folder.
             let reads = |file: &FileEdit| {
                 self.planner.render_of(base).is_some_and(|own| own.reads.file(FileId::new(&file.path)).is_some())
             };
-            if base.path == target.path { edit.files.iter().any(reads) } else { layer.dir() == base.path }
+            if self.planner.files.entry(&base.path.join(CHART_FILE)) == Entry::File
+                && !is_kustomization_file(layer.path())
+            {
+                edit.files.iter().any(|file| values::is_part_of(&base.path, &file.path))
+            } else if base.path == target.path {
+                edit.files.iter().any(reads)
+            } else {
+                layer.dir() == base.path
+            }
         };
-        let is_wrapped = self.render.wrapped_folders().any(|folder| folder == layer.dir());
+        let is_wrapped = self.render.wrapped_folders().any(|folder| folder == layer.dir())
+            || self.planner.graph.deployed_folders(target).any(|own| own.via != Via::Itself && own.path == layer.dir());
         let is_own = is_wrapped || !self.foundations.iter().any(belongs_to);
         self.found.push(Candidate { edit, summary, layer, is_own, through: None });
     }

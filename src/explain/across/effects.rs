@@ -40,11 +40,11 @@ impl Effect {
     }
 }
 
-/// By line, and then in the order of `renders`.
+/// By line, and then in the order of `renders`, which are those that read the file.
 pub fn effects(renders: &[&Render], file: FileId, reveal: bool) -> Vec<Effect> {
     let of_render = |known: &mut FxHashMap<usize, bool>, render: &&Render| {
         let mut search = Search { file, reveal, target: &render.target, known, found: Vec::new() };
-        if let Some(output) = render.outcome.as_ref().ok().filter(|_| render.reads.file(file).is_some()) {
+        if let Some(output) = render.outcome.as_ref().ok() {
             output.objects.iter().for_each(|object| search.object(object, None));
             for removed in &output.removed {
                 let deletion = removed.at.or(removed.cause.entry);

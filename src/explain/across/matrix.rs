@@ -62,7 +62,11 @@ pub struct Cell {
 
 impl Matrix {
     pub fn new(columns: &[Column], filter: &Filter) -> Self {
-        let members: Vec<_> = columns.iter().map(Column::objects).collect();
+        let mut members: Vec<_> = columns.iter().map(Column::objects).collect();
+        if let Some(wanted) = &filter.objects {
+            let kinds: FxHashSet<_> = wanted.iter().map(Object::kind).collect();
+            members.iter_mut().for_each(|own| own.retain(|(_, object)| kinds.contains(object.kind())));
+        }
         let lists: Vec<Vec<_>> = members.iter().map(|own| own.iter().map(|(_, object)| *object).collect()).collect();
         let builder = Builder { columns, filter, readers: readers(columns) };
         let rows_of = |positions: &Vec<Option<usize>>| {
@@ -87,12 +91,16 @@ impl Matrix {
     }
 }
 
+/// A field without the way to a pod's `spec`, and with bare names, as in `containers[web].image`.
+pub fn short_field(field: &FieldPath) -> String {
+    let field = field.to_string();
+    let start = field.rfind("template.spec.").filter(|_| field.starts_with("spec."));
+    field[start.map_or(0, |start| start + "template.spec.".len())..].replace("[name=", "[")
+}
+
 impl MatrixRow {
-    /// Its field without the way to a pod's `spec`, and with bare names, as in `containers[web].image`.
     pub fn short_field(&self) -> String {
-        let field = self.field.as_ref().map(ToString::to_string).unwrap_or_default();
-        let start = field.rfind("template.spec.").filter(|_| field.starts_with("spec."));
-        field[start.map_or(0, |start| start + "template.spec.".len())..].replace("[name=", "[")
+        self.field.as_ref().map(short_field).unwrap_or_default()
     }
 
     /// The columns that hold each value, the most common first, and those that did not render last.

@@ -7,5 +7,5 @@ mod twins;
 
 pub use effects::{Effect, effects};
 pub use find::{Query, TextSearch, find};
-pub use matrix::{Cell, Column, Filter, Matrix, MatrixRow, differences, unrenamed};
+pub use matrix::{Cell, Column, Filter, Matrix, MatrixRow, differences, short_field, unrenamed};
 pub use twins::twin_of;

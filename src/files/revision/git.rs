@@ -80,6 +80,26 @@ pub(super) fn ignored(root: &Path) -> BTreeSet<PathBuf> {
     names.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| root.join(os_string(name))).collect()
 }
 
+pub(super) fn uncommitted(root: &Path) -> Option<Vec<PathBuf>> {
+    if Disk.entry(&root.join(".git")) == Entry::Missing {
+        return None;
+    }
+    // Git passes a touched file through its filter before it compares it, and a filter is any command.
+    let filters = run(root, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).ok()?.stdout;
+    let mut command = git(root);
+    for name in filters.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        // Unlike `-c`, this takes a name with a `=` in it, and a git that is too old for it stops.
+        command.arg(os_string(&[b"--config-env=", name, b"=OVERLENS_NO_FILTER"].concat()));
+    }
+    command.env("OVERLENS_NO_FILTER", "");
+    command.args(["status", "--porcelain", "-z", "--untracked-files=all", "--ignore-submodules=all", "--no-renames"]);
+    let listing = command.output().ok()?.stdout;
+    let names = listing.split(|byte| *byte == 0).filter_map(|entry| entry.get(3..));
+    let mut paths: Vec<_> = names.map(|name| root.join(os_string(name))).collect();
+    paths.sort_unstable();
+    Some(paths)
+}
+
 pub(super) fn os_string(bytes: &[u8]) -> OsString {
     #[cfg(unix)]
     return std::os::unix::ffi::OsStringExt::from_vec(bytes.to_vec());

@@ -54,6 +54,11 @@ impl Revision {
         git::references(root)
     }
 
+    /// The files that differ from HEAD or are new, sorted; none if git cannot tell.
+    pub fn uncommitted(root: &Path) -> Vec<PathBuf> {
+        git::uncommitted(root).unwrap_or_default()
+    }
+
     /// Reads this folder from the disk even if it lies in the repository.
     pub fn with_disk_at(mut self, dir: Option<PathBuf>) -> Self {
         self.on_disk.extend(dir);

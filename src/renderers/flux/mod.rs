@@ -33,6 +33,7 @@ use key::Key;
 
 use crate::files::{Entry, Files};
 use crate::helm::CHART_FILE;
+use crate::kustomize::kustomization_in;
 use crate::objects::Object;
 use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::trace::Result;
@@ -122,6 +123,14 @@ fn outlines_of(job: &Job, cluster: &Cluster, child: &Object, parent: &Target) ->
     let Some(dir) = cluster.local_folder(child) else { return vec![own] };
     let mut outlines = if cluster.has_includes(child) { parts::below(job, dir.clone()) } else { Vec::new() };
     own.built_from.extend(parts::used_by(job, child, &dir, &outlines));
+    let is_target = dir != job.target.path
+        && dir.starts_with(&job.session.root)
+        && kustomization_in(job.files, &dir).is_some()
+        && outlines.iter().all(|part| part.target.path != dir);
+    if is_target {
+        let at = key::place(key::spec(child), "path");
+        own.built_from.push(Edge { target: Target::at(dir), relation: Relation::Source, at });
+    }
     outlines.insert(0, own);
     outlines
 }

@@ -4,6 +4,7 @@ use super::{App, ClickTarget, Effect, movement};
 use crate::trace::{Need, Place, count};
 use crate::tui::keys::Action;
 use crate::tui::pane::{Pane, PaneId, Request};
+use crate::tui::panes::Subject;
 use crate::tui::popup::{Consent, Help, Picker, Popup};
 use crate::tui::row::fit;
 
@@ -39,16 +40,29 @@ impl App {
             Action::Wrap => self.wrap = !self.wrap,
             Action::Back => self.retreat(),
             Action::Forward => _ = self.travel(true),
-            Action::NextPane => self.focus(PaneId::ALL[(focused as usize + 1) % PaneId::ALL.len()]),
+            Action::NextPane | Action::PreviousPane if focused.is_view() => self.leave_view(),
+            Action::NextPane => self.focus(PaneId::TABS[(focused as usize + 1) % PaneId::TABS.len()]),
             Action::PreviousPane => {
-                self.focus(PaneId::ALL[(focused as usize + PaneId::ALL.len() - 1) % PaneId::ALL.len()])
+                self.focus(PaneId::TABS[(focused as usize + PaneId::TABS.len() - 1) % PaneId::TABS.len()])
             }
+            Action::ShowOverview => self.open_view(PaneId::Overview),
+            Action::ShowMatrix => self.compare_across(),
+            Action::ShowSource => match self.place() {
+                Some(place) => self.open_source(place),
+                None => self.say("this row has no source line"),
+            },
+            Action::Deployer => self.delegate(PaneId::Overlays, action),
+            Action::Set | Action::Promote | Action::Undo => self.ask_for_change(action),
             Action::Help => {
                 self.popup =
                     Some(Popup::Help(Help::new(focused, &self.panes.get(focused).offers(self.model.context()))));
             }
             Action::Find => self.popup = Some(Popup::Picker(Picker::finder(&self.waker))),
-            Action::Search => self.popup = Some(Popup::Search(String::new(), *self.panes.get(focused).cursor())),
+            Action::Search => {
+                let pane = self.panes.get(focused);
+                pane.narrow(None);
+                self.popup = Some(Popup::Search(String::new(), *pane.cursor()));
+            }
             Action::NextMatch | Action::PreviousMatch => self.next_match(action == Action::NextMatch),
             Action::Allow => self.ask_consent(),
             Action::Fetch | Action::Refresh => self.fetch(action == Action::Refresh),
@@ -100,6 +114,7 @@ impl App {
         match request {
             Some(Request::Go(to, pane)) => self.go(&to, pane),
             Some(Request::Focus(pane)) => self.focus(pane),
+            Some(Request::Compare(among)) => self.open_matrix(Subject::all_of(among)),
             Some(Request::Say(text)) => self.say(text),
             Some(Request::Choose(choice)) => self.popup = Some(Popup::Picker(Picker::of_choice(asker, choice))),
             None => {}
@@ -109,14 +124,24 @@ impl App {
     /// Undoes the most recent thing that narrowed the view; at the end of those, goes up a pane. It never quits.
     fn retreat(&mut self) {
         let focused = self.focused();
-        let has_retreated = self.search.take().is_some_and(|(pane, _)| pane == focused)
-            || self.panes.get(focused).retreat()
-            || self.panes.yaml.retreat()
-            || std::mem::take(&mut self.zoomed)
-            || self.travel(false);
-        if !has_retreated {
-            self.focus(PaneId::ALL[(focused as usize).saturating_sub(1).min(PaneId::Yaml as usize)]);
+        if self.search.take().is_some_and(|(pane, _)| pane == focused) {
+            return self.panes.get(focused).narrow(None);
         }
+        let has_retreated = self.panes.get(focused).retreat()
+            || (!focused.is_view() && (self.panes.yaml.retreat() || std::mem::take(&mut self.zoomed)))
+            || self.travel(false);
+        if has_retreated {
+            return;
+        }
+        if focused.is_view() {
+            self.leave_view();
+        } else {
+            self.focus(PaneId::TABS[(focused as usize).saturating_sub(1).min(PaneId::Yaml as usize)]);
+        }
+    }
+
+    fn leave_view(&mut self) {
+        self.focus(self.recent.into_iter().find(|id| !id.is_view()).unwrap_or(PaneId::Overlays));
     }
 
     fn next_match(&mut self, forward: bool) {

@@ -6,7 +6,7 @@ use ratatui::layout::Position;
 use super::{App, ClickTarget, Effect, movement};
 use crate::tui::keys::{Action, Key};
 use crate::tui::pane::{Cursor, PaneId};
-use crate::tui::popup::{Pick, Popup, type_into};
+use crate::tui::popup::{Pick, Popup, Reply, type_into};
 use crate::tui::search::Query;
 
 const WHEEL_ROWS: isize = 3;
@@ -17,6 +17,7 @@ impl App {
         let effect = match input {
             Input::Key(key) if key.kind != KeyEventKind::Release => {
                 self.message = None;
+                self.start = None;
                 self.press(key.into())
             }
             Input::Mouse(mouse) if self.model.preferences.mouse => self.point(mouse),
@@ -34,11 +35,12 @@ impl App {
         let action = self.model.preferences.keys.action(key, self.focused());
         let page = self.page(|clicked| if let ClickTarget::PopupRow(row) = clicked { Some(row) } else { None });
         let Some(popup) = &mut self.popup else { return self.perform(action?) };
-        if key.code == KeyCode::Esc || key.is_ctrl('c') {
+        if (key.code == KeyCode::Esc && !matches!(popup, Popup::Change(_))) || key.is_ctrl('c') {
             self.close_popup();
             return None;
         }
-        let is_typing = matches!(popup, Popup::Search(..) | Popup::Picker(_)) && key.typed().is_some();
+        let is_typing =
+            matches!(popup, Popup::Search(..) | Popup::Picker(_) | Popup::Change(_)) && key.typed().is_some();
         if let Some(action @ (Action::Suspend | Action::Redraw)) = action.filter(|_| !is_typing) {
             return self.perform(action);
         }
@@ -62,6 +64,13 @@ impl App {
                     self.popup = None;
                 }
             }
+            Popup::Change(change) => match change.press(key, action, page) {
+                Reply::Taken => {}
+                Reply::Unused => _ = movement::moves(&mut **change, action?, page),
+                Reply::Close => self.popup = None,
+                Reply::Write(offer) => self.write(offer, false),
+                Reply::Undo(offer) => self.write(offer, true),
+            },
             Popup::Search(text, origin) => {
                 let is_done = key.code == KeyCode::Enter;
                 if is_done || type_into(text, key) {
@@ -84,7 +93,10 @@ impl App {
 
     fn close_popup(&mut self) {
         if let Some(Popup::Search(_, origin)) = self.popup.take() {
-            (*self.panes.get(self.recent[0]).cursor(), self.search) = (origin, None);
+            let pane = self.panes.get(self.recent[0]);
+            pane.narrow(None);
+            *pane.cursor() = origin;
+            self.search = None;
         }
     }
 
@@ -93,6 +105,10 @@ impl App {
         let line = text.trim().chars().take_while(|c| !c.is_control()).take(LONGEST_PASTE);
         match &mut self.popup {
             Some(Popup::Picker(picker)) => picker.typed.extend(line),
+            // A value is taken whole, since a part of it would be another value.
+            Some(Popup::Change(change)) => {
+                change.text_field().into_iter().for_each(|typed| typed.push_str(text.trim()))
+            }
             Some(Popup::Search(typed, origin)) => {
                 typed.extend(line);
                 let (typed, origin) = (typed.clone(), *origin);
@@ -106,6 +122,7 @@ impl App {
     fn search_from(&mut self, text: &str, origin: Cursor, is_done: bool) {
         let (focused, cx) = (self.focused(), self.model.context());
         let pane = self.panes.get(focused);
+        pane.narrow(None);
         *pane.cursor() = origin;
         self.search = Query::new(text).map(|query| (focused, query));
         let is_found = self.search.as_ref().is_none_or(|(_, query)| {
@@ -115,6 +132,7 @@ impl App {
             let before = pane.cursor().row.checked_sub(1).unwrap_or(usize::MAX);
             movement::seek(pane, query, before, true, cx)
         });
+        pane.narrow(self.search.as_ref().filter(|_| is_found).map(|(_, query)| query));
         if is_done {
             self.popup = None;
             if !is_found {
@@ -129,6 +147,7 @@ impl App {
         let Some(pick) = picker.pick() else { return };
         self.popup = None;
         match pick {
+            Pick::File(place) => self.open_source(place),
             Pick::Go(to, pane) => self.go(&to, pane),
             Pick::Answer(asker, answer) => {
                 self.focus(asker);
@@ -156,7 +175,7 @@ impl App {
         let (list, by_row) = match (&mut self.popup, clicked?) {
             (Some(popup), _) => (popup.list()?, false),
             (None, ClickTarget::Pane(id) | ClickTarget::Row(id, _)) => {
-                (self.panes.get(id), !matches!(id, PaneId::Yaml | PaneId::Diff))
+                (self.panes.get(id), !matches!(id, PaneId::Yaml | PaneId::Diff | PaneId::Source | PaneId::Matrix))
             }
             _ => return None,
         };
@@ -171,6 +190,7 @@ impl App {
     /// A click selects, and a click on what is selected opens it.
     fn click(&mut self, clicked: Option<ClickTarget>) -> Option<Effect> {
         self.message = None;
+        self.start = None;
         match (&mut self.popup, clicked) {
             (Some(popup), Some(ClickTarget::PopupRow(row))) => {
                 let list = popup.list().filter(|list| row < list.row_count() && list.selectable(row))?;

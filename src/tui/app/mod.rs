@@ -1,20 +1,24 @@
 //! The explorer's state. Input changes it and drawing reads it, so both are tested without a terminal.
 
+mod across;
 mod actions;
 mod input;
 mod movement;
+mod opening;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use opening::Opening;
+use opening::Start;
 use ratatui::layout::Rect;
 
 use super::Preferences;
 use super::background::Waker;
+use super::bookmark::Bookmark;
 use super::keys::Action;
 use super::pane::{Context, Pane, PaneId, Selection};
 use super::panes::Panes;
-use super::popup::Popup;
+use super::popup::{Offer, Popup};
 use super::search::Query;
 use super::selected::Selected;
 use crate::render::{StatusCounts, TargetStatus};
@@ -25,16 +29,6 @@ use crate::workspace::{Event, Workspace};
 
 /// How many jumps Back remembers.
 const LONGEST_HISTORY: usize = 100;
-
-/// Where the explorer starts.
-#[derive(Default)]
-pub struct Opening {
-    /// The folder to pick a target from, if the workspace has selected none.
-    pub dir: PathBuf,
-    /// With an object, the explorer opens on its YAML.
-    pub selection: Selection,
-    pub greeting: Option<String>,
-}
 
 /// What only the owner of the terminal can do.
 #[derive(Debug, PartialEq)]
@@ -77,7 +71,7 @@ pub struct App {
     pub(super) model: Model,
     pub(super) panes: Panes,
     /// Every pane, by when it last had the focus.
-    pub(super) recent: [PaneId; 7],
+    pub(super) recent: [PaneId; PaneId::ALL.len()],
     pub(super) zoomed: bool,
     pub(super) wrap: bool,
     pub(super) popup: Option<Popup>,
@@ -91,6 +85,10 @@ pub struct App {
     pub(super) drawn: Option<Shape>,
     /// Of the targets that are not rendered.
     pub(super) failures: StatusCounts,
+    /// The edits that were written from here and not taken back, oldest first.
+    pub(super) written: Vec<Offer>,
+    start: Option<Start>,
+    bookmark: Option<Bookmark>,
     back: Vec<(Selection, PaneId)>,
     forward: Vec<(Selection, PaneId)>,
     waker: Waker,
@@ -111,7 +109,11 @@ impl Model {
 
 impl App {
     pub fn new(workspace: Workspace, preferences: Preferences, opening: Opening, waker: Waker) -> Self {
-        let start = Selection { target: workspace.selected(), ..opening.selection };
+        let first = Selection { target: workspace.selected(), ..opening.selection };
+        let start = (first.target.is_none() && opening.source.is_none()).then(|| {
+            let left_off = opening.bookmark.as_ref().and_then(Bookmark::read);
+            Start::new(&workspace.session().root, opening.dir.clone(), left_off, &waker)
+        });
         let mut app = Self {
             panes: Panes::new(workspace.graph(), opening.dir, &waker),
             model: Model { workspace, preferences, selection: Selection::default(), selected: Selected::new(&waker) },
@@ -125,12 +127,26 @@ impl App {
             click_targets: Vec::new(),
             drawn: None,
             failures: StatusCounts::default(),
+            written: Vec::new(),
+            start,
+            bookmark: opening.bookmark,
             back: Vec::new(),
             forward: Vec::new(),
             waker,
         };
-        app.show(&start, if start.object.is_some() { PaneId::Yaml } else { PaneId::Overlays });
+        app.show(&first, if first.object.is_some() { PaneId::Yaml } else { PaneId::Overlays });
+        if let Some(place) = opening.source {
+            app.open_source(place);
+        }
         app
+    }
+
+    /// Remembers the selection for the next run, if the user has come as far as to make one.
+    pub fn leave(&self) {
+        let has_left_overview = self.focused() != PaneId::Overview || !self.forward.is_empty() || !self.back.is_empty();
+        if let Some(bookmark) = self.bookmark.as_ref().filter(|_| has_left_overview) {
+            bookmark.write(&self.model.selection, &self.model.workspace.session().redactor);
+        }
     }
 
     pub fn focused(&self) -> PaneId {
@@ -140,6 +156,8 @@ impl App {
     /// Takes in the workspace's news, and lets each cursor decide what the next pane shows.
     pub fn update(&mut self) {
         self.take_news();
+        self.go_on_opening();
+        let focused = self.focused();
         let Self { model, panes, .. } = self;
 
         panes.overlays.refresh(model.context());
@@ -163,6 +181,12 @@ impl App {
             panes.get(id).refresh(model.context());
         }
         model.selected.marks = panes.problems.marks();
+        if focused.is_view() {
+            panes.get(focused).refresh(model.context());
+        }
+        if let Some(Popup::Change(change)) = &mut self.popup {
+            change.refresh(model.context());
+        }
         if let Some(Popup::Picker(picker)) = &mut self.popup {
             picker.refresh(model.context());
             if picker.is_accepted && picker.is_settled() {
@@ -221,6 +245,8 @@ impl App {
     pub fn is_ready_for_input(&self) -> bool {
         match (&self.popup, self.focused()) {
             (Some(Popup::Picker(picker)), _) => !picker.is_accepted,
+            (_, PaneId::Matrix) => !self.panes.matrix.is_loading(),
+            (_, PaneId::Source) => !self.panes.source.is_loading(),
             (_, PaneId::Yaml) => !self.panes.yaml.is_loading(),
             (_, PaneId::Why) => !self.panes.yaml.is_loading() && !self.panes.why.is_busy(),
             _ => true,
@@ -229,9 +255,20 @@ impl App {
 
     /// Whether some pane still waits for work of its own.
     pub fn is_busy(&self) -> bool {
-        let picking = matches!(&self.popup, Some(Popup::Picker(picker)) if picker.is_busy());
-        let Panes { yaml, why, problems, .. } = &self.panes;
-        picking || self.model.selected.is_busy() || yaml.is_busy() || why.is_busy() || problems.is_busy()
+        let Panes { yaml, why, problems, matrix, source, overview, .. } = &self.panes;
+        let in_popup = match &self.popup {
+            Some(Popup::Picker(picker)) => picker.is_busy(),
+            Some(Popup::Change(change)) => change.is_busy(),
+            _ => false,
+        };
+        let in_view = match self.focused() {
+            PaneId::Matrix => matrix.is_busy(),
+            PaneId::Source => source.is_busy(),
+            PaneId::Overview => overview.is_busy(),
+            _ => false,
+        };
+        let in_panes = self.model.selected.is_busy() || yaml.is_busy() || why.is_busy() || problems.is_busy();
+        in_popup || in_view || in_panes || self.start.as_ref().is_some_and(Start::is_busy)
     }
 
     pub fn back_from_editor(&mut self, outcome: Result<(), Problem>) {

@@ -64,6 +64,7 @@ impl App {
         let name = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned();
         let target =
             cx.selection.target.as_ref().map(|target| target.spelled_from(root)).filter(|target| target != ".");
+        let target = target.filter(|_| !self.focused().is_view());
         let area = Rect { width: area.width - right.width, ..area };
         let room = usize::from(area.width).saturating_sub(width(&state.content) + 12);
         let mut spans = vec![Span::styled(" overlens ", theme.badge)];
@@ -93,6 +94,7 @@ impl App {
             }
             (Some(Popup::Help(_)), _) => &[("↑↓", "scroll"), ("enter", "do it"), ("esc", "close")],
             (Some(Popup::Consent(_)), _) => &[("y", "allow"), ("esc", "refuse")],
+            (Some(Popup::Change(change)), _) => change.hints(),
             (Some(Popup::Picker(picker)), _) if picker.is_finder() => {
                 &[("↑↓", "move"), ("enter", "go"), ("tab", "one kind only"), ("esc", "close")]
             }
@@ -114,7 +116,7 @@ impl App {
 
     fn draw_offers(&mut self, buffer: &mut Buffer, area: Rect) {
         let (focused, cx) = (self.focused(), self.model.context());
-        let needs = cx.selected.state.needs().into_iter();
+        let needs = cx.selected.state.needs().into_iter().filter(|_| !focused.is_view());
         let action = |need: &Need| match need {
             Need::Consent(_) => Some(Action::Allow),
             Need::Fetch(_) => Some(Action::Fetch),
@@ -125,13 +127,16 @@ impl App {
             offers.extend([Action::NextMatch, Action::PreviousMatch]);
         }
         let is_secret = cx.selected.object.as_ref().is_some_and(|object| object.kind() == "Secret");
-        offers.extend((cx.reveal || is_secret).then_some(Action::Reveal));
+        offers.extend((cx.reveal || (is_secret && !focused.is_view())).then_some(Action::Reveal));
+        offers.extend((!self.written.is_empty()).then_some(Action::Undo));
         let pane = self.panes.get(focused);
         let own = pane.offers(cx);
         let (first, later) = own.split_at(own.len().min(3));
         offers.extend(first);
         offers.extend((pane.row_count() > 0).then_some(Action::Search));
-        if cx.selection.target.is_some() {
+        if focused.is_view() {
+            offers.extend([later, &[Action::Find]].concat());
+        } else if cx.selection.target.is_some() {
             offers.extend([&[Action::Find], later, &[Action::NextPane, Action::Zoom]].concat());
         }
 

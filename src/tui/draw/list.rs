@@ -52,7 +52,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, look: Look, cx
     let lines = (cursor.top..count).flat_map(|index| lines_of(index).into_iter().map(move |line| (index, line)));
     let mut places = Vec::new();
     for (place, (index, mut line)) in list.rows().zip(lines) {
-        if index == cursor.row {
+        if index == cursor.row && pane.shows_cursor() {
             select(buffer, place, &mut line, look.focused, cx);
         }
         line.paint(buffer, inside(place));

@@ -6,7 +6,7 @@ mod list;
 mod paint;
 mod popup;
 
-use layout::{Slot, arrange, split_rows};
+use layout::{Needs, Slot, arrange, split_rows};
 use list::Look;
 use paint::{after, paint_spans, paint_spans_right};
 use ratatui::Frame;
@@ -19,6 +19,18 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use super::app::{App, ClickTarget};
 use super::pane::{Context, Pane, PaneId};
 use super::row::{spans_width, width};
+
+/// What tabs show, from the longest form to the shortest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Brevity {
+    Full,
+    /// The counts of problems and changes.
+    News,
+    /// Only the count of changes.
+    Changes,
+    Names,
+    Keys,
+}
 
 impl App {
     /// It changes only what belongs to the frame: how far each list has scrolled, and what a click would hit.
@@ -38,9 +50,15 @@ impl App {
             let inside = border(buffer, body, false, cx).inner(Margin::new(2, u16::from(body.height > 14)));
             list::draw(buffer, inside, &mut self.panes.overlays, look, cx);
         } else {
-            let arrangement = arrange(body, &self.recent, self.zoomed, self.panes.overlays.row_count() + 2);
+            let needs = Needs {
+                tree_rows: self.panes.overlays.row_count() + 2,
+                tree_width: self.panes.overlays.wanted_width(),
+                objects_width: self.panes.objects.wanted_width(),
+                has_diff: self.panes.diff.row_count() > 0,
+            };
+            let arrangement = arrange(body, &self.recent, self.zoomed, needs);
             if let Some(bar) = arrangement.tab_bar {
-                self.draw_tabs(buffer, bar, &PaneId::ALL, self.focused());
+                self.draw_tabs(buffer, bar, PaneId::TABS, self.focused());
             }
             arrangement.slots.iter().for_each(|slot| self.draw_slot(buffer, slot, arrangement.tab_bar.is_some()));
         }
@@ -92,10 +110,16 @@ impl App {
             }
             _ => (0, theme.muted),
         };
-        let tab = |id: PaneId, brevity: u8| {
+        let tab = |id: PaneId, brevity: Brevity| {
             let (key, (count, count_style)) = (cx.keys.symbol(id.action()), count_of(id));
-            let name = if brevity < 2 || id == shown { format!("{} ", id.name()) } else { String::new() };
-            let count = if count > 0 && brevity != 1 { format!("({count}) ") } else { String::new() };
+            let name = if brevity < Brevity::Keys || id == shown { format!("{} ", id.name()) } else { String::new() };
+            let has_count = match brevity {
+                Brevity::Full | Brevity::Keys => true,
+                Brevity::News => id != PaneId::Variables,
+                Brevity::Changes => id == PaneId::Diff,
+                Brevity::Names => false,
+            };
+            let count = if count > 0 && has_count { format!("({count}) ") } else { String::new() };
             let styles = match () {
                 () if id == self.focused() => [theme.badge; 3],
                 () if id == shown => [theme.accent, theme.strong, count_style],
@@ -107,10 +131,11 @@ impl App {
                 .map(|(text, style)| Span::styled(text, style))
                 .collect::<Vec<_>>()
         };
-        let fits = |brevity: &u8| {
-            tabs.iter().map(|id| spans_width(&tab(*id, *brevity))).sum::<usize>() <= usize::from(area.width) + 1
+        let fits = |brevity: &Brevity| {
+            tabs.iter().map(|id| spans_width(&tab(*id, *brevity))).sum::<usize>() <= usize::from(area.width)
         };
-        let brevity = (0..2).find(fits).unwrap_or(2);
+        let longer = [Brevity::Full, Brevity::News, Brevity::Changes, Brevity::Names];
+        let brevity = longer.into_iter().find(fits).unwrap_or(Brevity::Keys);
         let labels: Vec<_> = tabs.iter().map(|id| tab(*id, brevity)).collect();
 
         let mut rest = area;

@@ -26,17 +26,22 @@ impl App {
             Popup::Help(_) => (92, screen.height, None),
             Popup::Picker(picker) if picker.is_finder() => (130, 34, Some(picker.typed.clone())),
             Popup::Picker(picker) => (96, 20, Some(picker.typed.clone())),
+            Popup::Change(change) => (110, screen.height, change.shown_text()),
             Popup::Consent(consent) => (92, lines_of(consent, margin(screen.width, 90).min(92), cx) + 3, None),
         };
         let (width, height) = (width.min(margin(margin(screen.width, 90), 100)), height.min(margin(screen.height, 26)));
         let area =
             Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 3, width, height);
         // A short list to pick from shrinks from below, so that the text field stays put.
-        let needed = popup.list().filter(|_| typed.is_some()).map(|list| lines_of(list, area.width, cx).max(4) + 4);
+        let is_change = matches!(popup, Popup::Change(_));
+        let around = if typed.is_some() { 4 } else { 2 };
+        let shrinking = popup.list().filter(|_| typed.is_some() || is_change);
+        let needed = shrinking.map(|list| lines_of(list, area.width, cx).max(if is_change { 2 } else { 4 }) + around);
         let area = Rect { height: needed.unwrap_or(u16::MAX).min(area.height), ..area };
         buffer.set_style(screen, Style::reset().patch(cx.theme.text).patch(cx.theme.shadowed));
         Clear.render(area, buffer);
         buffer.set_style(area, cx.theme.text);
+        let takes_text = if let Popup::Change(change) = popup { change.text_field().is_some() } else { true };
         let list = popup.list()?;
         let mut inside = border(buffer, area, true, cx);
         let title: String = list.title(cx).iter().map(|span| span.content.as_ref()).collect();
@@ -55,12 +60,13 @@ impl App {
             );
             Position::new(covered.right(), covered.y)
         });
-        let query = typed.as_ref().and_then(|typed| Query::new(typed.split_whitespace().next_back()?));
+        let query =
+            typed.as_ref().filter(|_| !is_change).and_then(|typed| Query::new(typed.split_whitespace().next_back()?));
         let rows = list::draw(buffer, inside, list, Look { focused: true, wrap: false, query: query.as_ref() }, cx);
         draw_position(buffer, area, list, &rows, cx);
         self.click_targets.push((area, ClickTarget::Popup));
         self.click_targets.extend(rows.into_iter().map(|(area, row)| (area, ClickTarget::PopupRow(row))));
-        caret
+        caret.filter(|_| takes_text)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one key table: dispatch, remapping, the help screen, the footer and the manual all come from it.
 
-use crate::tui::pane::PaneId::{self, Diff, Objects, Overlays, Problems, Variables, Yaml};
+use crate::tui::pane::PaneId::{self, Diff, Matrix, Objects, Overlays, Problems, Source, Variables, Why, Yaml};
 
 pub struct Binding {
     pub action: Action,
@@ -70,10 +70,10 @@ table! {
         AllTargets "all-targets" ["a"] [Problems, Diff] "all targets" "every target, or only the selected one";
     }
     "Find" {
-        Search "search" ["/"] [] "search" "search this pane";
+        Search "search" ["/"] [] "search" "search this pane; in Objects and Matrix, filter it";
         NextMatch "next-match" ["n"] [] "next" "the next match";
         PreviousMatch "previous-match" ["N"] [] "previous" "the match before";
-        Find "find" ["f", "ctrl-p"] [] "find" "find any target, object, field or value";
+        Find "find" ["f", "ctrl-p"] [] "find" "find any target, object, file, field or value";
     }
     "Explain" {
         Edit "edit" ["e"] [] "edit" "open the source line in your editor";
@@ -87,12 +87,30 @@ table! {
     }
     "Compare" {
         Compare "compare" ["d"] [] "compare" "compare with a git ref, the base or another target";
-        NextBaseline "next-baseline" ["b"] [] "baseline" "the next baseline: last save, start, HEAD, base";
+        NextBaseline "next-baseline" ["b"] [] "baseline" "the next baseline: save, start, HEAD, yours, base";
         OlderSave "older-save" ["{"] [] "older save" "the save before";
         NewerSave "newer-save" ["}"] [] "newer save" "the save after";
         NextChange "next-change" ["]"] [Overlays, Objects, Yaml, Diff] "next change" "the next change";
         PreviousChange "previous-change" ["["] [Overlays, Objects, Yaml, Diff] "previous change" "the change before";
         DiffView "diff-view" ["v"] [Diff] "view" "causes, fields, unified or side by side";
+    }
+    "Across" {
+        ShowOverview "overview" ["0"] [] "overview" "Overview: entries, environments, broken targets";
+        ShowMatrix "matrix" ["x"] [] "across" "Matrix: how environments differ in this row";
+        ShowSource "effects" ["E"] [] "effects" "Source: the row's file, and what each line decides";
+        Deployer "deployer" ["D"] [Overlays, Objects] "deployed" "go to what deploys this folder";
+        Widen "widen" ["-"] [Matrix] "wider" "from the field to its object, then to all objects";
+        Renames "renames" ["a"] [Matrix] "renames" "also what only a prefix, namespace or hash explains";
+        Letters "letters" ["v"] [Matrix] "letters" "values, or a letter for each";
+        NextOdd "next-odd" ["]"] [Matrix] "next odd" "the next odd one out";
+        PreviousOdd "previous-odd" ["["] [Matrix] "previous odd" "the odd one out before";
+        NextOverridden "next-overridden" ["]"] [Source] "next overridden" "the next overridden line";
+        PreviousOverridden "previous-overridden" ["["] [Source] "previous overridden" "the overridden line before";
+    }
+    "Change" {
+        Set "set" ["s"] [Yaml, Why, Matrix] "set" "give the field a value, after a preview";
+        Promote "promote" ["P"] [Objects, Yaml, Why, Matrix] "promote" "give another environment this value or object";
+        Undo "undo" ["u"] [] "undo" "take back the last edit made here";
     }
     "Session" {
         Reveal "reveal" ["S"] [] "secrets" "reveal or mask secret values";

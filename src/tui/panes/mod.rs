@@ -1,10 +1,13 @@
 //! A file per pane.
 
 mod diff;
+mod matrix;
 mod objects;
 mod overlays;
+mod overview;
 pub mod pieces;
 mod problems;
+mod source;
 mod variables;
 mod why;
 mod yaml;
@@ -13,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use diff::DiffPane;
+pub use matrix::{Among, Subject};
 
 use super::background::Waker;
 use super::pane::{Pane, PaneId};
@@ -26,6 +30,9 @@ pub struct Panes {
     pub variables: variables::VariablesPane,
     pub problems: problems::ProblemsPane,
     pub diff: DiffPane,
+    pub matrix: matrix::MatrixPane,
+    pub source: source::SourcePane,
+    pub overview: overview::OverviewPane,
 }
 
 impl Panes {
@@ -38,6 +45,9 @@ impl Panes {
             variables: Default::default(),
             problems: problems::ProblemsPane::new(waker),
             diff: Default::default(),
+            matrix: matrix::MatrixPane::new(waker),
+            source: source::SourcePane::new(waker),
+            overview: overview::OverviewPane::new(waker),
         }
     }
 
@@ -50,6 +60,9 @@ impl Panes {
             PaneId::Variables => &mut self.variables,
             PaneId::Problems => &mut self.problems,
             PaneId::Diff => &mut self.diff,
+            PaneId::Matrix => &mut self.matrix,
+            PaneId::Source => &mut self.source,
+            PaneId::Overview => &mut self.overview,
         }
     }
 }

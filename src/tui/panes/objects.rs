@@ -14,10 +14,14 @@ use crate::render::{Output, Render};
 use crate::trace::Place;
 use crate::tui::background::same;
 use crate::tui::keys::Action;
+use crate::tui::names::{fit_among, fit_kind};
 use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
-use crate::tui::row::{Row, fit, fit_middle, pad, width as text_width};
+use crate::tui::row::{Row, fit, pad, width as text_width};
 use crate::tui::search::{Query, around};
 use crate::workspace::{Comparison, Verdict};
+
+/// Most kinds of two words fit in this many columns.
+const USUAL_KIND: usize = 15;
 
 #[derive(Default)]
 pub struct ObjectsPane {
@@ -33,6 +37,8 @@ pub struct ObjectsPane {
     kinds: FxHashSet<SmolStr>,
     longest_name: usize,
     has_namespaces: bool,
+    /// A search, and the positions of the objects that it leaves.
+    filter: Option<(Query, Vec<usize>)>,
     comparison: Option<Arc<Comparison>>,
     changes: FxHashMap<Id, Change>,
 }
@@ -42,15 +48,25 @@ pub fn are_kin(a: &Object, b: &Object) -> bool {
     a.id() == b.id() || (a.original_id() == b.original_id() && a.birth().layer == b.birth().layer)
 }
 
-/// A kind of three words or more that does not fit goes by its initials, as CRD and PVC do.
-fn shortened(kind: &str, room: usize) -> SmolStr {
-    let initials: SmolStr = kind.chars().filter(char::is_ascii_uppercase).collect();
-    if kind.len() > room && initials.len() >= 3 { initials } else { kind.into() }
+fn is_match(id: &Id, query: &Query) -> bool {
+    match query.text.contains(['/', ' ']) {
+        true => query.is_in(&id.label()) || query.is_in(&format!("{} {}", id.gvk.kind, id.name)),
+        false => query.is_in(&id.name) || query.is_in(&id.gvk.kind) || query.text == fit_kind(&id.gvk.kind, 0),
+    }
 }
 
 impl ObjectsPane {
     pub fn seek(&mut self, object: &Id) {
+        if self.position(|own| own.id() == object).is_none() {
+            self.narrow(None);
+            self.seen = self.cursor.row;
+        }
         self.wanted = Some(object.clone());
+    }
+
+    pub fn wanted_width(&self) -> usize {
+        let kind = self.kinds.iter().map(|kind| fit_kind(kind, USUAL_KIND).len()).max().unwrap_or(0);
+        kind + self.longest_name + 3
     }
 
     pub fn current(&self) -> Option<&Object> {
@@ -59,14 +75,29 @@ impl ObjectsPane {
 
     pub fn removal(&self) -> Option<&RemovedObject> {
         let output = self.output()?;
-        output.removed.get(self.cursor.row.checked_sub(output.objects.len())?)
+        output.removed.get(self.index_of(self.cursor.row)?.checked_sub(output.objects.len())?)
     }
 
     fn output(&self) -> Option<&Output> {
         self.render.as_ref()?.outcome.as_ref().ok()
     }
 
-    fn object(&self, index: usize) -> Option<&Object> {
+    /// A row's position among all objects, with the dropped ones last.
+    fn index_of(&self, row: usize) -> Option<usize> {
+        self.filter.as_ref().map_or(Some(row), |(_, kept)| kept.get(row).copied())
+    }
+
+    fn apply(&mut self, query: Option<Query>) {
+        self.filter = None;
+        let kept = |query: &Query| {
+            let is_kept = |row: &usize| self.object(*row).is_some_and(|object| is_match(object.id(), query));
+            (0..self.row_count()).filter(is_kept).collect()
+        };
+        self.filter = query.map(|query| (query.clone(), kept(&query)));
+    }
+
+    fn object(&self, row: usize) -> Option<&Object> {
+        let index = self.index_of(row)?;
         let Output { objects, removed, .. } = self.output()?;
         objects.get(index).or_else(|| Some(&removed.get(index - objects.len())?.object))
     }
@@ -81,6 +112,7 @@ impl ObjectsPane {
             self.chosen = self.current().cloned();
         }
         self.render = render;
+        let query = self.filter.take().map(|(query, _)| query);
         let objects = self.output().map_or(&[][..], |output| &output.objects);
         let mut namespaces = objects.iter().map(|object| &object.id().namespace).filter(|name| !name.is_empty());
         let has_namespaces = namespaces.next().is_some_and(|first| namespaces.any(|other| other != first));
@@ -88,6 +120,8 @@ impl ObjectsPane {
         let kinds = all.map(|object| object.id().gvk.kind.clone()).collect();
         let longest_name = objects.iter().map(|object| object.name().len()).max().unwrap_or(0);
         (self.kinds, self.longest_name, self.has_namespaces) = (kinds, longest_name, has_namespaces);
+        self.apply(query);
+        self.filter.take_if(|(_, kept)| kept.is_empty());
 
         let found = self.chosen.as_ref().and_then(|chosen| {
             self.position(|object| object.id() == chosen.id())
@@ -100,8 +134,7 @@ impl ObjectsPane {
                 .move_keeping_line(found.unwrap_or(self.cursor.row.min(self.row_count().saturating_sub(1))));
         }
         let is_workload = |object: &Object| object.root().dig(&["spec", "template", "spec", "containers"]).is_some();
-        self.cursor
-            .move_keeping_line(found.or_else(|| self.output()?.objects.iter().position(is_workload)).unwrap_or(0));
+        self.cursor.move_keeping_line(found.or_else(|| self.position(is_workload)).unwrap_or(0));
     }
 }
 
@@ -138,22 +171,30 @@ impl Pane for ObjectsPane {
     }
 
     fn row_count(&self) -> usize {
-        self.output().map_or(0, |output| output.objects.len() + output.removed.len())
+        let all = self.output().map_or(0, |output| output.objects.len() + output.removed.len());
+        self.filter.as_ref().map_or(all, |(_, kept)| kept.len())
     }
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
         let (theme, Some(object)) = (cx.theme, self.object(index)) else { return Row::default() };
         let room = width.saturating_sub(self.longest_name + 3).max(width / 3).max(10);
-        let column = self.kinds.iter().map(|kind| shortened(kind, room).len()).max().unwrap_or(0).min(room);
-        let kind = pad(&shortened(object.kind(), room), column) + " ";
-        if self.output().is_some_and(|output| index >= output.objects.len()) {
+        let column = self.kinds.iter().map(|kind| text_width(&fit_kind(kind, room))).max().unwrap_or(0).min(room);
+        let kind = pad(&fit_kind(object.kind(), room), column) + " ";
+        if self.output().is_some_and(|output| self.index_of(index) >= Some(output.objects.len())) {
             return Row::of(kind, theme.shadowed).with(object.name(), theme.shadowed).aside("dropped", theme.muted);
         }
         let change = self.changes.get(object.id());
         let room = width.saturating_sub(column + if change.is_some() { 4 } else { 1 }) + self.cursor.left;
-        // A generated name ends in a hash, which says least.
-        let name = if object.lineage().generated { fit(object.name(), room) } else { fit_middle(object.name(), room) };
-        let mut row = Row::of(kind, theme.kind).with(name, Style::new());
+        let around = [index.wrapping_sub(1), index + 1];
+        let neighbours: Vec<_> = around.iter().filter_map(|row| self.object(*row)).map(Object::name).collect();
+        let mut row = if index == self.cursor.row && text_width(object.name()) > room {
+            Row::prose(object.name(), Style::new()).gutter(kind, theme.kind)
+        } else if object.lineage().generated {
+            // A generated name ends in a hash, which says least.
+            Row::of(kind, theme.kind).with(fit(object.name(), room), Style::new())
+        } else {
+            Row::of(kind, theme.kind).with(fit_among(object.name(), &neighbours, room), Style::new())
+        };
         let namespace = &object.id().namespace;
         if self.has_namespaces && column + text_width(object.name()) + text_width(namespace) + 5 <= width {
             row = row.aside(namespace.as_str(), theme.muted);
@@ -165,21 +206,43 @@ impl Pane for ObjectsPane {
     }
 
     fn matches(&self, index: usize, query: &Query, _: Context) -> bool {
-        self.object(index).map(Object::id).is_some_and(|id| match query.text.contains(['/', ' ']) {
-            true => query.is_in(&id.label()) || query.is_in(&format!("{} {}", id.gvk.kind, id.name)),
-            false => query.is_in(&id.name) || query.is_in(&id.gvk.kind) || query.text == shortened(&id.gvk.kind, 0),
-        })
+        self.object(index).is_some_and(|object| is_match(object.id(), query))
+    }
+
+    fn narrow(&mut self, query: Option<&Query>) {
+        if query.is_none() && self.filter.is_none() {
+            return;
+        }
+        let index = self.index_of(self.cursor.row).unwrap_or(0);
+        self.apply(query.cloned());
+        let row = self.filter.as_ref().map_or(index, |(_, kept)| kept.binary_search(&index).unwrap_or(0));
+        self.cursor.move_keeping_line(row);
+        // The same row may hold another object now.
+        self.seen = usize::MAX;
+    }
+
+    fn retreat(&mut self) -> bool {
+        let was_narrowed = self.filter.is_some();
+        self.narrow(None);
+        was_narrowed
     }
 
     fn total(&self) -> usize {
         self.output()
             .map(|output| output.objects.len())
-            .filter(|kept| self.cursor.row < *kept)
+            .filter(|kept| self.cursor.row < *kept && self.filter.is_none())
             .unwrap_or(self.row_count())
     }
 
     fn title(&self, cx: Context) -> Vec<Span<'static>> {
         let Some(Output { objects, removed, .. }) = self.output() else { return Vec::new() };
+        if let Some((query, kept)) = &self.filter {
+            let counts = format!("{} of {} ", kept.len(), objects.len() + removed.len());
+            return vec![
+                Span::styled(counts, cx.theme.muted),
+                Span::styled(format!("/{}", query.text), cx.theme.accent),
+            ];
+        }
         let dropped = if removed.is_empty() { String::new() } else { format!(", {} dropped", removed.len()) };
         vec![Span::styled(format!("{}{dropped}", objects.len()), cx.theme.muted)]
     }
@@ -199,10 +262,18 @@ impl Pane for ObjectsPane {
         }
     }
 
-    fn offers(&self, _: Context) -> Vec<Action> {
+    fn offers(&self, cx: Context) -> Vec<Action> {
         let mut offers = vec![Action::Open];
+        offers.extend(pieces::is_deployed_by_another(cx).then_some(Action::Deployer));
         offers.extend((!self.changes.is_empty()).then_some(Action::NextChange));
-        offers.extend([Action::Edit, Action::NextLayer, Action::Missing, Action::Compare]);
+        offers.extend([
+            Action::ShowMatrix,
+            Action::Edit,
+            Action::NextLayer,
+            Action::Missing,
+            Action::Compare,
+            Action::Promote,
+        ]);
         if self.current().is_some() { offers } else { Vec::new() }
     }
 

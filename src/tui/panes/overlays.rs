@@ -8,19 +8,22 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use rustc_hash::FxHashMap;
 
-use super::pieces;
+use super::{Among, pieces};
 use crate::diff::{Change, Counts};
 use crate::kustomize::is_kustomization_file;
 use crate::render::{Target, TargetStatus, Via};
-use crate::trace::{Need, Place};
+use crate::trace::{Need, Place, count};
 use crate::tui::keys::Action;
-use crate::tui::pane::{Context, Cursor, Pane, PaneId, Request};
+use crate::tui::names::fit_among;
+use crate::tui::pane::{Answer, Choice, Context, Cursor, Pane, PaneId, Request, Selection};
 use crate::tui::row::{Row, fit_end, place_text, spans_width, width as text_width};
 use crate::tui::search::{Query, around};
 use crate::workspace::{Direction, Fold, Graph, Item, RowKey, Tree, Verdict};
 
 /// A search opens the way to no more than this many hidden targets.
 const MOST_UNCOVERED: usize = 50;
+/// A sibling that is further away than this does not help to read a name.
+const NEAR_ROWS: usize = 30;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {
@@ -72,9 +75,51 @@ impl OverlaysPane {
         }
     }
 
+    /// Picks the first target anew, unless the user has chosen one: the entries are known only once they have rendered.
+    pub fn pick_again(&mut self) {
+        if self.target == self.picked {
+            self.target = None;
+        }
+    }
+
     /// How many targets are marked as changed or overridden.
     pub fn reached(&self) -> usize {
         self.marks.values().filter(|mark| !matches!(mark, Mark::Broken | Mark::Blocked)).count()
+    }
+
+    /// What a matrix of the cursor's row compares.
+    pub fn among(&self) -> Option<Among> {
+        Some(match &self.current()?.item {
+            Item::Target(target) => Among::SiblingsOf(target.clone()),
+            Item::Folder { path, .. } => Among::Folder(path.clone()),
+        })
+    }
+
+    /// With room for a fold's sign, a tool's name and a short mark.
+    pub fn wanted_width(&self) -> usize {
+        let width = |row: &crate::workspace::Row| {
+            let label = if let Some(Target { via: Via::Member(name), .. }) = row.target() { name } else { &row.label };
+            row.guide.chars().count() + label.len() + 14
+        };
+        self.tree.rows().iter().map(width).max().unwrap_or(0)
+    }
+
+    /// The labels of the nearest rows that have the same parent.
+    fn neighbours(&self, index: usize) -> Vec<String> {
+        let rows = self.tree.rows();
+        let is_sibling = |row: &&crate::workspace::Row| row.parent == rows[index].parent;
+        let above = rows[..index].iter().rev().take(NEAR_ROWS).find(is_sibling);
+        let below = rows[index + 1..].iter().take(NEAR_ROWS).find(is_sibling);
+        above.into_iter().chain(below).map(|row| self.label(row)).collect()
+    }
+
+    fn deployments(&self) -> Vec<&Target> {
+        self.target.iter().flat_map(|target| self.graph.deployments(target)).collect()
+    }
+
+    fn go_to_deployment(&self, index: usize) -> Option<Request> {
+        let target = Some((*self.deployments().get(index)?).clone());
+        Some(Request::Go(Selection { target, ..Selection::default() }, PaneId::Objects))
     }
 
     fn current(&self) -> Option<&crate::workspace::Row> {
@@ -161,10 +206,10 @@ impl OverlaysPane {
 
     fn hidden_marks(&self, index: usize, key: RowKey, cx: Context) -> Vec<Span<'static>> {
         let (reached, broken) = *self.hidden.borrow_mut().entry(key).or_insert_with(|| {
-            let beneath = self.tree.beneath(index);
-            let marks: Vec<_> = beneath.into_iter().filter_map(|target| self.marks.get(target)).collect();
-            let broken = marks.iter().filter(|mark| ***mark == Mark::Broken).count();
-            (marks.iter().filter(|mark| !matches!(mark, Mark::Broken | Mark::Blocked)).count(), broken)
+            let count = |is_counted: fn(&Mark) -> bool| {
+                self.tree.count_beneath(index, |target| self.marks.get(target).is_some_and(is_counted))
+            };
+            (count(|mark| !matches!(mark, Mark::Broken | Mark::Blocked)), count(|mark| *mark == Mark::Broken))
         });
         let all = [("~", reached, cx.theme.changed), ("✗", broken, cx.theme.error)];
         all.iter()
@@ -223,8 +268,13 @@ impl Pane for OverlaysPane {
         if self.target.is_none() || (self.target == self.picked && self.picked.as_ref().is_some_and(is_part)) {
             let shown = self.tree.rows().iter().filter(|row| !row.is_part).filter_map(|row| row.target());
             let all = self.graph.under(&self.start).chain(self.graph.outlines()).filter(|outline| !outline.is_part);
-            let mut first = shown.filter(|target| target.path.starts_with(&self.start)).chain(all.map(|o| &o.target));
-            self.picked = first.next().cloned();
+            let near = shown.filter(|target| target.path.starts_with(&self.start));
+            let candidates: Vec<_> = near.chain(all.map(|outline| &outline.target)).take(NEAR_ROWS).collect();
+            let is_finished = |target: &&Target| target.path.starts_with(&self.start) && !self.graph.is_base(target);
+            let mut inside = self.graph.under(&self.start).map(|outline| &outline.target);
+            let entry = inside.find(|target| self.graph.is_entry(target));
+            let finished = || candidates.iter().copied().find(is_finished);
+            self.picked = entry.or_else(finished).or(candidates.first().copied()).cloned();
             self.wanted.clone_from(&self.picked);
         }
         let moved = self.seen.is_some() && self.current().map(|row| row.key) != self.seen;
@@ -276,9 +326,21 @@ impl Pane for OverlaysPane {
             if row.is_part { "+ " } else { "" },
         );
         let taken = [&guide, sign, part, &suffix].map(text_width).iter().sum::<usize>() + spans_width(&aside) + 1;
-        let label = fit_end(&self.label(row), width.saturating_sub(taken).max(8) + self.cursor.left);
+        let label = self.label(row);
+        // A tool's name gives way to the target's own.
+        let drops_tool = row.target().is_some() && !row.is_cycle && text_width(&label) + taken > width;
+        let (suffix, taken) = if drops_tool { (String::new(), taken - text_width(&suffix)) } else { (suffix, taken) };
+        let room = width.saturating_sub(taken).max(8) + self.cursor.left;
         let sign_style = if row.fold == Fold::Leaf { theme.shadowed } else { theme.accent };
-        let line = Row::of(guide, theme.shadowed).with(sign, sign_style).with(part, style).with(label, style);
+        let start = Row::of(guide, theme.shadowed).with(sign, sign_style).with(part, style);
+        let line = if text_width(&label) <= room {
+            start.with(label, style)
+        } else if index == self.cursor.row {
+            Row { gutter: start.body, ..Row::prose(label, style) }
+        } else {
+            let neighbours = self.neighbours(index);
+            start.with(fit_among(&label, &Vec::from_iter(neighbours.iter().map(String::as_str)), room), style)
+        };
         Row { aside, ..line.with(suffix, theme.muted) }
     }
 
@@ -310,6 +372,14 @@ impl Pane for OverlaysPane {
         let Some(target) = self.current().and_then(|row| row.target()) else { return Vec::new() };
         let notes = self.graph.get(target).map(|outline| outline.note.as_str()).filter(|note| !note.is_empty());
         let mut rows = Vec::from_iter(notes.map(|note| Row::prose(note, cx.theme.muted)));
+        if let [first, others @ ..] = &self.deployments()[..] {
+            let more = if others.is_empty() { String::new() } else { format!(" and {}", count(others.len(), "other")) };
+            let text = format!("deployed as {}{more}", first.spelled_from(self.graph.root()));
+            rows.push(
+                Row::prose(format!("{} ", cx.keys.symbol(Action::Deployer)), cx.theme.accent)
+                    .with(text, cx.theme.muted),
+            );
+        }
         if let Some(Mark::Overridden(Some(place))) = self.marks.get(target) {
             rows.push(
                 Row::of("by ", cx.theme.overridden).with(place_text(*place, width.saturating_sub(3)), cx.theme.place),
@@ -323,7 +393,7 @@ impl Pane for OverlaysPane {
         let mut offers = vec![Action::Open];
         offers.extend((row.fold != Fold::Leaf).then_some(Action::Fold));
         offers.extend((!self.marks.is_empty()).then_some(Action::NextChange));
-        offers.extend([Action::Flip, Action::Compare, Action::Edit]);
+        offers.extend([Action::ShowMatrix, Action::ShowOverview, Action::Flip, Action::Compare, Action::Edit]);
         offers
     }
 
@@ -341,6 +411,17 @@ impl Pane for OverlaysPane {
             Action::Left => self.cursor.row = row.parent?,
             Action::FoldAll | Action::UnfoldAll => self.fold_all(action == Action::UnfoldAll),
             Action::NextChange | Action::PreviousChange => return self.step_to_mark(action == Action::NextChange),
+            Action::Deployer => {
+                return match &self.deployments()[..] {
+                    [] => Some(Request::Say("no Flux Kustomization or Argo CD Application deploys this folder".into())),
+                    [_] => self.go_to_deployment(0),
+                    several => Some(Request::Choose(Choice {
+                        title: "It is deployed as".into(),
+                        options: several.iter().map(|target| (target.to_string(), String::new())).collect(),
+                        typed: None,
+                    })),
+                };
+            }
             Action::Flip => {
                 let built_from = self.tree.direction() == Direction::UsedBy;
                 self.tree.set_direction(if built_from { Direction::BuiltFrom } else { Direction::UsedBy });
@@ -351,6 +432,10 @@ impl Pane for OverlaysPane {
             _ => {}
         }
         None
+    }
+
+    fn answer(&mut self, answer: Answer, _: Context) -> Option<Request> {
+        if let Answer::Option(index) = answer { self.go_to_deployment(index) } else { None }
     }
 
     fn place(&self, cx: Context) -> Option<Place> {

@@ -4,10 +4,12 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use crate::diff::Change;
-use crate::trace::{Code, Need, Place, Problem, Severity};
+use crate::explain::LayerNames;
+use crate::trace::{Code, FileId, Need, Place, Problem, Severity};
 use crate::tui::highlight;
 use crate::tui::keys::Action;
 use crate::tui::lines::Lines;
+use crate::tui::names::fit_among;
 use crate::tui::pane::Context;
 use crate::tui::row::{Row, fit_end, place_text};
 use crate::tui::theme::Theme;
@@ -21,10 +23,9 @@ pub fn excerpt(place: Place, lines: Option<&Lines>, width: usize, theme: &Theme)
     let digits = excerpt.lines.last().map_or(1, |(number, _)| number.to_string().len());
     let indents = excerpt.lines.iter().filter(|(_, text)| !text.trim().is_empty());
     let indent = indents.map(|(_, text)| text.len() - text.trim_start_matches(' ').len()).min().unwrap_or(0);
-    let is_yaml = place.file.path().extension().is_none_or(|end| end == "yaml" || end == "yml" || end == "json");
     rows.extend(excerpt.lines.iter().map(|(number, text)| {
         let text = text.get(indent..).unwrap_or_default();
-        let spans = if is_yaml { highlight::yaml(text, theme) } else { vec![Span::raw(text.to_owned())] };
+        let spans = coloured(place.file, text, theme);
         let row = match *number == excerpt.line {
             true => Row { style: theme.cursor_unfocused, ..Row::default() }
                 .gutter(format!("›{number:>digits$}"), theme.accent),
@@ -33,6 +34,12 @@ pub fn excerpt(place: Place, lines: Option<&Lines>, width: usize, theme: &Theme)
         row.gutter(" │ ", theme.border).spans(spans)
     }));
     rows
+}
+
+/// A line of a file, with the colours of YAML if it is that.
+pub fn coloured(file: FileId, line: &str, theme: &Theme) -> Vec<Span<'static>> {
+    let is_yaml = file.path().extension().is_none_or(|end| end == "yaml" || end == "yml" || end == "json");
+    if is_yaml { highlight::yaml(line, theme) } else { vec![Span::raw(line.to_owned())] }
 }
 
 /// The lines around a place of the selected target's last good render.
@@ -104,6 +111,17 @@ pub fn failure(problem: &Problem, width: usize, cx: Context) -> Vec<Row> {
 pub fn is_part(cx: Context) -> bool {
     let graph = cx.workspace.graph();
     cx.selection.target.as_ref().and_then(|target| graph.get(target)).is_some_and(|outline| outline.is_part)
+}
+
+/// Whether the selected target is a folder that Flux or Argo CD deploys, with changes of its own.
+pub fn is_deployed_by_another(cx: Context) -> bool {
+    cx.selection.target.as_ref().is_some_and(|target| cx.workspace.graph().deployments(target).next().is_some())
+}
+
+/// A layer's name, less what it shares with those of the object's other layers.
+pub fn layer_name(layers: &LayerNames, layer: FileId, room: usize) -> String {
+    let others: Vec<&str> = layers.iter().map(|(_, name)| name).collect();
+    fit_among(&layers.name(layer), &others, room)
 }
 
 pub fn change_mark(change: Change, theme: &Theme) -> (&'static str, Style) {

@@ -1,10 +1,12 @@
 //! What takes the keys for a moment: help, a search, a list to pick from, a question.
 
+mod change;
 mod consent;
 mod finder;
 mod help;
 mod picker;
 
+pub use change::{Change, Offer, Reply, Spot};
 pub use consent::Consent;
 use crossterm::event::KeyCode;
 pub use help::Help;
@@ -20,6 +22,7 @@ pub enum Popup {
     Search(String, Cursor),
     Picker(Box<Picker>),
     Consent(Consent),
+    Change(Box<Change>),
 }
 
 impl Popup {
@@ -29,6 +32,7 @@ impl Popup {
             Self::Help(help) => Some(help),
             Self::Picker(picker) => Some(&mut **picker),
             Self::Consent(consent) => Some(consent),
+            Self::Change(change) => Some(&mut **change),
             Self::Search(..) => None,
         }
     }

@@ -1,10 +1,12 @@
 //! A list that narrows as you type: a pane's choice, or the finder.
 
+use std::sync::Arc;
+
 use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::finder::{Fuzzy, Hit, Kind, Repository, Search};
-use crate::trace::count;
+use crate::trace::{Place, count};
 use crate::tui::background::{Background, Waker};
 use crate::tui::pane::{Answer, Choice, Context, Cursor, Pane, PaneId, Selection};
 use crate::tui::panes::pieces;
@@ -13,6 +15,7 @@ use crate::tui::row::{Row, fit_end, pad, width as text_width};
 pub enum Pick {
     Answer(PaneId, Answer),
     Go(Selection, PaneId),
+    File(Place),
 }
 
 enum Source {
@@ -23,7 +26,8 @@ enum Source {
         hits: Vec<Hit>,
         names: Background<Vec<Hit>>,
         contents: Background<Vec<Hit>>,
-        renders: u64,
+        /// With the count of renders at which it was taken.
+        repository: Option<(u64, Arc<Repository>)>,
     },
 }
 
@@ -47,7 +51,7 @@ impl Picker {
 
     pub fn finder(waker: &Waker) -> Box<Self> {
         let (names, contents) = (Background::new(waker), Background::new(waker));
-        Self::new(Source::Finder { only: None, hits: Vec::new(), names, contents, renders: 0 })
+        Self::new(Source::Finder { only: None, hits: Vec::new(), names, contents, repository: None })
     }
 
     pub fn is_finder(&self) -> bool {
@@ -81,6 +85,9 @@ impl Picker {
             }
             Source::Finder { hits, .. } => {
                 let hit = hits.get(self.cursor.row)?;
+                if let Some(place) = hit.file {
+                    return Some(Pick::File(place));
+                }
                 Pick::Go(hit.selection.clone(), if hit.kind == Kind::Target { PaneId::Objects } else { PaneId::Yaml })
             }
         })
@@ -116,11 +123,14 @@ impl Pane for Picker {
         match &mut self.source {
             Source::Choice { choice, matching: rows, .. } if is_new => *rows = matching(choice, &typed),
             Source::Choice { .. } => {}
-            Source::Finder { only, hits, names, contents, renders } => {
-                if is_new || (*renders != cx.selected.renders && cx.workspace.status().is_idle()) {
-                    let search = Search { repository: Repository::of(cx).into(), text: typed, only: *only };
+            Source::Finder { only, hits, names, contents, repository } => {
+                let is_due = is_new || cx.workspace.status().is_idle();
+                repository.take_if(|(renders, _)| is_due && *renders != cx.selected.renders);
+                if is_new || repository.is_none() {
+                    let (_, repository) =
+                        repository.get_or_insert_with(|| (cx.selected.renders, Repository::of(cx).into()));
+                    let search = Search { repository: repository.clone(), text: typed, only: *only };
                     let same_search = search.clone();
-                    *renders = cx.selected.renders;
                     names.start(move |cancel| search.names(cancel));
                     contents.start(move |cancel| same_search.contents(cancel));
                 }
@@ -157,7 +167,12 @@ impl Pane for Picker {
         let object = hit.selection.object.as_ref().map(|id| id.label().to_string()).unwrap_or_default();
         let target = fit_end(&hit.target, room.saturating_sub(text_width(&object) + 2).max(room / 3));
         match hit.kind {
-            Kind::Target => row.with(fit_end(&hit.target, room), theme.strong),
+            Kind::Target => {
+                let left = room.saturating_sub(text_width(&hit.target) + 2);
+                let note = if left > 12 { fit_end(&hit.value, left) } else { String::new() };
+                row.with(fit_end(&hit.target, room), theme.strong).aside(note, theme.muted)
+            }
+            Kind::File => row.with(fit_end(&hit.target, room), theme.place),
             Kind::Object => row.with(object, theme.kind).aside(target, theme.place),
             Kind::Field | Kind::Value => {
                 let field = fit_end(
@@ -175,7 +190,7 @@ impl Pane for Picker {
         vec![Span::raw(match &self.source {
             Source::Choice { choice, .. } => choice.title.clone(),
             Source::Finder { only: Some(kind), .. } => format!("Find: {}s only", kind.name()),
-            Source::Finder { .. } => "Find a target, an object, a field or a value".into(),
+            Source::Finder { .. } => "Find a target, an object, a file, a field or a value".into(),
         })]
     }
 

@@ -51,7 +51,26 @@ fn controls_are_escaped_and_wide_characters_keep_the_borders_straight() {
 #[test]
 fn no_size_is_too_small() {
     let mut explorer = Explorer::shop("overlays/prod");
-    for keys in ["1", "2", "3", "4", "5", "6", "7", "?", "esc f web", "esc d", "esc /x"] {
+    for keys in [
+        "1",
+        "2",
+        "3",
+        "4",
+        "5",
+        "6",
+        "7",
+        "?",
+        "esc f web",
+        "esc d",
+        "esc /x",
+        "esc 0",
+        "1 x",
+        "v",
+        "3 E",
+        "3 s",
+        "enter",
+        "esc esc P",
+    ] {
         explorer.press(keys);
         for size in [0, 1, 2, 3, 5, 9, 10, 14].into_iter().flat_map(|width| (0..9).map(move |height| (width, height))) {
             explorer.size = size;

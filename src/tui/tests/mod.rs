@@ -1,5 +1,6 @@
 //! The explorer on real folders, with keys typed into its state and frames drawn into memory.
 
+mod across;
 mod comparing;
 mod explaining;
 mod frames;

@@ -42,7 +42,11 @@ impl Layout<'_> {
     }
 
     fn queue(&self, nodes: &[usize], parent: Option<usize>, pending: &mut Vec<Pending>) {
-        let groups = self.grouped(nodes);
+        let mut groups = self.grouped(nodes);
+        if self.opened.is_some() && self.direction == Direction::UsedBy && parent.is_none() {
+            // What is deployed comes before the folders that it is made of.
+            groups.sort_by_cached_key(|group| !group.iter().any(|node| self.graph.is_entry(self.target(*node))));
+        }
         let siblings = groups.len();
         let last_first = groups.into_iter().rev().enumerate();
         pending.extend(last_first.map(|(index, nodes)| Pending {
@@ -93,9 +97,17 @@ impl Layout<'_> {
         let is_repeat = owner.is_some_and(|owner| owner.is_repeat || self.shape.homes[node] != Some(owner.nodes[0]));
         let is_cycle = is_repeat && owners.any(|owner| owner.nodes[0] == node);
         let crowds = self.opened.is_some() && siblings > 1 && siblings.max(children) > LONG_LIST;
+        let is_its_folder = |child: &usize| self.graph.deploys(node, *child) || self.graph.outlines()[*child].is_part;
+        let only_repeats_itself = self.opened.is_some()
+            && self.graph.deployed_folders(target).next().is_some()
+            && self.shape.children[node].iter().all(is_its_folder);
         let key = parent_key.child(target);
         Row {
-            fold: if children == 0 || is_cycle { Fold::Leaf } else { fold(key, !is_repeat && !crowds) },
+            fold: if children == 0 || is_cycle {
+                Fold::Leaf
+            } else {
+                fold(key, !is_repeat && !crowds && !only_repeats_itself)
+            },
             label: self.label(target, from),
             item: Item::Target(target.clone()),
             is_part: self.graph.outlines()[node].is_part,

@@ -159,18 +159,32 @@ impl Tree {
         }
     }
 
-    /// Every target below a row, whether it shows or not.
-    pub fn beneath(&self, index: usize) -> Vec<&Target> {
-        let Some(row) = self.rows.get(index) else { return Vec::new() };
-        let mut pending = if row.target().is_some() { &self.shape.children[row.nodes[0]] } else { &row.nodes }.clone();
-        let (mut met, mut targets) = (vec![false; self.shape.children.len()], Vec::new());
+    /// How many marked targets a row stands for: those below it that live in its folder, and those that are built on a
+    /// marked one. A target that uses many bases stands under each, and so counts only under the one that changed it.
+    pub fn count_beneath(&self, index: usize, is_marked: impl Fn(&Target) -> bool) -> usize {
+        let Some(row) = self.rows.get(index) else { return 0 };
+        let target = |node: usize| &self.graph.outlines()[node].target;
+        let folder = match &row.item {
+            Item::Target(own) => &own.path,
+            Item::Folder { path, .. } => path,
+        };
+        let mut met = vec![false; self.shape.children.len()];
+        let mut pending = row.nodes.clone();
+        let mut count = 0;
         while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut met[node], true) {
-                targets.push(&self.graph.outlines()[node].target);
-                pending.extend(&self.shape.children[node]);
+            if std::mem::replace(&mut met[node], true) {
+                continue;
             }
+            let has_mark = is_marked(target(node));
+            count += usize::from(has_mark && row.target() != Some(target(node)));
+            // A deployed folder is the same thing as its deployer, which has been counted.
+            let counts = |child: &&usize| {
+                !self.graph.deploys(node, **child)
+                    && (target(**child).path.starts_with(folder) || (has_mark && is_marked(target(**child))))
+            };
+            pending.extend(self.shape.children[node].iter().filter(counts));
         }
-        targets
+        count
     }
 
     fn lay_out(&mut self) {

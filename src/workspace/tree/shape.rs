@@ -22,7 +22,8 @@ impl Shape {
         // A deployed folder and its deployer each stand below the other, which makes neither's home there.
         let is_pointer = |a: usize, b: usize| {
             let are_whole = !graph.outlines()[a].is_part && !graph.outlines()[b].is_part;
-            direction == Direction::UsedBy && are_whole && (graph.deploys(a, b) || graph.deploys(b, a))
+            let points = (graph.deploys(a, b) && !is_only_deployed(graph, b)) || graph.deploys(b, a);
+            direction == Direction::UsedBy && are_whole && points
         };
         let own_children = |node: usize| children[node].iter().copied().filter(move |child| !is_pointer(node, *child));
         (0..count).flat_map(own_children).for_each(|child| is_child[child] = true);
@@ -47,12 +48,20 @@ impl Shape {
     }
 }
 
+/// Whether a folder has no base and no overlay, so that its one place in the tree is under what deploys it.
+fn is_only_deployed(graph: &Graph, node: usize) -> bool {
+    let users = &graph.users[node];
+    !users.is_empty()
+        && users.iter().all(|user| graph.deploys(*user, node) && !graph.outlines()[*user].is_part)
+        && graph.sources[node].iter().all(|source| graph.outlines()[*source].is_part)
+}
+
 fn children_of(graph: &Graph, direction: Direction, node: usize) -> Vec<usize> {
     let is_part = |node: &usize| graph.outlines()[*node].is_part;
     let mut children = graph.sources[node].clone();
     if direction == Direction::UsedBy {
         children.retain(|source| is_part(source) || graph.deploys(node, *source));
-        if !is_part(&node) {
+        if !is_part(&node) && !is_only_deployed(graph, node) {
             children.extend(graph.users_through_parts(node));
         }
     }

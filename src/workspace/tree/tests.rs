@@ -65,7 +65,9 @@ fn thousands_of_targets_fold_into_folders_and_any_one_can_be_revealed() {
     let graph = graph(&format!("{}prod:{all}\ntools/a:\ntools/b:", services.collect::<String>()));
     let mut tree = Tree::new(graph.clone(), Direction::UsedBy);
     assert_eq!(drawn(tree.rows()), ["base/ …", "tools/ …"]);
-    assert_eq!(tree.beneath(0).len(), 2001);
+    assert_eq!(tree.count_beneath(0, |_| true), 2001);
+    assert_eq!(tree.count_beneath(0, |own| ["base/s7", "apps/s7", "prod"].map(target).contains(own)), 3);
+    assert_eq!(tree.count_beneath(0, |own| ["apps/s7", "prod"].map(target).contains(own)), 0);
 
     let index = tree.reveal(&target("apps/s7")).unwrap();
     assert_eq!(drawn(&tree.rows()[index - 1..=index + 1]), ["├ s7", "│ └ apps/s7", "│   └ prod"]);

@@ -34,16 +34,19 @@ fn saved_files(save: &Save) -> String {
     }
 }
 
-/// Moves on to the next baseline that needs no choosing. One that cannot work here is passed over.
-pub(super) fn next(workspace: &Workspace) -> Request {
+/// Moves on to the next baseline, among which is the one that the user last chose. One that cannot work here is
+/// passed over.
+pub(super) fn next(workspace: &Workspace, chosen: Option<&Baseline>) -> Request {
     let has_base = workspace.selected().is_some_and(|target| workspace.graph().base_of(&target).is_some());
-    let after_git = if has_base { Baseline::Base } else { Baseline::LastSave };
-    workspace.set_baseline(match workspace.baseline() {
-        Baseline::LastSave | Baseline::Save(_) => Baseline::Opened,
-        Baseline::Opened if workspace.session().root.join(".git").exists() => Baseline::Git("HEAD".into()),
-        Baseline::Opened | Baseline::Git(_) => after_git,
-        Baseline::Base | Baseline::Target(_) => Baseline::LastSave,
-    });
+    let mut round = vec![Baseline::LastSave, Baseline::Opened];
+    round.extend(workspace.session().root.join(".git").exists().then(|| Baseline::Git("HEAD".into())));
+    round.extend(chosen.filter(|own| !round.contains(own) && **own != Baseline::Base).cloned());
+    round.extend(has_base.then_some(Baseline::Base));
+    let position = match workspace.baseline() {
+        Baseline::Save(_) => Some(0),
+        now => round.iter().position(|baseline| *baseline == now),
+    };
+    workspace.set_baseline(round[position.map_or(0, |position| (position + 1) % round.len())].clone());
     announce(workspace)
 }
 

@@ -28,6 +28,8 @@ pub struct DiffPane {
     subject: Option<(Option<Target>, Baseline)>,
     /// The baselines that the picker offered, in its order.
     offered: Vec<Baseline>,
+    /// The git ref or the target that was last picked.
+    chosen: Option<Baseline>,
 }
 
 impl DiffPane {
@@ -183,7 +185,7 @@ impl Pane for DiffPane {
                 self.offered = offered;
                 return Some(Request::Choose(choice));
             }
-            Action::NextBaseline => return Some(baselines::next(cx.workspace)),
+            Action::NextBaseline => return Some(baselines::next(cx.workspace, self.chosen.as_ref())),
             Action::OlderSave => return Some(baselines::step(cx.workspace, -1)),
             Action::NewerSave => return Some(baselines::step(cx.workspace, 1)),
             Action::AllTargets => {
@@ -212,10 +214,14 @@ impl Pane for DiffPane {
     }
 
     fn answer(&mut self, answer: Answer, cx: Context) -> Option<Request> {
-        cx.workspace.set_baseline(match answer {
+        let baseline = match answer {
             Answer::Option(index) => self.offered.get(index)?.clone(),
             Answer::Typed(reference) => Baseline::Git(reference.trim().to_owned()),
-        });
+        };
+        if matches!(&baseline, Baseline::Git(name) if name != "HEAD") || matches!(baseline, Baseline::Target(_)) {
+            self.chosen = Some(baseline.clone());
+        }
+        cx.workspace.set_baseline(baseline);
         None
     }
 

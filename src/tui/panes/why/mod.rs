@@ -183,7 +183,8 @@ impl Pane for WhyPane {
 
     fn offers(&self, cx: Context) -> Vec<Action> {
         let mut offers = Vec::from_iter(self.lead().map(|_| Action::Open));
-        offers.extend(self.place(cx).map(|_| Action::Edit));
+        offers.extend(self.place(cx).map(|_| [Action::Edit, Action::ShowSource]).into_iter().flatten());
+        offers.extend(self.page.field.as_ref().map(|_| [Action::Set, Action::ShowMatrix]).into_iter().flatten());
         offers.extend([Action::Back, Action::ObjectHistory, Action::Missing, Action::NextLayer, Action::CopyPath]);
         offers
     }

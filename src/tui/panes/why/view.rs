@@ -104,13 +104,13 @@ pub fn item(page: &Page, item: &Item, columns: Columns, width: usize, theme: &Th
 /// One line where all of the page's values fit beside their places, else two.
 fn step_row(page: &Page, step: &WhyStep, columns: Columns, width: usize, theme: &Theme) -> Row {
     let lit = |style: Style| if step.shadowed { theme.shadowed } else { style };
-    let layer = step.layer.map(|layer| page.layers.name(layer)).unwrap_or_default();
-    let layer_style = theme.layer(step.layer.and_then(|layer| page.layers.position(layer)).unwrap_or(1));
     let layer_width = columns.layer.min(width / 4);
+    let layer = step.layer.map(|layer| pieces::layer_name(&page.layers, layer, layer_width)).unwrap_or_default();
+    let layer_style = theme.layer(step.layer.and_then(|layer| page.layers.position(layer)).unwrap_or(1));
     let row = Row::default()
         .gutter(if step.shadowed { "○ " } else { "● " }, lit(layer_style))
         .with(pad(step.word(), columns.word + 1), lit(if step.removed { theme.removed } else { Style::new() }))
-        .with(pad(&fit_end(&layer, layer_width), layer_width + 1), lit(layer_style));
+        .with(pad(&layer, layer_width + 1), lit(layer_style));
     let value_style = lit(if step.after.is_some() { theme.yaml_string } else { theme.muted });
     let free = width.saturating_sub(columns.word + layer_width + 5);
     let place = |room| step.place.map_or_else(|| "origin unknown".into(), |place| place_text(place, room));

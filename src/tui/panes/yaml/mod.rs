@@ -259,10 +259,17 @@ impl Pane for YamlPane {
 
     fn offers(&self, cx: Context) -> Vec<Action> {
         let Some(sheet) = &self.sheet else { return Vec::from_iter(self.place(cx).map(|_| Action::Edit)) };
-        let mut offers = vec![Action::Edit, Action::NextLayer];
+        let mut offers = vec![Action::Edit, Action::Set, Action::ShowMatrix, Action::NextLayer];
         offers.extend(self.stage.map(|_| [Action::PreviousLayer, Action::Back]).into_iter().flatten());
         offers.extend(sheet.marks.iter().any(Option::is_some).then_some(Action::NextChange));
-        offers.extend([Action::Fold, Action::Copy, Action::Missing, Action::ObjectHistory, Action::Compare]);
+        offers.extend([
+            Action::ShowSource,
+            Action::Fold,
+            Action::Copy,
+            Action::Missing,
+            Action::ObjectHistory,
+            Action::Compare,
+        ]);
         offers
     }
 

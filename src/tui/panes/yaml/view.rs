@@ -11,7 +11,7 @@ use crate::trace::count;
 use crate::tui::highlight;
 use crate::tui::pane::Context;
 use crate::tui::panes::pieces;
-use crate::tui::row::{Row, fit_end, pad, place_text, spans_width, width as text_width};
+use crate::tui::row::{Row, fit_end, fit_middle, pad, place_text, spans_width, width as text_width};
 use crate::tui::theme::Theme;
 use crate::yaml::FieldPath;
 
@@ -22,9 +22,8 @@ pub fn line(sheet: &Sheet, lines: Range<usize>, width: usize, theme: &Theme) -> 
         return Row::of(text, Style::new());
     };
     let layer = sheet.subject.object.layer_of(&field.node.last_step());
-    let longest = sheet.layers.iter().map(|(_, name)| text_width(name)).max().unwrap_or(0);
-    let column = longest.min((width * 2 / 9).max(6));
-    let name = pad(&fit_end(&sheet.layers.name(layer), column), column);
+    let column = gutter_width(sheet, width);
+    let name = pad(&pieces::layer_name(&sheet.layers, layer, column), column);
     let mark = sheet.marks[lines.clone()].iter().flatten().next();
     let (sign, sign_style) = mark.map_or(("│", theme.border), |change| pieces::change_mark(*change, theme));
 
@@ -34,6 +33,11 @@ pub fn line(sheet: &Sheet, lines: Range<usize>, width: usize, theme: &Theme) -> 
         .gutter(format!(" {sign} "), sign_style)
         .spans(if is_continuation { highlight::string(text, theme) } else { highlight::yaml(text, theme) });
     if lines.len() > 1 { row.with(format!(" ▸ {}", count(lines.len() - 1, "line")), theme.accent) } else { row }
+}
+
+fn gutter_width(sheet: &Sheet, width: usize) -> usize {
+    let longest = sheet.layers.iter().map(|(_, name)| text_width(name)).max().unwrap_or(0);
+    longest.min((width * 2 / 9).max(6))
 }
 
 /// Puts under a line what `check` finds in its field, or in those that are folded under it.
@@ -79,7 +83,13 @@ pub fn heading(sheet: Option<&Sheet>, width: usize, cx: Context) -> Vec<Row> {
             rows.push(Row::of(format!("- and {more} more"), theme.removed));
         }
     }
-    rows.push(breadcrumb(&cx.selection.field, width, theme));
+    // The cursor's layer is named whole here, where the gutter cuts it.
+    let field = sheet.layout.closest(&cx.selection.field).map(|field| &sheet.layout.fields[field]);
+    let layer = field.map(|field| sheet.subject.object.layer_of(&field.node.last_step()));
+    let name = layer.map(|layer| sheet.layers.name(layer)).filter(|name| text_width(name) > gutter_width(sheet, width));
+    let name = name.map(|name| format!("{}  ", fit_middle(&name, width * 2 / 3))).unwrap_or_default();
+    let style = theme.layer(layer.and_then(|layer| sheet.layers.position(layer)).unwrap_or(1));
+    rows.push(breadcrumb(&cx.selection.field, width.saturating_sub(text_width(&name)), theme).gutter(name, style));
     rows
 }
 
