@@ -45,7 +45,7 @@ fn the_demo_does_what_the_tour_says() {
     shoot(terminal.press("\x1b").wait_for_no("n next"), "matrix");
     shoot(terminal.press("fweb.yaml:6\r").wait_for("Line 6 decides 2 fields"), "effects");
     terminal.press("fstaging web replicas\r").wait_for("› overlays/staging").wait_for("spec.replicas = 1");
-    shoot(terminal.resize(120, 32).press("s\x154\r").wait_for("the base base reaches 3 targets"), "set");
+    shoot(terminal.resize(120, 32).press("s\x154\r").wait_for("the base in base/ reaches 3 targets"), "set");
     terminal.press("y").wait_for("spec.replicas = 4").press("u").wait_for("- count: 4");
     terminal.press("y").wait_for("spec.replicas = 1");
     terminal.resize(160, 38).press("fprod web replicas\r").wait_for("spec.replicas = 5");

@@ -101,7 +101,7 @@ fn set_offers_each_place_writes_on_a_yes_and_is_undone() {
     explorer.press(&format!("{TO_REPLICAS} s backspace 4 enter"));
     explorer.expect(&[
         "› this target alone reaches 1 target",
-        "the base shop//base reaches 3 targets",
+        "the base in shop//base/ reaches 3 targets",
         "+ count: 4",
         "1 → 4",
     ]);

@@ -130,8 +130,8 @@ fn label(proposal: &Proposal, target: &Target, snapshot: &Snapshot) -> String {
     match graph.get(&owner) {
         _ if proposal.is_local && proposal.is_own && graph.is_base(target) => "this base, and what builds on it".into(),
         _ if proposal.is_local && proposal.is_own => "this target alone".into(),
-        Some(outline) if outline.is_part => format!("the component {owner}"),
-        Some(_) => format!("the base {owner}"),
+        Some(outline) if outline.is_part => format!("the component in {owner}/"),
+        Some(_) => format!("the base in {owner}/"),
         None => format!(
             "the shared file {}",
             proposal.edit.files.last().map_or_else(String::new, |own| display_path(&own.path))
@@ -219,7 +219,7 @@ fn dangers(diff: &Diff) -> Vec<Line> {
         let new = faults(&change.object).into_iter().filter(|own| known.iter().all(|old| old.field != own.field));
         lines.extend(new.map(|fault| Line::Warning(format!("the cluster would refuse it: {}", fault.problem.message))));
         for risk in &change.risks {
-            let text = format!("{}: {}", risk.object.id().label(), risk.message);
+            let text = risk.message.clone();
             lines.push(if risk.code == RiskCode::RestartsPods { Line::Note(text) } else { Line::Warning(text) });
         }
     }
