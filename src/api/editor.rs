@@ -36,7 +36,8 @@ impl<'a> Editor<'a> {
     #[track_caller]
     pub fn set(&mut self, field: &str, value: impl Into<Value>) -> Result<(), Error> {
         let at = caller();
-        let (path, value) = (FieldPath::parse(field).map_err(Error::of)?, from_json(&value.into(), Some(at)));
+        let path = FieldPath::parse(field).map_err(Error::of)?;
+        let value = from_json(&value.into(), Some(at));
         let id = self.object.id().clone();
         let unreachable =
             || Problem::error(Code::NoSuchField, format!("{id} has no place for the field {field}")).at(at);

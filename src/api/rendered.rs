@@ -114,8 +114,8 @@ impl Rendered {
         mut change: impl FnMut(&mut Editor<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let at = caller();
-        let (mut objects, mut pen) =
-            (self.output.objects.clone(), Pen::new(Cause::detailed(Action::Transform, at.file, Some(at), name)));
+        let mut objects = self.output.objects.clone();
+        let mut pen = Pen::new(Cause::detailed(Action::Transform, at.file, Some(at), name));
         objects.iter_mut().try_for_each(|object| change(&mut Editor::new(object, &mut pen, &self.output)))?;
         self.output.objects = objects;
         Ok(())

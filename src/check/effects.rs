@@ -19,7 +19,8 @@ const IDENTIFYING_KEYS: [&str; 4] = ["apiVersion", "kind", "name", "namespace"];
 
 pub(super) fn dead(index: &RenderIndex) -> Vec<Problem> {
     let mut uses: IndexMap<_, Vec<&Effect>> = IndexMap::new();
-    let (mut renames_later, mut in_components) = (FxHashSet::default(), FxHashSet::default());
+    let mut renames_later = FxHashSet::default();
+    let mut in_components = FxHashSet::default();
     for log in &index.logs {
         let file = log.kustomization.file;
         if index.is_ours(file) && !index.is_component_with_unseen_users(file.dir()) {

@@ -149,7 +149,8 @@ fn dropped_lists(file: &File) -> Vec<Problem> {
         return Vec::new();
     }
     let dropped = |document: &Node| {
-        let (kind, name) = (document.get("kind")?, document.text_at(&["metadata", "name"]));
+        let kind = document.get("kind")?;
+        let name = document.text_at(&["metadata", "name"]);
         (kind.text().ends_with("List") && !name.is_empty() && document.get("items")?.is_empty()).then(|| {
             Problem::warning(Code::DroppedList, format!("{}/{name} is left out of the output", kind.text()))
                 .at(kind.at)

@@ -66,7 +66,8 @@ fn shared_objects<'a>(deployed: &[Deployed<'a>]) -> Vec<(Problem, Option<&'a Tar
             };
             let is_said = first.place() != object.place() && destination.declared.iter().any(|own| own.shares(object));
             if first_owner.id().label() != owner.id().label() && !is_said {
-                let (one, other) = (first_owner.id().label(), owner.id().label());
+                let one = first_owner.id().label();
+                let other = owner.id().label();
                 let message = format!("{id} on {} is owned by both {one} and {other}", destination.cluster);
                 let warning = Problem::warning(Code::SharedObject, message)
                     .at(object.place())

@@ -22,7 +22,8 @@ pub(super) fn missed(output: &Output) -> Vec<Problem> {
     let all: Vec<_> = output.objects.iter().flat_map(|object| finder.of(object)).collect();
 
     let judge = |reference: &Reference| {
-        let (name, scope) = (reference.name.text(), reference.scope()?);
+        let name = reference.name.text();
+        let scope = reference.scope()?;
         let mut renamed = by_old_name.get(name)?.iter().filter(|object| {
             reference.referent.selects(&object.id().gvk) && !object.id().cluster_scoped && object.id().scope() != scope
         });
@@ -66,7 +67,8 @@ pub(super) fn subjects_left_behind(binding: &Object, output: &Output) -> Vec<Pro
         root.get("subjects").filter(|_| binding.kind().ends_with("RoleBinding")).map(Node::items).unwrap_or_default();
     let namespaces = || subjects.iter().chain(root.get("metadata")).filter_map(|holder| holder.get("namespace"));
     let left_behind = |subject: &Node| {
-        let (name, namespace) = (subject.get("name")?, subject.get("namespace")?);
+        let name = subject.get("name")?;
+        let namespace = subject.get("namespace")?;
         let mut steps = namespaces().filter(|moved| moved.text() != namespace.text()).flat_map(Node::steps);
         let moved = steps.find(|step| {
             step.action() == Action::Namespace && step.before.is_some_and(|old| old.text() == namespace.text())
@@ -79,7 +81,8 @@ pub(super) fn subjects_left_behind(binding: &Object, output: &Output) -> Vec<Pro
             .iter()
             .any(|step| step.cause.is_some_and(|cause| cause.layer == moved.cause.and_then(|cause| cause.layer)));
         (!was_chosen && !output.objects.iter().any(is_it)).then(|| {
-            let (old, new) = (namespace.text(), moved.after.text());
+            let old = namespace.text();
+            let new = moved.after.text();
             Problem::warning(Code::SubjectLeftBehind, format!("the subject {} stays in {old}, though its binding's other parts move to {new}", name.text()))
                 .at(name.at)
                 .related(moved.after.at, "the move")

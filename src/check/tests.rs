@@ -14,7 +14,8 @@ const MARK: &str = "  patch: '[{\"op\": \"add\", \"path\": \"/data/a\", \"value\
 
 /// Each finding of a whole repository, as `code file:line`.
 fn check_with(fixture: &str, options: &Options) -> Vec<String> {
-    let (files, root) = (Memory::fixture(fixture), Path::new("/repo"));
+    let files = Memory::fixture(fixture);
+    let root = Path::new("/repo");
     let mut paths: Vec<_> = fixture.lines().filter_map(|line| Some(root.join(line.strip_prefix("#: ")?))).collect();
     paths.sort();
     let is_target = |path: &&PathBuf| {

@@ -60,7 +60,8 @@ fn is_yaml(path: &Path) -> bool {
 /// The place of the first document that is a Kubernetes object, or a patch to one.
 fn first_object(file: &File) -> Option<Place> {
     let is_object = |root: &&Node| {
-        let (api_version, name) = (root.text_at(&["apiVersion"]), root.text_at(&["metadata", "name"]));
+        let api_version = root.text_at(&["apiVersion"]);
+        let name = root.text_at(&["metadata", "name"]);
         let is_for_a_tool = ["kustomize.config.k8s.io/", "skaffold/", "kpt.dev/", "backstage.io/", "kind.x-k8s.io/"];
         !api_version.is_empty()
             && !name.is_empty()

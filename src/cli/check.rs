@@ -123,7 +123,8 @@ fn check_scope(session: &Session, files: &dyn Files, scope: &Target, options: &O
 /// share a component with them.
 fn outside_users(graph: &Graph, scope: &Path, rendered: &[Render]) -> Vec<Target> {
     let mut pending: Vec<&Target> = graph.under(scope).map(|outline| &outline.target).collect();
-    let (mut below, mut seen) = (pending.clone(), FxHashSet::default());
+    let mut below = pending.clone();
+    let mut seen = FxHashSet::default();
     while let Some(target) = below.pop() {
         for edge in
             graph.get(target).iter().flat_map(|outline| &outline.built_from).filter(|edge| seen.insert(&edge.target))

@@ -38,7 +38,8 @@ pub fn run(args: Args) -> Outcome {
     let renders = survey(&session, &files, &scope).renders;
 
     let mut stderr = stderr();
-    let (mut failed, mut broken) = (FxHashSet::default(), 0);
+    let mut failed = FxHashSet::default();
+    let mut broken = 0;
     for Render { outcome, reads, .. } in &renders {
         let problems = outcome.as_ref().map_or_else(std::slice::from_ref, |output| &output.findings);
         for problem in problems.iter().filter(|problem| source_of(problem).is_some_and(|source| failed.insert(source)))
@@ -75,7 +76,8 @@ pub struct Downloads {
 /// Prints a line on stderr for each finished download, and on a terminal what is under way.
 pub fn show_progress(sources: &Sources) -> Arc<Mutex<Downloads>> {
     let downloads = Arc::new(Mutex::new(Downloads::default()));
-    let (shared, is_terminal) = (downloads.clone(), std::io::stderr().is_terminal());
+    let shared = downloads.clone();
+    let is_terminal = std::io::stderr().is_terminal();
     sources.on_progress(move |progress| {
         let mut downloads = shared.lock();
         let mut text = String::from(if is_terminal { "\r\x1b[K" } else { "" });

@@ -110,7 +110,8 @@ pub fn write_problem_with(out: &mut impl Write, problem: &Problem, excerpts: &Ex
     let digits = places.iter().map(|(place, ..)| place.line.to_string().len()).max().unwrap_or(0);
     let margin = " ".repeat(digits + 1);
     for (place, role, style) in places {
-        let (shown, role) = (escaped(place), clipped(role, LONGEST_TEXT));
+        let shown = escaped(place);
+        let role = clipped(role, LONGEST_TEXT);
         let after_place = if role.is_empty() { String::new() } else { format!(": {role}") };
         let Some(excerpt) = excerpts.around(place, 0, 0) else {
             writeln!(out, "{margin} at {PLACE}{shown}{PLACE:#}{after_place}")?;

@@ -64,7 +64,8 @@ fn write_row(out: &mut impl Write, graph: &Graph, row: &Row) -> io::Result<()> {
         if row.fold == Fold::Closed { "see above" } else { "" },
     ];
     let remarks = remarks.into_iter().filter(|remark| !remark.is_empty()).collect::<Vec<_>>().join(", ");
-    let (guide, plus) = (&row.guide, if row.is_part { "+ " } else { "" });
+    let guide = &row.guide;
+    let plus = if row.is_part { "+ " } else { "" };
     write!(out, "{FAINT}{guide}{plus}{FAINT:#}{}", escape_controls(&outline.target.to_string()))?;
     if !remarks.is_empty() {
         write!(out, "  {FAINT}({}){FAINT:#}", escape_controls(&remarks))?;

@@ -53,7 +53,8 @@ pub fn run(args: Args) -> Outcome {
     let (mut session, target) = args.flags.open(&args.target)?;
     session.flags.kustomize.auto_vars |= args.emit.is_some();
     let render = session.render(&Disk, &target, &Cancel::default());
-    let (output, reveal) = (output_with_unknowns(&render, args.flags.reveal)?, args.flags.reveal);
+    let output = output_with_unknowns(&render, args.flags.reveal)?;
+    let reveal = args.flags.reveal;
 
     if let Some(form) = args.emit {
         let form = match form {
@@ -71,7 +72,8 @@ pub fn run(args: Args) -> Outcome {
         return Ok(Exit::Fine);
     }
 
-    let (variables, explainer) = (Variables::of(output, reveal).list, Explainer::new(output, reveal));
+    let variables = Variables::of(output, reveal).list;
+    let explainer = Explainer::new(output, reveal);
     let history = |source: &Source| explainer.follow(&source.clone().into()).steps;
     let mut out = stdout();
     if args.format == Format::Json {
@@ -99,7 +101,9 @@ fn write_variable(out: &mut impl Write, variable: &Variable, history: &History) 
     };
     let default = if variable.is_default { " (default)" } else { "" };
     let value = variable.value.as_ref().map(|value| format!(" = {}{default}", clipped(&inline(value), LONGEST_VALUE)));
-    let (name, kind, status) = (escaped(&variable.name), variable.kind.name(), variable.status.name());
+    let name = escaped(&variable.name);
+    let kind = variable.kind.name();
+    let status = variable.status.name();
     writeln!(out, "{BOLD}{name}{BOLD:#}{}  {style}({kind}, {status}){style:#}", value.unwrap_or_default())?;
 
     let mut row = |label: &str, text: String| writeln!(out, "  {DIM}{label:<8}{DIM:#}  {text}");
@@ -146,9 +150,11 @@ fn element(variable: &Variable, history: &History) -> Json {
     };
     let place = |at: Option<Place>| at.map(|at| placed(json!({}), Some(at)));
     let usage = |usage: &Use| {
-        let (object, field) = (usage.object.label().to_string(), usage.field.to_string());
+        let object = usage.object.label().to_string();
+        let field = usage.field.to_string();
         let namespace = Some(usage.object.namespace.as_str()).filter(|namespace| !namespace.is_empty());
-        let (via, literal) = (place(usage.via), &usage.left_literal);
+        let via = place(usage.via);
+        let literal = &usage.left_literal;
         placed(
             json!({"object": object, "namespace": namespace, "field": field, "via": via, "literal": literal}),
             usage.at,

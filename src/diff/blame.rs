@@ -10,7 +10,8 @@ const BASE64_COLUMNS: usize = 70;
 
 /// The last write, unless it only passes on a difference in what it was given: a prefix is not to blame for a new name.
 pub(super) fn of_change(old: &Node, new: &Node) -> Origin {
-    let (was, is) = (old.last_step(), new.last_step());
+    let was = old.last_step();
+    let is = new.last_step();
     if was.action() == is.action() {
         let mut sources = was.sources.iter().zip(is.sources);
         if let Some((a, b)) = sources.find(|(a, b)| a.field == b.field && !a.node.same_value(&b.node)) {
@@ -69,7 +70,8 @@ fn first_changed_line(old: &Node, new: &Node) -> Option<Place> {
 
 /// Where a line of a string is written, if the string's lines are those of its file. Past its end, the last line.
 pub fn line_of_text(string: &Node, line: usize) -> Option<Place> {
-    let (at, scalar) = (string.at?, string.as_scalar()?);
+    let at = string.at?;
+    let scalar = string.as_scalar()?;
     let is_base64 = || scalar.text.bytes().all(|c| c.is_ascii_alphanumeric() || b"+/=\n".contains(&c));
     let is_wrapped = || scalar.text.find('\n') == Some(BASE64_COLUMNS) && is_base64();
     let is_generated = || string.versions().any(|version| version.last_step().action() == Action::Generated);
@@ -92,7 +94,8 @@ pub(super) struct TextLines {
 
 impl TextLines {
     pub fn of(field: &FieldChange) -> Option<Self> {
-        let (old, new) = (field.before.as_ref()?, field.after.as_ref()?);
+        let old = field.before.as_ref()?;
+        let new = field.after.as_ref()?;
         Self::of_text(new).filter(|_| field.origin.now == first_changed_line(old, new))
     }
 
@@ -111,7 +114,7 @@ impl TextLines {
 pub(super) fn of_new_order(old: &Node, new: &Node) -> Origin {
     let newly_written = |(key, child): (&str, &Node)| {
         let place = child.write.as_ref().and(child.at)?;
-        old.get(key).is_none_or(|twin| !same_write(twin, child)).then_some(place)
+        old.get(key).is_none_or(|counterpart| !same_write(counterpart, child)).then_some(place)
     };
     let mut children = new.entries().iter().map(|entry| (entry.key.text.as_str(), &entry.value));
     Origin::now(children.find_map(newly_written).or(new.at))

@@ -85,8 +85,10 @@ impl<'a> Walk<'a> {
 
     fn lists(&mut self, old: &Node, new: &Node, shape: Option<ShapeId>) {
         let keys = Schema::builtin().merge_keys(shape).unwrap_or_default();
-        let (olds, news) = (old.items(), new.items());
-        let (old_segments, new_segments) = (item_segments(olds), item_segments(news));
+        let olds = old.items();
+        let news = new.items();
+        let old_segments = item_segments(olds);
+        let new_segments = item_segments(news);
         let pairs = items::pair(olds, news, keys);
         for pair in &pairs {
             self.path.0.push(match *pair {

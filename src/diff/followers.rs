@@ -55,7 +55,8 @@ pub(super) fn fold(objects: &mut Vec<ObjectChange>) {
 
 /// The renamed object that a field of `holder` refers to.
 fn followed(field: &FieldChange, holder: &Id, renames: &Renames) -> Option<usize> {
-    let (old, new) = (field.before.as_ref()?, field.after.as_ref()?);
+    let old = field.before.as_ref()?;
+    let new = field.after.as_ref()?;
     let candidates = renames.get(&(old.as_str()?.into(), new.as_str()?.into()))?;
     let reference = [new, old].into_iter().map(Node::last_step).find(|step| step.action() == Action::NameReference);
     // A hash is proof enough, as it must be where another engine left no history.

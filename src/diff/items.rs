@@ -12,7 +12,8 @@ use crate::yaml::{Node, inline};
 pub(super) fn pair(before: &[Node], after: &[Node], merge_keys: &[SmolStr]) -> Vec<Pair> {
     let mut matcher = Matcher::new(before, after);
     let all_have = |key: &str| before.iter().chain(after).all(|item| !item.text_at(&[key]).is_empty());
-    let (keyed, named) = (merge_keys.first().is_some_and(|key| all_have(key)), all_have("name"));
+    let keyed = merge_keys.first().is_some_and(|key| all_have(key));
+    let named = all_have("name");
     let equal_first = |a: &Node, b: &Node| Some(f64::from(a.same_value(b)));
     if keyed {
         let values = |item| merge_keys.iter().map(|key| Node::text_at(item, &[key])).collect::<SmallVec<[_; 2]>>();
@@ -29,7 +30,8 @@ pub(super) fn pair(before: &[Node], after: &[Node], merge_keys: &[SmolStr]) -> V
         return matcher.finish();
     }
     let (head, tail) = matcher.ends(Node::same_value);
-    let (before, after) = (&before[head..before.len() - tail], &after[head..after.len() - tail]);
+    let before = &before[head..before.len() - tail];
+    let after = &after[head..after.len() - tail];
     for op in capture_diff_slices_by_key(Algorithm::Myers, before, after, inline) {
         let (tag, olds, news) = op.as_tag_tuple();
         if matches!(tag, DiffTag::Equal | DiffTag::Replace) {

@@ -106,7 +106,8 @@ fn holds(parent: &Node, removal: &Removal) -> bool {
 
 /// The histories end with the same writes, and differ before those.
 fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<OverriddenEdit> {
-    let (olds, news) = (oldest_first(old), oldest_first(new));
+    let olds = oldest_first(old);
+    let news = oldest_first(new);
     let shared_end = olds.iter().rev().zip(news.iter().rev()).take_while(|(a, b)| blame::same_write(a, b)).count();
     let later = &news[news.len() - shared_end..];
     // Of several lines that override it, the last is the one to edit. A prefix or a variable only builds on that.
@@ -115,10 +116,12 @@ fn in_history(old: &Node, new: &Node, path: &FieldPath) -> Option<OverriddenEdit
         action == Action::Image || !blame::only_rewrites(action)
     };
     let by: &Node = later.iter().rfind(sets_it).or(later.first())?;
-    let (olds, news) = (&olds[..olds.len() - shared_end], &news[..news.len() - shared_end]);
+    let olds = &olds[..olds.len() - shared_end];
+    let news = &news[..news.len() - shared_end];
     let start = olds.iter().zip(news).take_while(|(a, b)| a.same_value(b)).count();
     // A side with no write of its own here keeps the value that it had.
-    let (before, after) = (olds.get(start).or(olds.last()).copied(), news.get(start).or(news.last()).copied());
+    let before = olds.get(start).or(olds.last()).copied();
+    let after = news.get(start).or(news.last()).copied();
     let origin = match (before, after) {
         (Some(before), Some(after)) if before.same_value(after) => return None,
         (Some(before), _) if start >= news.len() => Origin::gone(before.at),

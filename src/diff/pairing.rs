@@ -32,22 +32,23 @@ pub(super) struct Matcher<'a, T> {
     before: &'a [T],
     after: &'a [T],
     /// For each of `after`, its position in `before`.
-    twins: Vec<Option<usize>>,
+    counterparts: Vec<Option<usize>>,
     taken: Vec<bool>,
 }
 
 impl<'a, T> Matcher<'a, T> {
     pub fn new(before: &'a [T], after: &'a [T]) -> Self {
-        Self { before, after, twins: vec![None; after.len()], taken: vec![false; before.len()] }
+        Self { before, after, counterparts: vec![None; after.len()], taken: vec![false; before.len()] }
     }
 
     pub fn join(&mut self, old: usize, new: usize) {
-        (self.twins[new], self.taken[old]) = (Some(old), true);
+        (self.counterparts[new], self.taken[old]) = (Some(old), true);
     }
 
     /// Matches the runs at both ends for which `same` holds, and returns their lengths.
     pub fn ends(&mut self, same: impl Fn(&T, &T) -> bool) -> (usize, usize) {
-        let (before, after) = (self.before, self.after);
+        let before = self.before;
+        let after = self.after;
         let head = before.iter().zip(after).take_while(|(a, b)| same(a, b)).count();
         let tail = before[head..].iter().rev().zip(after[head..].iter().rev()).take_while(|(a, b)| same(a, b)).count();
         (0..head).for_each(|at| self.join(at, at));
@@ -61,7 +62,7 @@ impl<'a, T> Matcher<'a, T> {
         for (old, member) in self.before.iter().enumerate().filter(|(old, _)| !self.taken[*old]) {
             key(member).into_iter().for_each(|key| groups.entry(key).or_default().0.push(old));
         }
-        for (new, member) in self.after.iter().enumerate().filter(|(new, _)| self.twins[*new].is_none()) {
+        for (new, member) in self.after.iter().enumerate().filter(|(new, _)| self.counterparts[*new].is_none()) {
             key(member).and_then(|key| groups.get_mut(&key)).into_iter().for_each(|group| group.1.push(new));
         }
         for (olds, news) in groups.into_values() {
@@ -74,7 +75,7 @@ impl<'a, T> Matcher<'a, T> {
             let mut scored: Vec<_> = candidates.into_iter().filter_map(score).collect();
             scored.sort_by(|a, b| b.0.total_cmp(&a.0));
             for (_, old, new) in scored {
-                if !self.taken[old] && self.twins[new].is_none() {
+                if !self.taken[old] && self.counterparts[new].is_none() {
                     self.join(old, new);
                 }
             }
@@ -84,10 +85,10 @@ impl<'a, T> Matcher<'a, T> {
     /// In the order of the new side, with what went placed after its old neighbour.
     pub fn finish(self) -> Vec<Pair> {
         let gone_from = |start: usize| (start..self.taken.len()).take_while(|old| !self.taken[*old]).map(Pair::Before);
-        let mut pairs = Vec::with_capacity(self.twins.len());
+        let mut pairs = Vec::with_capacity(self.counterparts.len());
         pairs.extend(gone_from(0));
-        for (new, twin) in self.twins.iter().enumerate() {
-            match *twin {
+        for (new, counterpart) in self.counterparts.iter().enumerate() {
+            match *counterpart {
                 Some(old) => pairs.extend(std::iter::once(Pair::Both(old, new)).chain(gone_from(old + 1))),
                 None => pairs.push(Pair::After(new)),
             }
@@ -135,17 +136,20 @@ pub(super) fn unhashed(name: &str) -> &str {
 
 /// The share of values that two objects have in common beside their identity, if it is at least half.
 fn shared_content(a: &Object, b: &Object) -> Option<f64> {
-    let (mut own, mut other, mut shared) = (0.0, 0.0, 0.0);
+    let mut own = 0.0;
+    let mut other = 0.0;
+    let mut shared = 0.0;
     let content = |object: &Object| {
         let mut root = object.birth().root.clone();
         ["apiVersion", "kind", "metadata"].into_iter().for_each(|key| drop(root.discard(key)));
         root
     };
-    let (a, b) = (content(a), content(b));
+    let a = content(a);
+    let b = content(b);
     walk_leaves(&b, |_, _| other += 1.0);
     walk_leaves(&a, |path, node| {
         own += 1.0;
-        shared += f64::from(path.find(&b).is_some_and(|twin| twin.same_value(node)));
+        shared += f64::from(path.find(&b).is_some_and(|counterpart| counterpart.same_value(node)));
     });
     Some(2.0 * shared / (own + other)).filter(|share| *share >= 0.5)
 }

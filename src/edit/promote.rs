@@ -1,7 +1,7 @@
 //! Gives one target's object the values that another's has.
 
 use super::{Edit, Planner, Wish};
-use crate::explain::across::{differences, twin_of, unrenamed};
+use crate::explain::across::{counterpart_of, differences, unrenamed};
 use crate::objects::Object;
 use crate::render::{Render, Target};
 use crate::secrets;
@@ -23,7 +23,7 @@ impl Planner<'_> {
     /// Every difference at or below `under`, each proved on top of the last. If one has no edit, there is none.
     pub fn promote(&self, model: &Object, to: &Target, under: &FieldPath) -> Result<Promotion> {
         let mut promotion = Promotion::default();
-        let first = self.twin_in(model, to)?;
+        let first = self.counterpart_in(model, to)?;
         let mut wanted = Vec::new();
         differences(
             &[under.find(model.root()), under.find(first.root())],
@@ -58,8 +58,13 @@ impl Planner<'_> {
             let renders: Vec<_> = self.renders.iter().copied().filter(is_current).chain(&promotion.renders).collect();
             let files = if promotion.fields.is_empty() { self.files } else { &files };
             let planner = Planner { files, renders: &renders, ..*self };
-            let wish =
-                Wish { target: to.clone(), object: planner.twin_in(model, to)?, field, value, is_as_written: true };
+            let wish = Wish {
+                target: to.clone(),
+                object: planner.counterpart_in(model, to)?,
+                field,
+                value,
+                is_as_written: true,
+            };
             if wish.is_met() {
                 continue;
             }
@@ -73,9 +78,9 @@ impl Planner<'_> {
         Ok(promotion)
     }
 
-    fn twin_in(&self, model: &Object, target: &Target) -> Result<Object> {
+    fn counterpart_in(&self, model: &Object, target: &Target) -> Result<Object> {
         let output = self.render_of(target).and_then(|render| render.outcome.as_ref().ok());
-        output.and_then(|output| twin_of(model, &output.objects)).cloned().ok_or_else(|| {
+        output.and_then(|output| counterpart_of(model, &output.objects)).cloned().ok_or_else(|| {
             Problem::error(Code::NoSuchObject, format!("{target} has no counterpart of {}", model.id().label()))
                 .hint("only fields are promoted; add the object's file to that target first")
         })

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::candidates::Candidate;
 use super::value::{existing_part, with_value};
 use super::{Planner, Proposal, Wish};
-use crate::explain::across::{twin_of, unrenamed};
+use crate::explain::across::{counterpart_of, unrenamed};
 use crate::files::PathSearch;
 use crate::objects::{Id, Object};
 use crate::render::{Render, Target};
@@ -143,7 +143,7 @@ fn check_other(wish: &Wish, through: Option<&Object>, before: &Render, after: &R
     let objects = before.outcome.as_ref().map_or(&[][..], |output| &output.objects);
     let is_copy_of = |old: &Object, model: &Object| {
         (old.kind() == model.kind() && old.place() == model.place() && born(old) == born(model))
-            || twin_of(model, objects).is_some_and(|twin| twin.shares(old))
+            || counterpart_of(model, objects).is_some_and(|counterpart| counterpart.shares(old))
     };
     let mut changes = false;
     for (old, new) in changed_pairs(before, after)? {
@@ -209,16 +209,16 @@ fn changed_pairs<'a>(before: &'a Render, after: &'a Render) -> Result<Vec<(&'a O
     }
     let mut news: FxHashMap<&Id, VecDeque<usize>> = FxHashMap::default();
     output.objects.iter().enumerate().for_each(|(index, new)| news.entry(new.id()).or_default().push_back(index));
-    let twins: Vec<_> = old.iter().map(|old| news.get_mut(old.id())?.pop_front()).collect();
+    let counterparts: Vec<_> = old.iter().map(|old| news.get_mut(old.id())?.pop_front()).collect();
     let mut renamed: Vec<_> = news.into_values().flatten().collect();
     renamed.sort_unstable();
     let mut pairs = Vec::new();
-    for (old, twin) in old.iter().zip(twins) {
-        let twin = twin.unwrap_or_else(|| {
+    for (old, counterpart) in old.iter().zip(counterparts) {
+        let counterpart = counterpart.unwrap_or_else(|| {
             let same_birth = renamed.iter().position(|new| born(&output.objects[*new]) == born(old));
             renamed.remove(same_birth.unwrap_or(0))
         });
-        pairs.extend(Some((old, &output.objects[twin])).filter(|(old, new)| !old.root().shares(new.root())));
+        pairs.extend(Some((old, &output.objects[counterpart])).filter(|(old, new)| !old.root().shares(new.root())));
     }
     Ok(pairs)
 }

@@ -74,7 +74,8 @@ pub(super) fn never_there(object: &Object, field: &FieldPath) -> Problem {
     }
     let problem =
         Problem::error(Code::NoSuchField, format!("{} has no {field}, and no layer removed it", object.id().label()));
-    let (known, rest) = (FieldPath(field.0[..depth].to_vec()), &field.0[depth..]);
+    let known = FieldPath(field.0[..depth].to_vec());
+    let rest = &field.0[depth..];
     let keys = parent.entries().iter().map(|entry| Segment::Key(entry.key.text.clone()));
     let children: Vec<_> = keys.chain(item_segments(parent.items())).collect();
     let spelled: Vec<_> = children.iter().map(Segment::to_string).collect();

@@ -38,10 +38,10 @@ pub(super) fn steps(object: Option<&Object>, node: &Node) -> Vec<WhyStep> {
     let mut steps: Vec<_> = tally.steps.into_values().collect();
     // Each reference that follows one rename has a cause of its own.
     steps.dedup_by(|next, first| {
-        let is_twin = first.action == Action::NameReference
+        let is_same_step = first.action == Action::NameReference
             && (next.action, next.place, &next.detail) == (first.action, first.place, &first.detail);
-        first.fields += if is_twin { next.fields } else { 0 };
-        is_twin
+        first.fields += if is_same_step { next.fields } else { 0 };
+        is_same_step
     });
     steps
 }

@@ -83,7 +83,8 @@ impl Excerpts {
 
     /// The line at `place`, with up to `before` lines above and `after` below. `None` where there is no such line.
     pub fn around(&self, place: Place, before: u32, after: u32) -> Option<Excerpt> {
-        let (line, text) = (place.known_line()?, self.text(place.file)?);
+        let line = place.known_line()?;
+        let text = self.text(place.file)?;
         let shown = |number: u32| {
             let index = number as usize - 1;
             let whole = text.text[*text.line_starts.get(index)?..].lines().next()?;

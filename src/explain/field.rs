@@ -43,7 +43,8 @@ impl Explainer<'_> {
     /// The error is for a field that was never there, and names the nearest that are.
     pub fn field(&self, object: &Object, field: &FieldPath) -> Result<History> {
         let root = object.root();
-        let (node, past) = (field.find(root), absence::past_life(root, field));
+        let node = field.find(root);
+        let past = absence::past_life(root, field);
         if node.is_none() && past.is_none() {
             return Err(absence::never_there(object, field));
         }

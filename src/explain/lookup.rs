@@ -86,7 +86,8 @@ impl<'a> Explainer<'a> {
 
     fn miss(&self, text: &str, message: String) -> Problem {
         let (kind, rest) = text.split_once('/').unwrap_or(("", text));
-        let (wanted, name) = (Wanted { kind, rest }, rest.rsplit('/').next().unwrap_or(rest));
+        let wanted = Wanted { kind, rest };
+        let name = rest.rsplit('/').next().unwrap_or(rest);
         let objects = &self.output.objects;
         let of_kind: Vec<_> = objects.iter().filter(|object| wanted.has_kind(object.id())).collect();
         let mut near: Vec<&Object> = Vec::new();
@@ -133,9 +134,10 @@ pub(super) fn holds_source(object: &Object, link: &Link) -> bool {
 fn tie(text: &str, matches: &[Found]) -> Problem {
     let ids: Vec<_> = matches.iter().map(|found| found.object().id()).collect();
     let spell = |id: &&Id| {
-        let twins: Vec<_> = ids.iter().filter(|other| other.name == id.name && other.scope() == id.scope()).collect();
-        let group = match twins.iter().filter(|twin| twin.gvk.group == id.gvk.group).count() {
-            _ if twins.len() == 1 => String::new(),
+        let namesakes: Vec<_> =
+            ids.iter().filter(|other| other.name == id.name && other.scope() == id.scope()).collect();
+        let group = match namesakes.iter().filter(|namesake| namesake.gvk.group == id.gvk.group).count() {
+            _ if namesakes.len() == 1 => String::new(),
             1 => format!(".{}", id.gvk.group),
             _ => format!(".{}", versioned(id)),
         };

@@ -54,9 +54,9 @@ impl Snapshot {
         let gone = old.into_iter().flat_map(segments).filter(|segment| segment.find(new).is_none());
         self.removed.extend(gone.map(|segment| path.join(segment)));
         for (segment, child) in segments(new).zip(new.children()) {
-            let twin = old.and_then(|old| segment.find(old));
+            let counterpart = old.and_then(|old| segment.find(old));
             path.0.push(segment);
-            self.compare(twin, child, path);
+            self.compare(counterpart, child, path);
             path.0.pop();
         }
     }

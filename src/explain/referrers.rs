@@ -38,7 +38,8 @@ struct Candidates {
 
 impl Candidates {
     fn of(output: &Output) -> Self {
-        let (mut all, mut references) = (Self::default(), references_of(output));
+        let mut all = Self::default();
+        let mut references = references_of(output);
         for (at, object) in output.objects.iter().enumerate() {
             for reference in references.of(object) {
                 let naming = all.naming.entry(reference.name.text().into()).or_default();

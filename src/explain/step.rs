@@ -144,7 +144,8 @@ fn image_is_shadowed(step: &yaml::PastWrite, later: &[yaml::PastWrite]) -> bool 
     if step.action() == Action::Image && images().any(|later| later.after.text() == step.after.text()) {
         return true;
     }
-    let (before, after) = (step.before.filter(|_| step.action() == Action::Image), image_parts(step.after.text()));
+    let before = step.before.filter(|_| step.action() == Action::Image);
+    let after = image_parts(step.after.text());
     let before = image_parts(before.map_or("", Node::text));
     let survives = |part: usize| after[part] != before[part] && after[part] == image_parts(last.after.text())[part];
     !survives(0) && !survives(1)

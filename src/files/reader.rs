@@ -263,7 +263,8 @@ mod tests {
     #[test]
     fn a_steady_path_is_taken_on_trust_only_within_its_own_timeline() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, files) = (folder.path().join("a"), Cached::new(Disk));
+        let path = folder.path().join("a");
+        let files = Cached::new(Disk);
         let reader = Reader::new(&files);
         reader.read(&path).unwrap_err();
         let reads = reader.finish();

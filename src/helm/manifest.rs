@@ -84,7 +84,8 @@ impl Rendered {
         let bytes = self.bytes();
         let whole = text_of_bytes(&bytes);
         let path_of = |source: &str| Some(source.split_once('/')?.1.to_owned());
-        let (mut out, mut kept) = (String::new(), Vec::new());
+        let mut out = String::new();
+        let mut kept = Vec::new();
         for pattern in patterns {
             let matcher = shell_pattern(pattern);
             let is_wanted = |source: &str| {
@@ -116,7 +117,8 @@ impl Rendered {
 
     /// The objects as a cluster would get them, and a warning for each document that is not one.
     pub fn objects(&self) -> (Vec<Object>, Vec<Problem>) {
-        let (mut objects, mut findings) = (Vec::new(), Vec::new());
+        let mut objects = Vec::new();
+        let mut findings = Vec::new();
         self.manifests.iter().for_each(|own| own.add_objects(&mut objects, &mut findings));
         (objects, findings)
     }

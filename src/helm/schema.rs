@@ -36,7 +36,8 @@ impl ValuesSchema {
             invalid(error.to_string(), Place::new(file.id, error.line() as u32, error.column() as u32))
         })?;
         drop_outside_references(&mut json);
-        let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+        let mut compiler = boon::Compiler::new();
+        let mut schemas = boon::Schemas::new();
         compiler.use_loader(Box::new(Unknown));
         let refused = |error: boon::CompileError| invalid(error.to_string(), Place::whole_file(file.id));
         compiler.add_resource(URL, json).map_err(refused)?;

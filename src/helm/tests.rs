@@ -11,7 +11,8 @@ const CHART: &str = "#: Chart.yaml\n{name: c, version: 1.0.0}\n#: values.yaml\na
 
 fn rendered(files: &Memory, cache: &ChartCache) -> Rendered {
     let reader = Reader::new(files);
-    let (sources, options) = (&Sources::default(), &HelmOptions::default());
+    let sources = &Sources::default();
+    let options = &HelmOptions::default();
     let context = HelmContext { files: &reader, sources, cancel: &Cancel::default(), cache, options };
     let chart =
         Chart::load(context, ChartPath { files, path: Path::new("/repo"), within: Path::new("/repo") }).unwrap();
@@ -32,7 +33,8 @@ fn described(rendered: &Rendered) -> String {
 
 #[test]
 fn only_the_templates_that_read_a_change_run_again() {
-    let (mut files, cache) = (Memory::fixture(CHART), ChartCache::default());
+    let mut files = Memory::fixture(CHART);
+    let cache = ChartCache::default();
     let mut before = rendered(&files, &cache);
     for (path, text, expected) in [
         ("mine.yaml", "a: 3\n", "A"),

@@ -132,7 +132,8 @@ pub fn finish(object: &mut Object, wanted: BuildMetadata) {
 
 /// The objects to print, and those that are marked as local configuration.
 pub fn split_off_local(objects: Vec<Object>) -> Result<(Vec<Object>, Vec<RemovedObject>)> {
-    let (mut kept, mut local) = (Vec::with_capacity(objects.len()), Vec::new());
+    let mut kept = Vec::with_capacity(objects.len());
+    let mut local = Vec::new();
     for object in objects {
         // A gap among an object's past names crashes kustomize.
         let has_gap = object.lineage().was_nameless && !object.lineage().past_ids.is_empty();
@@ -180,7 +181,8 @@ pub fn set_position(item: &mut Node, index: usize) {
 
 /// An object as kustomize shows it to a program, with its lineage in annotations.
 pub fn with_lineage(object: &Object) -> Node {
-    let (mut root, lineage) = (object.root().clone(), object.lineage());
+    let mut root = object.root().clone();
+    let lineage = object.lineage();
     stringify_at(&mut root, &PATH);
     let past = |part: fn(&Id) -> &str| lineage.past_ids.iter().map(part).collect::<Vec<_>>().join(",");
     let notes = [

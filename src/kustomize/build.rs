@@ -41,7 +41,8 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
     // The count was made from the top, whichever base was being loaded at the time.
     context.census.check()?;
     let finished = finished?;
-    let (kustomization, specs) = (&root.kustomization, &finished.specs);
+    let kustomization = &root.kustomization;
+    let specs = &finished.specs;
 
     let mut objects = ObjectSet::from(finished.objects.clone());
     let terms = || Terms { kustomization: None, specs: specs.clone(), schema: None };

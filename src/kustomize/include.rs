@@ -174,7 +174,8 @@ pub fn child<'a>(
     schema: Option<&ChosenSchema>,
 ) -> Result<Layer<'a>> {
     if let Some(inner) = encloses(dir, parent) {
-        let (outer, inner) = (display_path(dir), display_path(inner));
+        let outer = display_path(dir);
+        let inner = display_path(inner);
         let message = if outer == inner {
             format!("{outer} includes itself")
         } else {
@@ -209,7 +210,8 @@ fn encloses<'a>(dir: &Path, layer: &'a Layer) -> Option<&'a Path> {
 
 /// A finished layer, built only if something that it read last time has changed.
 pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
-    let (cache, files) = (layer.context.cache, layer.files.unrecorded());
+    let cache = layer.context.cache;
+    let files = layer.files.unrecorded();
     let key = layer.key();
     // A layer that was fine under one parent can close a cycle under another.
     let fits_here = |finished: &Finished| {

@@ -8,9 +8,8 @@ use super::sort::Order;
 use crate::files::{Entry, File, Files, ReadError, resolve_from};
 use crate::sources::submodule_hint;
 use crate::trace::{Code, FileId, Place, Problem, Result, display_path};
-use crate::yaml::Key;
-use crate::yaml::Node;
 use crate::yaml::fields::section;
+use crate::yaml::{Key, Node};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -115,7 +114,8 @@ impl Kustomization {
 
 /// Whether it is a component.
 fn check_kind(fields: Fields) -> Result<bool> {
-    let (kind, api_version) = (fields.text("kind")?, fields.text("apiVersion")?);
+    let kind = fields.text("kind")?;
+    let api_version = fields.text("apiVersion")?;
     let is_component = kind.as_ref().is_some_and(|kind| kind.as_str() == "Component");
     if let Some(kind) = kind.filter(|kind| !is_component && kind.as_str() != "Kustomization") {
         return Err(Problem::error(Code::WrongKind, format!("a kustomization cannot be of kind {kind}"))

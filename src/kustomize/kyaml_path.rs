@@ -63,7 +63,8 @@ pub fn item_choice(part: &str) -> Result<Option<(&str, &str)>> {
 
 /// The positions, from the root down, of the one field that `parts` name. Items are chosen by equal text.
 pub fn lookup(root: &Node, parts: &[String]) -> Result<Option<Vec<usize>>> {
-    let (mut node, mut positions) = (root, Vec::new());
+    let mut node = root;
+    let mut positions = Vec::new();
     for part in parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()) {
         let choice = item_choice(part)?;
         let index = part.parse::<usize>().ok();
@@ -109,7 +110,8 @@ pub fn missing_hint(root: &Node, parts: &[String]) -> String {
     let reached = (0..parts.len()).rev().find_map(|length| Some((length, lookup(root, &parts[..length]).ok()??)));
     let (length, positions) = reached.unwrap_or_default();
     let parent = root.at_positions(&positions).unwrap_or(root);
-    let (wanted, rest) = (parts.get(length).map_or("", String::as_str), parts[length..].join("."));
+    let wanted = parts.get(length).map_or("", String::as_str);
+    let rest = parts[length..].join(".");
     let keys = || parent.entries().iter().map(|entry| entry.key.text.as_str());
     match (keys().find(|key| key.contains('.') && rest.starts_with(key)), crate::trace::nearest(wanted, keys()).first())
     {

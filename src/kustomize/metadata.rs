@@ -113,7 +113,8 @@ pub fn has_origin(object: &Object) -> bool {
 
 /// Notes on every object that a transformer ran, whether or not it touched that object.
 pub fn add_transformation(objects: &mut ObjectSet, origin: &Origin, layer: &Layer, entry: Option<Place>) -> Result<()> {
-    let (cause, lines) = (layer.cause(Action::BuildMetadata, entry), origin.lines());
+    let cause = layer.cause(Action::BuildMetadata, entry);
+    let lines = origin.lines();
     let item = format!("- {}", lines.join("  "));
     objects.update_all(|object| match annotation(object, ORIGIN) {
         None => annotate(object, ORIGIN, &lines.concat(), Pen::new(cause.clone())),

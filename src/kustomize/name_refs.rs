@@ -46,7 +46,8 @@ pub fn follow(objects: &mut ObjectSet, all: &[Object], specs: &Specs) -> Result<
     let rules: FxHashMap<_, _> = kinds.into_iter().map(|gvk| (gvk.clone(), rules_for(gvk))).collect();
 
     objects.map_all(|object| {
-        let (referrer, lookups) = (object.clone(), RefCell::default());
+        let referrer = object.clone();
+        let lookups = RefCell::default();
         let own = rules.get(&referrer.original_id().gvk).into_iter().flatten();
         if referrer.kind() == "RoleBinding" && own.clone().next().is_some() {
             check_subjects(&referrer)?;
@@ -82,7 +83,8 @@ impl<'a> Renamed<'a> {
         index.by_name.reserve(objects.len());
         index.by_name_and_scope.reserve(objects.len());
         for object in objects {
-            let (first, now) = (object.original_id().scope(), object.id().scope());
+            let first = object.original_id().scope();
+            let now = object.id().scope();
             if first != Id::CLUSTER {
                 index.first_scopes.insert(first);
                 index.moves.insert((first, now));
@@ -206,7 +208,8 @@ impl<'a> Reference<'a, '_> {
     /// The objects once called `name` that the referrer could refer to from its namespace.
     fn within_reach(&self, name: &str) -> Candidates<'a> {
         self.lookups.borrow_mut().note(name);
-        let (id, renamed) = (self.referrer.id(), self.renamed);
+        let id = self.referrer.id();
+        let renamed = self.renamed;
         let everywhere = || renamed.by_name.get(name).into_iter().flatten().copied();
         if id.cluster_scoped {
             return everywhere().collect();
@@ -243,7 +246,8 @@ impl<'a> Reference<'a, '_> {
 
     /// Whether any object within reach, of any kind, started in `namespace`. If so, a reference means that namespace of old.
     fn any_started_in(&self, namespace: &str) -> bool {
-        let (id, renamed) = (self.referrer.id(), self.renamed);
+        let id = self.referrer.id();
+        let renamed = self.renamed;
         if id.cluster_scoped {
             return renamed.first_scopes.contains(namespace);
         }

@@ -76,7 +76,8 @@ fn credit(criterion: &Criterion, object: &Object) -> f64 {
 }
 
 fn describe(criterion: &Criterion, object: &Object) -> String {
-    let (id, key) = (object.id(), criterion.field.key());
+    let id = object.id();
+    let key = criterion.field.key();
     let wanted = if criterion.text.is_empty() { "\"\"" } else { &criterion.text };
     match criterion.field.of(id) {
         None => format!("{} does not match the {key} {wanted} at this point in the build", id.label()),

@@ -28,7 +28,8 @@ impl<'a> References<'a> {
     }
 
     pub fn of(&mut self, referrer: &'a Object) -> Vec<Reference<'a>> {
-        let (root, gvk) = (referrer.root(), &referrer.id().gvk);
+        let root = referrer.root();
+        let gvk = &referrer.id().gvk;
         let rules = self.by_kind.entry(gvk).or_insert_with(|| {
             let all = self.specs.name_references().iter();
             let all = all.flat_map(|to| to.fields.iter().map(|spec| (&to.referent, spec)));

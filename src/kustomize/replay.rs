@@ -58,7 +58,8 @@ fn hash(name: &str) -> u32 {
 impl Pass {
     /// Whether `new` can take the place of `old` with no effect on an object that did not look for either.
     fn is_stand_in(self, old: &Object, new: &Object) -> bool {
-        let (was, is) = (old.id(), new.id());
+        let was = old.id();
+        let is = new.id();
         match self {
             // With equal identities, no two that were apart can come to collide.
             Self::Metadata | Self::Hashes => {
@@ -83,7 +84,8 @@ impl Pass {
         if before.len() < FEWEST_OBJECTS {
             return step(objects, &before).map(drop);
         }
-        let (cache, key) = (layer.context.cache, (layer.key(), self));
+        let cache = layer.context.cache;
+        let key = (layer.key(), self);
         let lookups = match cache.recording(&key, |last| last.fits(self, &terms, &before)) {
             None => step(objects, &before)?,
             Some(last) => {

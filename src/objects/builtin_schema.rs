@@ -54,7 +54,8 @@ pub(super) fn is_cluster_scoped(gvk: &Gvk) -> bool {
 
 pub(super) fn build() -> Schema {
     let mut types = Types(Schema::default());
-    let (scalars, by_name) = (types.list(&[], &[]), types.list(&["name"], &[]));
+    let scalars = types.list(&[], &[]);
+    let by_name = types.list(&["name"], &[]);
     let owners = types.list(&["uid"], &[]);
     let metadata = ("metadata", types.map(&[("finalizers", scalars), ("ownerReferences", owners)]));
     let by_type = types.list(&["type"], &[]);

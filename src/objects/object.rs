@@ -145,7 +145,8 @@ impl Object {
 
     /// Lets `change` write with `pen`. If it fails or writes nothing, the object stays as it was, and stays shared.
     pub fn edit<T>(&mut self, pen: &mut Pen, change: impl FnOnce(&mut Node, &mut Pen) -> Result<T>) -> Result<T> {
-        let (mut root, writes) = (self.0.root.clone(), pen.writes());
+        let mut root = self.0.root.clone();
+        let writes = pen.writes();
         let result = change(&mut root, pen)?;
         if pen.writes() > writes {
             self.commit(root, pen.cause());

@@ -98,7 +98,8 @@ impl Merger<'_> {
         let mut merged = ours.clone();
         let added = theirs.entries().iter().filter(|entry| ours.get(&entry.key.text).is_none());
         for key in ours.entries().iter().chain(added).map(|entry| &entry.key) {
-            let (segment, shape) = (Segment::Key(key.text.clone()), self.schema.field(shape, &key.text));
+            let segment = Segment::Key(key.text.clone());
+            let shape = self.schema.field(shape, &key.text);
             let children = sides.map(|side| side.get(&key.text));
             match self.child(segment, base.and_then(|base| base.get(&key.text)), sides, children, shape)? {
                 Fate::Kept(child) => merged.graft(key.clone(), child),
@@ -127,7 +128,8 @@ impl Merger<'_> {
         let positions = item_keys.each_ref().map(|keys| keys.iter().zip(0..).collect::<FxHashMap<_, usize>>());
         positions.iter().zip(lists).all(|(distinct, items)| distinct.len() == items.len()).then_some(())?;
 
-        let (mut items, mut dropped) = (Vec::new(), Vec::new());
+        let mut items = Vec::new();
+        let mut dropped = Vec::new();
         for key in merged_order(&item_keys) {
             let at = positions.each_ref().map(|positions| positions.get(key).copied());
             let [ours, theirs, base] = [0, 1, 2].map(|list| at[list].map(|at| &lists[list][at]));

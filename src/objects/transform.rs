@@ -121,7 +121,8 @@ fn pod_spec(root: &mut Node) -> Option<&mut Node> {
 
 fn move_images(root: &mut Node, registry: &Node, pen: &mut Pen) -> Result<()> {
     let Some(keys) = pod_spec_keys(root) else { return Ok(()) };
-    let (at, id) = (root.at, crate::objects::Id::of(root));
+    let at = root.at;
+    let id = crate::objects::Id::of(root);
     let Some(pod) = root.dig_mut(keys).filter(|pod| pod.get("containers").is_some_and(Node::is_list)) else {
         return Err(Problem::error(Code::NoContainers, format!("{id} has no list of containers to take images from"))
             .at(at)

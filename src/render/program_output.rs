@@ -10,8 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Job, Output};
 use crate::exec::{Command, TempTree};
 use crate::files::File;
-use crate::objects::Manifests;
-use crate::objects::{Id, Object, RemovedObject};
+use crate::objects::{Id, Manifests, Object, RemovedObject};
 use crate::trace::{Cause, FileId, Place, Result};
 use crate::yaml::{Node, Pen};
 
@@ -41,12 +40,12 @@ pub fn stage(tree: &TempTree, name: &Path, file: &File) -> Result<()> {
 /// The output of a program that printed `after`, given `before`. A field that it left alone keeps its history; one
 /// that it changed or added names `cause`, and lies at the cause's entry if there is one.
 pub fn carry_over(before: Output, after: Vec<Node>, cause: &Arc<Cause>, layer: FileId) -> Result<Output> {
-    let (twins, dropped) = pair(&before.objects, &after);
+    let (counterparts, dropped) = pair(&before.objects, &after);
     let mut pen = Pen::new(cause.clone());
     let mut objects = Vec::with_capacity(after.len());
-    for (new, twin) in after.into_iter().zip(twins) {
+    for (new, counterpart) in after.into_iter().zip(counterparts) {
         let placed = || cause.entry.map_or_else(|| new.clone(), |at| pinned(&new, at));
-        objects.push(match twin.cloned() {
+        objects.push(match counterpart.cloned() {
             None => Object::new(pen.fresh(placed()), layer),
             Some(object) if object.root().same_value(&new) => object,
             Some(mut object) => {
@@ -84,18 +83,18 @@ pub fn pinned(node: &Node, at: Place) -> Node {
 fn pair<'a>(before: &'a [Object], after: &[Node]) -> (Vec<Option<&'a Object>>, Vec<&'a Object>) {
     let mut pairing = Pairing {
         ids: after.iter().map(Id::of).collect(),
-        twins: vec![None; after.len()],
+        counterparts: vec![None; after.len()],
         unclaimed: before.iter().collect(),
     };
     pairing.claim(|id| (id.gvk.group.clone(), id.gvk.kind.clone(), id.namespace.clone(), id.name.clone()), |_, _| true);
     pairing.claim(|id| (id.gvk.kind.clone(), id.name.clone()), |_, _| true);
     pairing.claim(|id| id.gvk.kind.clone(), |old, new| looks_renamed(&old.name, &new.name));
-    (pairing.twins, pairing.unclaimed)
+    (pairing.counterparts, pairing.unclaimed)
 }
 
 struct Pairing<'a> {
     ids: Vec<Id>,
-    twins: Vec<Option<&'a Object>>,
+    counterparts: Vec<Option<&'a Object>>,
     unclaimed: Vec<&'a Object>,
 }
 
@@ -107,11 +106,13 @@ impl Pairing<'_> {
             candidates.entry(key(object.id())).or_default().push(index);
         }
         let mut taken = vec![false; self.unclaimed.len()];
-        for (id, twin) in self.ids.iter().zip(&mut self.twins).filter(|(_, twin)| twin.is_none()) {
+        for (id, counterpart) in
+            self.ids.iter().zip(&mut self.counterparts).filter(|(_, counterpart)| counterpart.is_none())
+        {
             let listed = candidates.get(&key(id)).into_iter().flatten().copied();
             let mut fitting = listed.filter(|index| !taken[*index] && fits(self.unclaimed[*index].id(), id));
             if let (Some(only), None) = (fitting.next(), fitting.next()) {
-                (*twin, taken[only]) = (Some(self.unclaimed[only]), true);
+                (*counterpart, taken[only]) = (Some(self.unclaimed[only]), true);
             }
         }
         let mut taken = taken.into_iter();

@@ -1,8 +1,10 @@
 //! What the server demands of single fields beyond its OpenAPI document, and what that document demands in vain.
 
 use Constraint::{Amounts, Between, IntOrPercent, Is, Keys, Labels, OneOf, Optional, Port, Required};
-use Syntax::{Cidr, DataKey, Host, Ip, Label, LabelValue, PathSegment, PortName, QualifiedName, RelativePath};
-use Syntax::{ServiceName, Subdomain};
+use Syntax::{
+    Cidr, DataKey, Host, Ip, Label, LabelValue, PathSegment, PortName, QualifiedName, RelativePath, ServiceName,
+    Subdomain,
+};
 
 use super::faults::{Faults, Subject};
 use super::quantity::Quantity;

@@ -237,7 +237,8 @@ impl Document<'_> {
         if let Some(target) = [Some(index), line.parent].into_iter().flatten().find(is_target) {
             return self.hide_data(self.siblings(target));
         }
-        let (parent, span) = (line.parent, self.siblings(index));
+        let parent = line.parent;
+        let span = self.siblings(index);
         if line.key.is_empty() {
             return self.hide_data(if parent.is_none() { 0..self.lines.len() } else { span });
         }
@@ -289,7 +290,9 @@ impl Document<'_> {
     /// Hides the value of the entry at a line, or with `keep_keys` only the values of its own entries.
     fn hide_entry(&mut self, index: usize, keep_keys: bool) {
         let line = &self.lines[index];
-        let (value_at, end, opens_map) = (line.value_at, line.end, matches!(line.value(), "" | "{"));
+        let value_at = line.value_at;
+        let end = line.end;
+        let opens_map = matches!(line.value(), "" | "{");
         for at in index + 1..end {
             let line = &self.lines[at];
             let keeps_key = keep_keys && opens_map && line.parent == Some(index);

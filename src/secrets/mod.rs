@@ -56,7 +56,8 @@ impl Zone {
     }
 
     fn at(root: &Node, field: &FieldPath) -> Self {
-        let (mut zone, mut node) = (Self::Open, Some(root));
+        let mut zone = Self::Open;
+        let mut node = Some(root);
         for segment in &field.0 {
             match (segment, node) {
                 (Segment::Key(key), Some(parent)) => zone = zone.below(parent, key),
@@ -237,7 +238,8 @@ mod tests {
         let pen = |action| Pen::new(Cause::new(action, FileId::new("k"), None));
         let source =
             |object: &str, node| Source { object: object.into(), field: FieldPath::of_keys(&["data", "a"]), node };
-        let (mut first, mut second) = (Node::string("", None), Node::string("", None));
+        let mut first = Node::string("", None);
+        let mut second = Node::string("", None);
         pen(Action::Replacement).copy(&mut first, &source("Secret/s", Node::string("pw", None)));
         pen(Action::Var).set_from(&mut second, Node::string("u:pw", None), &[source("ConfigMap/c", first)]);
         pen(Action::Suffix).set(&mut second, Node::string("u:pw-x", None));

@@ -8,9 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{JsonnetSettings, PackageSettings, RendererSettings};
-use crate::files::glob;
-use crate::files::normalize;
-use crate::files::{Entry, Files, read_following};
+use crate::files::{Entry, Files, glob, normalize, read_following};
 use crate::trace::{Code, FileId, Place, Problem, Result};
 use crate::yaml::{Dialect, Node, load};
 

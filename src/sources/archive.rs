@@ -18,7 +18,8 @@ const MAX_ENTRIES: usize = 200_000;
 
 pub(super) fn download_file(transfer: &Transfer, address: &Address) -> Result<Record> {
     let download = Client::new(transfer).download(address)?;
-    let (name, file) = (address.shown().to_owned(), file_name(address));
+    let name = address.shown().to_owned();
+    let file = file_name(address);
     let tree = key(&format!("file\0{name}\0{}", download.sha256));
     transfer.place.make_tree(&tree, |dir| fs::rename(&download.path, dir.join(file)).map_err(cannot_write))?;
     Ok(Record { name, revision: download.sha256[..7].into(), tree, file: Some(file.into()), hash: None })
@@ -86,7 +87,8 @@ pub(super) fn unpack(archive: &Path, dir: &Path, layout: Layout) -> Result<()> {
 
 /// The files of an archive that is already in memory, by their relative paths.
 pub fn files_of_tarball(bytes: &[u8]) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-    let (mut files, mut room) = (Vec::new(), MAX_FILE_BYTES);
+    let mut files = Vec::new();
+    let mut room = MAX_FILE_BYTES;
     visit(Cursor::new(bytes), &mut |name, content| {
         let Some(content) = content else { return Ok(()) };
         let mut bytes = Vec::new();
@@ -137,7 +139,8 @@ fn visit(mut archive: impl Read + Seek, visitor: &mut Visitor) -> Result<()> {
             return Err(too_many());
         }
         let mut entry = entry.map_err(damaged)?;
-        let (name, kind) = (entry.path().map_err(damaged)?.into_owned(), entry.header().entry_type());
+        let name = entry.path().map_err(damaged)?.into_owned();
+        let kind = entry.header().entry_type();
         if kind.is_file() || kind.is_dir() {
             visitor(&name, if kind.is_dir() { None } else { Some(&mut entry) })?;
         }

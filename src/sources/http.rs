@@ -120,7 +120,9 @@ impl<'a> Client<'a> {
         let path = self.transfer.place.dir.join("download");
         let mut file = fs::File::create(&path).map_err(cannot_write)?;
         let mut body = response.into_body().into_with_config().limit(MAX_DOWNLOAD_BYTES).reader();
-        let (mut digest, mut buffer, mut total) = (Sha256::new(), vec![0; 64 << 10], 0);
+        let mut digest = Sha256::new();
+        let mut buffer = vec![0; 64 << 10];
+        let mut total = 0;
         loop {
             let count = body.read(&mut buffer).map_err(|error| self.explain(error.into()))?;
             if count == 0 {

@@ -40,10 +40,12 @@ impl<'a> Registry<'a> {
             return Err(failed("that is not an OCI repository").hint("write oci://HOST/NAME, with no tag or digest"));
         }
         let library = if logins::is_docker_hub(host) && !repository.contains('/') { "library/" } else { "" };
-        let (https, http) = (format!("https://{host}"), format!("http://{host}"));
+        let https = format!("https://{host}");
+        let http = format!("http://{host}");
         let client = Client::new(transfer);
         let origins = if insecure || is_loopback(&parse_url(&http)?) { vec![http, https] } else { vec![https] };
-        let (host, repository) = (host.to_owned(), format!("{library}{repository}"));
+        let host = host.to_owned();
+        let repository = format!("{library}{repository}");
         Ok(Self { client, host, repository, origins, login: address.login.clone(), authorization: None })
     }
 

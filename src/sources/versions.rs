@@ -159,7 +159,8 @@ fn parse_bounds(text: &str) -> Option<Vec<Bound>> {
 fn parse_version(text: &str, wildcards: bool) -> Option<(Version, usize)> {
     let text = text.strip_prefix('v').unwrap_or(text).split('+').next()?;
     let (core, pre) = text.split_once('-').unwrap_or((text, ""));
-    let (mut numbers, mut given) = ([0; 3], 0);
+    let mut numbers = [0; 3];
+    let mut given = 0;
     for (index, part) in core.split('.').enumerate() {
         let slot = numbers.get_mut(index)?;
         if !(wildcards && matches!(part, "x" | "X" | "*")) {

@@ -222,7 +222,8 @@ impl Run<'_> {
         if !pipeline.variables.is_empty() {
             return Ok(());
         }
-        let (first, start) = (out.pieces.len(), out.len());
+        let first = out.pieces.len();
+        let start = out.len();
         if let Some(string) = &frame.callable.string {
             // The string that holds the action has a part in its output.
             let at = pipeline.at as usize;
@@ -256,7 +257,8 @@ impl Run<'_> {
     fn branch(&mut self, frame: &Frame, branch: &Branch, dot: &GoValue, out: &mut TracedText) -> Result<Flow> {
         let base = frame.callable.base;
         let site = base + branch.pipeline.at;
-        let (outer, variables) = (self.guard, self.variables.len());
+        let outer = self.guard;
+        let variables = self.variables.len();
         self.action = site;
         let (value, tested) = self.condition(frame, &branch.pipeline, dot)?;
         let holds = match (branch.keyword, &value.data) {
@@ -288,7 +290,8 @@ impl Run<'_> {
 
     /// A pipeline's value, and one origin for all that decided whether it is true.
     fn condition(&mut self, frame: &Frame, pipeline: &Pipeline, dot: &GoValue) -> Result<(GoValue, Origin)> {
-        let (passed, guards) = (self.tested.len(), self.trace.guards.len());
+        let passed = self.tested.len();
+        let guards = self.trace.guards.len();
         let value = self.pipeline(frame, pipeline, dot)?;
         let own = self.origin_of(&value);
         if self.tested.len() == passed && self.trace.guards.len() == guards {

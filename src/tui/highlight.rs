@@ -34,7 +34,8 @@ pub fn yaml(line: &str, theme: &Theme) -> Vec<Span<'static>> {
     if let Some(tree) = &tree {
         collect(tree.root_node(), &mut tokens);
     }
-    let (mut spans, mut done) = (Vec::new(), 0);
+    let mut spans = Vec::new();
+    let mut done = 0;
     for (index, (range, kind)) in tokens.iter().enumerate() {
         let is_key = tokens.get(index + 1).is_some_and(|(_, next)| *next == ":");
         let style = match *kind {
@@ -60,7 +61,8 @@ pub fn yaml(line: &str, theme: &Theme) -> Vec<Span<'static>> {
 /// Part of a string value, in which only references to variables stand out.
 pub fn string(text: &str, theme: &Theme) -> Vec<Span<'static>> {
     let span = |text: &str, style: Style| (!text.is_empty()).then(|| Span::styled(text.to_owned(), style));
-    let (mut spans, mut done) = (Vec::new(), 0);
+    let mut spans = Vec::new();
+    let mut done = 0;
     for found in REFERENCE.find_iter(text) {
         spans.extend(span(&text[done..found.start()], theme.yaml_string));
         spans.extend(span(found.as_str(), theme.variable));

@@ -41,7 +41,8 @@ impl Preferences {
     pub(super) fn of(settings: &UserSettings) -> Result<Self> {
         let themes = Theme::all(&settings.themes)?;
         let theme = settings.theme.as_ref().map(|name| Theme::position(&themes, &name.text).or_at(name.at));
-        let (theme, keys) = (theme.transpose()?.unwrap_or(0), Keymap::new(&settings.keys)?);
+        let theme = theme.transpose()?.unwrap_or(0);
+        let keys = Keymap::new(&settings.keys)?;
         Ok(Self { themes, theme, keys, mouse: settings.mouse.unwrap_or(true), reveal: false })
     }
 }

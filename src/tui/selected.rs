@@ -85,7 +85,9 @@ impl Selected {
         if let Some(latest) = state.latest.clone()
             && (is_other || !same(Some(&latest), self.state.latest.as_ref()))
         {
-            let (good, scanned, waker) = (state.good.clone(), state.clone(), self.waker.clone());
+            let good = state.good.clone();
+            let scanned = state.clone();
+            let waker = self.waker.clone();
             self.reading.start(move |_| SourceLines::of(&latest, good.as_ref(), reveal, &waker));
             let scan = move |_: &_| scanned.output().map(|output| Variables::of(output, reveal)).unwrap_or_default();
             if self.variables.is_some() { self.scanning.start_after_lull(scan) } else { self.scanning.start(scan) }

@@ -85,7 +85,9 @@ impl<Q: Clone + PartialEq + Send + 'static, T: Send + 'static> Inquiry<Q, T> {
         if is_new || (has_news && (is_idle || !self.work.is_busy())) {
             self.question = Some((question.clone(), cx.reveal));
             self.asked_at = (cx.selected.renders, is_idle);
-            let (answer, question, snapshot) = (self.answer, question.clone(), Snapshot::take(cx));
+            let answer = self.answer;
+            let question = question.clone();
+            let snapshot = Snapshot::take(cx);
             let work = move |_: &_| answer(&question, &snapshot);
             if is_new || is_idle { self.work.start(work) } else { self.work.start_after_lull(work) }
         }

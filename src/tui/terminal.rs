@@ -96,7 +96,8 @@ fn restore() {
 fn restore_on_panic() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
-        let (print, drawing) = (std::panic::take_hook(), std::thread::current().id());
+        let print = std::panic::take_hook();
+        let drawing = std::thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             if std::thread::current().id() == drawing {
                 restore();
@@ -130,7 +131,9 @@ mod tests {
         command.env("PANIC_HERE", "1");
         command.env("RUST_BACKTRACE", "0");
         let mut child = pty.slave.spawn_command(command).unwrap();
-        let (mut reader, mut output, mut chunk) = (pty.master.try_clone_reader().unwrap(), String::new(), [0; 512]);
+        let mut reader = pty.master.try_clone_reader().unwrap();
+        let mut output = String::new();
+        let mut chunk = [0; 512];
         while !output.contains("test result") {
             let length = reader.read(&mut chunk).unwrap();
             output += &String::from_utf8_lossy(&chunk[..length]);

@@ -109,7 +109,8 @@ impl TryFrom<String> for Written {
             word.parse::<Color>()
                 .map_err(|_| format!("`{word}` is not a colour: write a name such as light-blue, #rrggbb or 0 to 255"))
         };
-        let (mut style, mut words) = (Style::new(), text.split_whitespace());
+        let mut style = Style::new();
+        let mut words = text.split_whitespace();
         while let Some(word) = words.next() {
             style = match word {
                 "plain" => style,

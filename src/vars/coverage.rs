@@ -24,7 +24,8 @@ pub struct KeyPath<'a> {
 
 impl<'a> KeyPath<'a> {
     pub fn new(root: &'a Node, positions: &[usize]) -> Self {
-        let (mut node, mut in_list) = (root, false);
+        let mut node = root;
+        let mut in_list = false;
         let keys = positions.iter().filter_map(|position| {
             let entry = node.entries().get(*position);
             in_list = entry.is_none();

@@ -46,7 +46,8 @@ pub fn place_of_filling(before: &Node, after: &Node) -> Option<Place> {
 
 /// Where an offset into a text is written: its own line in a block or a generator's file, else the text's start.
 pub fn place_at(node: &Node, offset: Option<usize>) -> Option<Place> {
-    let (at, scalar) = (node.at?, node.as_scalar()?);
+    let at = node.at?;
+    let scalar = node.as_scalar()?;
     let is_generated = || node.versions().any(|version| version.last_step().action() == Action::Generated);
     let is_file = (at.line, at.column) == (1, 1) && is_generated();
     let is_as_written = at.line > 0 && node.last_step().action() != Action::Replacement;
@@ -58,7 +59,8 @@ pub fn place_at(node: &Node, offset: Option<usize>) -> Option<Place> {
     let is_block = scalar.indent > 0 && is_as_written;
     let Some(offset) = offset.filter(|_| is_file || is_block) else { return Some(at) };
     let before = &scalar.text[..offset];
-    let (lines, columns) = (before.matches('\n').count(), before.rsplit('\n').next()?.chars().count());
+    let lines = before.matches('\n').count();
+    let columns = before.rsplit('\n').next()?.chars().count();
     let (line, column) = if is_file { (1, 1) } else { (at.line + 1, u32::from(scalar.indent) + 1) };
     Some(Place::new(at.file, line + lines as u32, column + columns as u32))
 }

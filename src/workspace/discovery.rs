@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use crate::files::list_files;
-use crate::files::{Entry, Files, Reader, Reads};
+use crate::files::{Entry, Files, Reader, Reads, list_files};
 use crate::kustomize::kustomization_in;
 use crate::render::{Outline, Renderer, Session, Target, Via};
 use crate::settings::Exclusions;
@@ -100,7 +99,8 @@ fn ask(session: &Session, renderer: &dyn Renderer, files: &Reader, paths: &[Path
 /// Follows edges to targets that the listing lacks, because they are ignored or lie outside the repository.
 fn add_unlisted(session: &Session, files: &Reader, named: Option<&Target>, outlines: &mut Vec<Outline>) {
     let mut seen: FxHashSet<_> = outlines.iter().map(|outline| outline.target.clone()).collect();
-    let (mut followed, mut first_named) = (0, named);
+    let mut followed = 0;
+    let mut first_named = named;
     loop {
         let edges = outlines[followed..].iter().flat_map(|outline| &outline.built_from);
         let unknown = edges.map(|edge| &edge.target).chain(first_named.take()).filter(|target| !seen.contains(target));

@@ -34,7 +34,8 @@ impl Graph {
         outlines.dedup_by(|a, b| a.target == b.target);
 
         let positions: FxHashMap<_, _> = outlines.iter().map(|outline| outline.target.clone()).zip(0..).collect();
-        let (mut sources, mut users) = (vec![Vec::new(); outlines.len()], vec![Vec::new(); outlines.len()]);
+        let mut sources = vec![Vec::new(); outlines.len()];
+        let mut users = vec![Vec::new(); outlines.len()];
         for (user, outline) in outlines.iter().enumerate() {
             for Edge { target, relation, .. } in &outline.built_from {
                 let source = positions[target];
@@ -59,7 +60,8 @@ impl Graph {
         member: Option<&Target>,
         revealed_by: impl Fn(&Target) -> &'a [Outline],
     ) -> Self {
-        let (mut outlines, mut positions) = (self.outlines.clone(), self.positions.clone());
+        let mut outlines = self.outlines.clone();
+        let mut positions = self.positions.clone();
         let mut next = 0;
         loop {
             if next == outlines.len() {
@@ -89,7 +91,8 @@ impl Graph {
     /// Only `targets`, and all that they are built from.
     pub(super) fn around<'a>(&self, targets: impl Iterator<Item = &'a Target>) -> Self {
         let mut pending: Vec<_> = targets.filter_map(|target| self.position(target)).collect();
-        let (mut met, mut outlines) = (vec![false; self.outlines.len()], Vec::new());
+        let mut met = vec![false; self.outlines.len()];
+        let mut outlines = Vec::new();
         while let Some(node) = pending.pop() {
             if !std::mem::replace(&mut met[node], true) {
                 outlines.push(self.outlines[node].clone());
@@ -142,7 +145,9 @@ impl Graph {
 
     /// A base that a component brings in is a base of that component's users.
     pub(super) fn users_through_parts(&self, node: usize) -> Vec<usize> {
-        let (mut users, mut parts, mut pending) = (Vec::new(), Vec::new(), self.users[node].clone());
+        let mut users = Vec::new();
+        let mut parts = Vec::new();
+        let mut pending = self.users[node].clone();
         while let Some(user) = pending.pop() {
             if !self.outlines[user].is_part {
                 users.push(user);

@@ -9,8 +9,7 @@ use rayon::prelude::*;
 use super::survey::revealed;
 use super::unknown::{blocked_by, deployer, hides_its_target, is_absent};
 use super::{Graph, Survey, discover, render_all, survey};
-use crate::files::list_files;
-use crate::files::{Entry, Files};
+use crate::files::{Entry, Files, list_files};
 use crate::render::{Render, Session, Target, Via};
 
 type Renders = BTreeMap<Target, Arc<Render>>;

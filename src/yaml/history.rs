@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::{FieldPath, Node, Segment};
+use super::{FieldPath, Node, Pen, Segment};
 use crate::trace::{Action, Cause, Code, Place, Problem, Result};
 
 const MAX_COPIED_VALUES: usize = 200_000;
@@ -91,7 +91,7 @@ impl Node {
             None if sources.is_empty() => return self.clone(),
             None => Arc::new(Cause::of(Action::Defined)),
         };
-        Node { write: Some(Arc::new(Write { cause, before, sources: sources.into() })), ..self.clone() }
+        Pen::new(cause).record(before, self.clone(), &sources)
     }
 
     /// Whether one and the same write made both, or neither has been written.

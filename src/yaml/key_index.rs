@@ -90,7 +90,8 @@ mod tests {
             let repeating = (0..WIDE - 10).map(|at| (key(&mut random), Node::string(at.to_string(), None)));
             let mut versions = vec![Node::map_of(repeating, None)];
             for _ in 0..100 {
-                let (mut map, changed) = (versions[versions.len() - 1].clone(), key(&mut random));
+                let mut map = versions[versions.len() - 1].clone();
+                let changed = key(&mut random);
                 match random.u8(..50) {
                     0 => drop(map.discard(&changed)),
                     _ => map.graft(Key::new(&changed, None), Node::string("new", None)),

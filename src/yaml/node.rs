@@ -368,9 +368,9 @@ impl Node {
             (Value::Map(a), Value::Map(b)) => {
                 a.entries.len() == b.entries.len()
                     && a.entries.iter().zip(&b.entries).all(|(a, aligned)| {
-                        let twin =
+                        let counterpart =
                             if a.key.text == aligned.key.text { Some(aligned) } else { other.entry(&a.key.text) };
-                        twin.is_some_and(|twin| a.value.same_value(&twin.value))
+                        counterpart.is_some_and(|counterpart| a.value.same_value(&counterpart.value))
                     })
             }
             _ => false,

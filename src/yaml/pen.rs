@@ -19,7 +19,7 @@ pub struct Pen {
 #[derive(Clone, Copy)]
 enum Credit<'a> {
     Sources(&'a [Source]),
-    /// A copy of this field: each leaf leads to its own twin.
+    /// A copy of this field: each leaf leads to its own counterpart.
     CopyOf(&'a Source),
 }
 
@@ -169,11 +169,11 @@ impl Pen {
             return self.write(Some(old), new.clone(), Credit::Sources(&[]));
         }
         self.note_change();
-        let (twins, notes) = self.pair(old, new, new.at);
+        let (counterparts, notes) = self.pair(old, new, new.at);
         let mut merged = Node { at: old.at, write: old.write.clone(), value: new.value.clone() };
-        for (index, (child, twin)) in new.children().zip(twins).enumerate() {
-            let child = match twin {
-                Some(twin) => self.reconcile(twin, child),
+        for (index, (child, counterpart)) in new.children().zip(counterparts).enumerate() {
+            let child = match counterpart {
+                Some(counterpart) => self.reconcile(counterpart, child),
                 None => self.fresh(child.clone()),
             };
             put_child(&mut merged, index, child);
@@ -191,20 +191,20 @@ impl Pen {
     fn stamp(&self, old: Option<&Node>, mut new: Node, credit: Credit) -> Node {
         if new.as_scalar().is_none() {
             let original = new.clone();
-            let (twins, notes) = old.map(|old| self.pair(old, &original, new.at)).unwrap_or_default();
+            let (counterparts, notes) = old.map(|old| self.pair(old, &original, new.at)).unwrap_or_default();
             let segments = match credit {
                 Credit::CopyOf(_) => child_segments(&original),
                 Credit::Sources(_) => Vec::new(),
             };
             for (index, child) in original.children().enumerate() {
-                let twin = twins.get(index).copied().flatten();
+                let counterpart = counterparts.get(index).copied().flatten();
                 let child = match credit {
                     Credit::CopyOf(source) => {
                         let field = source.field.join(segments[index].clone());
                         let source = Source { object: source.object.clone(), field, node: child.clone() };
-                        self.stamp(twin, child.clone(), Credit::CopyOf(&source))
+                        self.stamp(counterpart, child.clone(), Credit::CopyOf(&source))
                     }
-                    Credit::Sources(_) => self.stamp(twin, child.clone(), credit),
+                    Credit::Sources(_) => self.stamp(counterpart, child.clone(), credit),
                 };
                 put_child(&mut new, index, child);
             }
@@ -221,14 +221,14 @@ impl Pen {
     fn pair<'a>(&self, old: &'a Node, new: &Node, at: Option<Place>) -> (Vec<Option<&'a Node>>, Notes) {
         let old_segments = child_segments(old);
         let mut unclaimed: FxHashMap<&Segment, &Node> = old_segments.iter().zip(old.children()).collect();
-        let twins = child_segments(new).iter().map(|segment| unclaimed.remove(segment)).collect();
+        let counterparts = child_segments(new).iter().map(|segment| unclaimed.remove(segment)).collect();
         let mut notes = old.notes().cloned().unwrap_or_default();
         for segment in &old_segments {
             if let Some(node) = unclaimed.remove(segment) {
                 self.record_removal(&mut notes, segment.clone(), node.clone(), at);
             }
         }
-        (twins, notes)
+        (counterparts, notes)
     }
 
     fn bury(&mut self, notes: &mut Notes, segment: Segment, node: Node, at: Option<Place>) {

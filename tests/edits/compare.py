@@ -84,16 +84,16 @@ def fault(before: list[Json], after: list[Json], index: int, field: Field, value
     unmatched = {identity(manifest): dict(leaves(manifest)) for manifest in after}
     wanted = [dict(leaves(manifest)) for manifest in before]
     old, wanted[index][field] = wanted[index][field], value
-    twins = [unmatched.pop(identity(manifest), None) for manifest in before]
+    counterparts = [unmatched.pop(identity(manifest), None) for manifest in before]
     if len(before) != len(after):
         return "objects came or went"
-    for number, (own, twin) in enumerate(zip(wanted, twins, strict=True)):
-        if twin is None:
-            twin = unmatched.pop(
+    for number, (own, counterpart) in enumerate(zip(wanted, counterparts, strict=True)):
+        if counterpart is None:
+            counterpart = unmatched.pop(
                 max(unmatched, key=lambda key: sum(unmatched[key].get(k) == v for k, v in own.items()))
             )
-        for path in own.keys() | twin.keys():
-            was, now = own.get(path, ...), twin.get(path, ...)
+        for path in own.keys() | counterpart.keys():
+            was, now = own.get(path, ...), counterpart.get(path, ...)
             is_copy = (number, path) != (index, field) and str(now).replace(str(value), str(old)) == str(was)
             if (was, type(was)) != (now, type(now)) and not is_copy:
                 return f"{identity(before[number])} {path}: {was!r:.80} is {now!r:.80}"

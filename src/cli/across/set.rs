@@ -8,7 +8,7 @@ use crate::cli::flags::{Format, RenderFlags, parse_field, parse_target};
 use crate::cli::output::{stderr, stdout};
 use crate::cli::report::{Exit, Failure, Outcome, escaped, output_of, write_notes};
 use crate::edit::{Edit, Planner, Wish, typed};
-use crate::explain::across::twin_of;
+use crate::explain::across::counterpart_of;
 use crate::explain::{Excerpts, Explainer, Found};
 use crate::files::{Cached, Disk, Files};
 use crate::objects::Object;
@@ -104,11 +104,12 @@ pub fn promote(args: PromoteArgs) -> Outcome {
     let from = parse_target(&args.from)?;
     let files = Cached::new(Disk);
     let Survey { graph, renders } = everything(&session, &files, &[&from, &to]);
-    let (source, before) = (render_of(&renders, &from), render_of(&renders, &to));
+    let source = render_of(&renders, &from);
+    let before = render_of(&renders, &to);
     let reveal = args.delivery.flags.reveal;
     let model = find(source, &args.object, reveal)?;
     let output = output_of(before, reveal)?;
-    if twin_of(&model, &output.objects).is_none_or(|twin| under.find(twin.root()).is_none()) {
+    if counterpart_of(&model, &output.objects).is_none_or(|counterpart| under.find(counterpart.root()).is_none()) {
         Explainer::new(output_of(source, reveal)?, reveal).field(&model, &under)?;
     }
     let planner = Planner { session: &session, files: &files, graph: &graph, renders: &Vec::from_iter(&renders) };

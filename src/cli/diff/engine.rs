@@ -26,7 +26,8 @@ pub fn report(flags: &RenderFlags, program: &Path, dir: &str) -> Result<Report> 
     let targets: Vec<Target> = kustomizations.map(|outline| outline.target.clone()).collect();
 
     let engine = session.flags.engine.take();
-    let (mut skipped, mut ours) = (Vec::new(), Vec::new());
+    let mut skipped = Vec::new();
+    let mut ours = Vec::new();
     for render in render_all(&session, &files, &targets) {
         match skip_reason(&render) {
             Some(reason) => skipped.push((render.target, reason)),

@@ -62,7 +62,8 @@ fn object(change: &ObjectChange, reveal: bool) -> Value {
     });
     let followers = change.followers.iter().map(|follower| {
         let [before, after] = shown(change, &follower.field, reveal).map(|value| value.as_ref().map(to_json));
-        let (object, field) = (follower.object.id().label().to_string(), follower.field.path.to_string());
+        let object = follower.object.id().label().to_string();
+        let field = follower.field.path.to_string();
         json!({"object": object, "field": field, "before": before, "after": after})
     });
     let namespace = Some(change.object.id().namespace.as_str()).filter(|namespace| !namespace.is_empty());

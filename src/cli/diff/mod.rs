@@ -107,7 +107,8 @@ fn two_targets(flags: &RenderFlags, before: &str, after: &str) -> Result<Report,
     // One session builds a shared base once, and then it compares for free.
     let other = if other.root == session.root && other.stdin.is_none() { &session } else { &other };
     let cancel = Cancel::default();
-    let (old, new) = (session.render(&Disk, &before, &cancel), other.render(&Disk, &after, &cancel));
+    let old = session.render(&Disk, &before, &cancel);
+    let new = other.render(&Disk, &after, &cancel);
     let diff =
         compare(output_with_unknowns(&old, flags.reveal)?, output_with_unknowns(&new, flags.reveal)?, Sides::Targets);
     let renders = [old, new].map(|render| Some(Arc::new(render)));

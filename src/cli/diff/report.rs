@@ -7,8 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::check::Finding;
 use crate::diff::{Diff, Risk, TargetDiff};
 use crate::files::Reads;
-use crate::render::{Destination, whereabouts};
-use crate::render::{Render, Target, TargetStatus};
+use crate::render::{Destination, Render, Target, TargetStatus, whereabouts};
 use crate::trace::{Need, Problem, count};
 
 /// With more reasons to wait than this, one note tells of all.

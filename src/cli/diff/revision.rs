@@ -124,7 +124,8 @@ fn deleted_scope(reference: &str, dir: &str) -> Result<Target> {
 
 fn judge(versions: &Versions) -> Option<Compared> {
     use TargetStatus::{Blocked, Broken, Rendered, Waiting};
-    let (old, new) = (versions.old.as_deref(), versions.new.as_deref());
+    let old = versions.old.as_deref();
+    let new = versions.new.as_deref();
     let nothing = Output::default();
     let known = |status| Compared {
         renders: [versions.old.clone(), versions.new.clone()],

@@ -77,7 +77,8 @@ impl<W: Write> Printer<'_, W> {
     }
 
     fn object(&mut self, object: &Object) -> io::Result<()> {
-        let (biography, layers) = (self.explainer.biography(object), LayerNames::of(object));
+        let biography = self.explainer.biography(object);
+        let layers = LayerNames::of(object);
         writeln!(self.out, "{BOLD}{}{BOLD:#}\n", escaped(object.id()))?;
         self.table(&biography.steps, &layers, 0, Marks::None)?;
         if let Ok(whole) = self.explainer.field(object, &FieldPath::default()) {
@@ -92,7 +93,8 @@ impl<W: Write> Printer<'_, W> {
             self.heading("Referred to by")?;
         }
         for referrer in referrers {
-            let (object, field) = (escaped(referrer.object.label()), escaped(&referrer.field));
+            let object = escaped(referrer.object.label());
+            let field = escaped(&referrer.field);
             let how = if referrer.action == Action::NameReference { "by name" } else { referrer.action.name() };
             writeln!(
                 self.out,
@@ -153,8 +155,8 @@ impl<W: Write> Printer<'_, W> {
                 (false, false) => [Style::new(), LAYER, PLACE, Style::new()],
             };
             write!(self.out, "{:indent$}{WINNER}{}{WINNER:#}", "", if wins { "▶" } else { " " })?;
-            let (value, notes) =
-                (clipped(&step.after.as_ref().map_or_else(|| step.outcome(), brief), SHORT_VALUE), notes(step));
+            let value = clipped(&step.after.as_ref().map_or_else(|| step.outcome(), brief), SHORT_VALUE);
+            let notes = notes(step);
             for (column, (text, style)) in row.iter().zip(styles).enumerate() {
                 let ends_line = column == 2 && value.is_empty() && notes.is_empty();
                 let padding = if ends_line { 0 } else { widths[column] - text.width() + 1 };
@@ -164,7 +166,8 @@ impl<W: Write> Printer<'_, W> {
             let gap = if value.is_empty() { "" } else { " " };
             writeln!(self.out, "{gap}{style}{value}{style:#}{DIM}{notes}{DIM:#}")?;
             if let Some(entry) = step.entry.filter(|_| !stands_in_its_entry(step)) {
-                let (margin, style) = (indent + widths[0] + widths[1] + 6, styles[2]);
+                let margin = indent + widths[0] + widths[1] + 6;
+                let style = styles[2];
                 let via = "via ";
                 writeln!(self.out, "{DIM}{via:>margin$}{DIM:#}{style}{}{style:#}", escaped(entry))?;
             }

@@ -30,8 +30,10 @@ pub fn side_by_side([old, new]: &[Text; 2], width: usize) -> Vec<Piece> {
 fn window(text: &Text, skip: usize, room: usize) -> Vec<Piece> {
     let escaped: Vec<_> = text.pieces.iter().map(|piece| (escape_controls(&piece.text), piece.role)).collect();
     let total: usize = escaped.iter().map(|(text, _)| text.width()).sum();
-    let (cut_start, cut_end) = (skip > 0 && total > 0, total > skip + room);
-    let (start, end) = (skip + usize::from(cut_start), skip + room - usize::from(cut_end));
+    let cut_start = skip > 0 && total > 0;
+    let cut_end = total > skip + room;
+    let start = skip + usize::from(cut_start);
+    let end = skip + room - usize::from(cut_end);
     let dots = |is_cut: bool| is_cut.then(|| Piece::new("…", Role::Muted));
     let mut column = 0;
     let visible = escaped.iter().map(|(text, role)| {

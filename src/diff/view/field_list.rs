@@ -41,7 +41,8 @@ pub(super) fn overridden_lines(change: &ObjectChange, overridden: &OverriddenEdi
 pub(super) fn followers(change: &ObjectChange) -> Vec<Line> {
     let listed = if change.followers.len() > FOLLOWERS + 1 { FOLLOWERS } else { change.followers.len() };
     let lines = change.followers[..listed].iter().map(|follower| {
-        let (id, field) = (follower.object.id(), &follower.field);
+        let id = follower.object.id();
+        let field = &follower.field;
         let text = Text::of("followed by ", Role::Muted).with(format!("{}  ", id.label()), Role::Plain);
         let line = Line::new(0, text.with(field.path.to_string(), Role::Field), &field.path, field.origin);
         Line { holder: Some(id.clone()), ..line }

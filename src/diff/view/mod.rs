@@ -136,7 +136,8 @@ impl Text {
 
 impl Line {
     fn new(depth: usize, text: Text, field: &FieldPath, origin: Origin) -> Self {
-        let (body, field) = (Body::Across(text), field.clone());
+        let body = Body::Across(text);
+        let field = field.clone();
         Self { depth, body, origin, names_origin: false, field, holder: None, starts_change: false, subject: None }
     }
 

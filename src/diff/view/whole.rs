@@ -32,7 +32,8 @@ pub(super) fn changes<'a>(change: &'a ObjectChange, options: Options) -> Vec<Lin
     };
     let by_path = change.fields.iter().map(|field| (field.path.0.as_slice(), field)).collect();
     let text_of = |field: &'a FieldChange| {
-        let (lines, printed) = (TextLines::of(field)?, &layouts[1].fields[layouts[1].closest(&field.path)?]);
+        let lines = TextLines::of(field)?;
+        let printed = &layouts[1].fields[layouts[1].closest(&field.path)?];
         // Only a literal block is printed line for line.
         let is_literal = printed.lines.len() == printed.node.text().lines().count() + 1;
         is_literal.then_some((&field.path, (lines, printed.lines.start + 1)))
@@ -46,9 +47,12 @@ pub(super) fn changes<'a>(change: &'a ObjectChange, options: Options) -> Vec<Lin
 impl<'a> Printed<'a> {
     /// A hunk opens with a line for each field that changes in it, which names the cause.
     fn hunk(&self, runs: Vec<Run>, view: View) -> Vec<Line> {
-        let (mut fields, mut named, mut lines) = (Vec::new(), FxHashSet::default(), Vec::new());
+        let mut fields = Vec::new();
+        let mut named = FxHashSet::default();
+        let mut lines = Vec::new();
         for run in runs {
-            let (changed, start) = (run.changed, run.start);
+            let changed = run.changed;
+            let start = run.start;
             // Each side of a line leads to its field; the later one stands for the line.
             let mut add = |sides: [Option<usize>; 2], body: Body| {
                 let mut line =

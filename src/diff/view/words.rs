@@ -9,20 +9,23 @@ const MOST_WORDS: usize = 2000;
 
 /// The pieces of the old line and of the new. Lines with little in common get no marks, which would only be noise.
 pub(super) fn mark(old: &str, new: &str) -> [Vec<Piece>; 2] {
-    let (olds, news) = (words(old), words(new));
+    let olds = words(old);
+    let news = words(new);
     let runs: Vec<_> = if olds.len().max(news.len()) <= MOST_WORDS {
         capture_diff_slices(Algorithm::Myers, &olds, &news).iter().map(|op| op.as_tag_tuple()).collect()
     } else {
         let head = olds.iter().zip(&news).take_while(|(a, b)| a == b).count();
         let tail = olds[head..].iter().rev().zip(news[head..].iter().rev()).take_while(|(a, b)| a == b).count();
-        let (old_end, new_end) = (olds.len() - tail, news.len() - tail);
+        let old_end = olds.len() - tail;
+        let new_end = news.len() - tail;
         vec![
             (DiffTag::Equal, 0..head, 0..head),
             (DiffTag::Replace, head..old_end, head..new_end),
             (DiffTag::Equal, old_end..olds.len(), new_end..news.len()),
         ]
     };
-    let (mut sides, mut shared) = ([Vec::new(), Vec::new()], 0);
+    let mut sides = [Vec::new(), Vec::new()];
+    let mut shared = 0;
     for (tag, old_run, new_run) in runs {
         let texts = [olds[old_run].concat(), news[new_run].concat()];
         let is_equal = tag == DiffTag::Equal;

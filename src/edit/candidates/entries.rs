@@ -38,7 +38,8 @@ impl Search<'_> {
             version.last_step().cause.is_some_and(|cause| cause.action == Action::Image && cause.layer == Some(file.id))
         };
         let name = image_parts(now.versions().find(|version| !is_own(version))?.text())[0];
-        let (old, new) = (image_parts(now.text()), image_parts(wanted));
+        let old = image_parts(now.text());
+        let new = image_parts(wanted);
         let mut edited = file.text.clone();
         for (index, key) in ["newName", "newTag", "digest"].into_iter().enumerate() {
             // A digest alone would take the tag away.

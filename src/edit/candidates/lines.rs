@@ -31,7 +31,8 @@ impl Search<'_> {
             let written = scalar_at(file, place)?;
             return file.becomes(syntax::replace(&file.text, place, &part_for(&written, now, value)?));
         }
-        let (old, new) = (self.plain_data(now)?, self.plain_data(value)?);
+        let old = self.plain_data(now)?;
+        let new = self.plain_data(value)?;
         if file.text == old {
             return file.becomes(Some(new));
         }
@@ -123,7 +124,8 @@ fn part_for(written: &Node, now: &Node, value: &Node) -> Option<Node> {
     if written.same_value(now) || (written.is_empty() && !now.text().contains(':')) {
         return Some(value.clone());
     }
-    let (old, new) = (now.text(), value.as_str()?);
+    let old = now.text();
+    let new = value.as_str()?;
     let part = match written.as_str().filter(|text| !text.is_empty()) {
         Some(written) => old
             .rmatch_indices(written)

@@ -176,7 +176,8 @@ impl Search<'_> {
     }
 
     fn operation(&self) -> Node {
-        let (root, field) = (self.wish.object.root(), &self.wish.field);
+        let root = self.wish.object.root();
+        let field = &self.wish.field;
         let mut path = existing_part(root, field);
         let missing = &field.0[path.0.len()..];
         let Some(value) = &self.wish.value else { return map([("op", text("remove")), ("path", pointer(&path))]) };

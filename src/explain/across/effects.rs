@@ -127,7 +127,8 @@ impl Search<'_> {
 
     fn deletion(&mut self, object: &Object, field: FieldPath, at: Option<Place>) {
         let Some(place) = at.filter(|place| place.file == self.file) else { return };
-        let (target, object) = (self.target.clone(), object.id().clone());
+        let target = self.target.clone();
+        let object = object.id().clone();
         self.found.push(Effect {
             lines: place.line..=place.line,
             target,

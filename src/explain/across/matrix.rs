@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::twins::align;
+use super::counterparts::align;
 use crate::objects::{Id, Object};
 use crate::render::{Render, Target};
 use crate::secrets;
@@ -70,8 +70,8 @@ impl Matrix {
         let lists: Vec<Vec<_>> = members.iter().map(|own| own.iter().map(|(_, object)| *object).collect()).collect();
         let builder = Builder { columns, filter, readers: readers(columns) };
         let rows_of = |positions: &Vec<Option<usize>>| {
-            let twins: Vec<_> = positions.iter().zip(&members).map(|(at, own)| at.map(|at| own[at])).collect();
-            builder.rows(&twins)
+            let counterparts: Vec<_> = positions.iter().zip(&members).map(|(at, own)| at.map(|at| own[at])).collect();
+            builder.rows(&counterparts)
         };
         let mut matrix =
             Self { columns: columns.iter().map(|column| column.name.clone()).collect(), ..Self::default() };
@@ -154,7 +154,7 @@ fn readers(columns: &[Column]) -> FxHashMap<FileId, usize> {
 }
 
 /// One object in each column that has it.
-type Twins<'a> = [Option<(&'a Target, &'a Object)>];
+type Counterparts<'a> = [Option<(&'a Target, &'a Object)>];
 
 struct Builder<'a> {
     columns: &'a [Column<'a>],
@@ -164,21 +164,21 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     /// With the number of rows that are hidden.
-    fn rows(&self, twins: &Twins) -> (Vec<MatrixRow>, usize) {
+    fn rows(&self, counterparts: &Counterparts) -> (Vec<MatrixRow>, usize) {
         let Filter { objects: wanted, field, all, .. } = self.filter;
-        let present: Vec<_> = twins.iter().flatten().map(|(_, object)| *object).collect();
+        let present: Vec<_> = counterparts.iter().flatten().map(|(_, object)| *object).collect();
         let is_wanted = |object: &&Object| wanted.as_ref().is_none_or(|all| all.iter().any(|own| own.shares(object)));
         if !present.iter().any(is_wanted) {
             return (Vec::new(), 0);
         }
         let mut rows = Vec::new();
-        let is_absent = |(twin, column): (&Option<_>, &Column)| twin.is_none() && is_known(column);
-        if field.0.is_empty() && twins.iter().zip(self.columns).any(is_absent) {
-            rows.push(self.row(twins, None));
+        let is_absent = |(counterpart, column): (&Option<_>, &Column)| counterpart.is_none() && is_known(column);
+        if field.0.is_empty() && counterparts.iter().zip(self.columns).any(is_absent) {
+            rows.push(self.row(counterparts, None));
         }
         let tops: Vec<_> = present.iter().map(|object| field.find(object.root())).collect();
         if wanted.is_some() && tops.iter().flatten().all(|top| top.is_leaf()) && tops.iter().any(Option::is_some) {
-            return (vec![self.row(twins, Some(field.clone()))], 0);
+            return (vec![self.row(counterparts, Some(field.clone()))], 0);
         }
         let mut hidden = 0;
         differences(&tops, &mut field.clone(), false, &mut |path, values| {
@@ -187,21 +187,25 @@ impl Builder<'_> {
             if !all && plain.all(|other| is_same(first, other)) {
                 hidden += 1;
             } else {
-                rows.push(self.row(twins, Some(path.clone())));
+                rows.push(self.row(counterparts, Some(path.clone())));
             }
         });
         (rows, hidden)
     }
 
-    fn row(&self, twins: &Twins, field: Option<FieldPath>) -> MatrixRow {
+    fn row(&self, counterparts: &Counterparts, field: Option<FieldPath>) -> MatrixRow {
         let exists = Node::scalar(Scalar::plain("true"), None);
-        let values: Vec<_> = (twins.iter().map(|twin| twin.map(|(_, object)| object)))
+        let values: Vec<_> = (counterparts.iter().map(|counterpart| counterpart.map(|(_, object)| object)))
             .map(|object| field.as_ref().map_or(object.map(|_| &exists), |field| field.find(object?.root())))
             .collect();
-        let known: Vec<_> = twins.iter().zip(self.columns).map(|(twin, own)| twin.is_some() || is_known(own)).collect();
+        let known: Vec<_> = counterparts
+            .iter()
+            .zip(self.columns)
+            .map(|(counterpart, own)| counterpart.is_some() || is_known(own))
+            .collect();
         let groups = group_numbers(&values, &known);
         let cell = |column: usize| {
-            let object = twins[column].map(|(_, object)| object);
+            let object = counterparts[column].map(|(_, object)| object);
             let place = if field.is_some() {
                 values[column].and_then(|value| value.at)
             } else {
@@ -212,7 +216,9 @@ impl Builder<'_> {
                 None => value.clone(),
             });
             Cell {
-                target: twins[column].map_or(&self.columns[column].renders[0].target, |(target, _)| target).clone(),
+                target: counterparts[column]
+                    .map_or(&self.columns[column].renders[0].target, |(target, _)| target)
+                    .clone(),
                 object: object.map(|object| object.id().clone()),
                 is_local: place.is_some_and(|place| self.readers.get(&place.file) == Some(&1)),
                 group: groups[column],
@@ -223,8 +229,8 @@ impl Builder<'_> {
         let label = |(_, object): &(_, &Object)| {
             format_smolstr!("{}/{}", object.kind(), object.birth().root.text_at(&["metadata", "name"]))
         };
-        let cells = (0..twins.len()).map(cell).collect();
-        MatrixRow { object: twins.iter().flatten().map(label).next().unwrap_or_default(), field, cells }
+        let cells = (0..counterparts.len()).map(cell).collect();
+        MatrixRow { object: counterparts.iter().flatten().map(label).next().unwrap_or_default(), field, cells }
     }
 }
 

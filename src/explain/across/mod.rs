@@ -1,11 +1,11 @@
 //! Questions about many targets at once: how they differ, what a line decides in them, and where a text is deployed.
 
+mod counterparts;
 mod effects;
 mod find;
 mod matrix;
-mod twins;
 
+pub use counterparts::counterpart_of;
 pub use effects::{Effect, effects};
 pub use find::{Query, TextSearch, find};
 pub use matrix::{Cell, Column, Filter, Matrix, MatrixRow, differences, short_field, unrenamed};
-pub use twins::twin_of;

@@ -59,7 +59,8 @@ impl<'a> Declarations<'a> {
 
     /// Notes a declared name that is still in the output.
     pub fn left_literal(&mut self, spot: &Spot, name: &str) {
-        let (variable, usage) = (&self.variables[name], spot.use_of(name));
+        let variable = &self.variables[name];
+        let usage = spot.use_of(name);
         let keys = KeyPath::new(spot.object.root(), &spot.positions);
         let entry = format!("- {{kind: {}, path: {}}}", spot.object.kind(), keys.spelled());
         let (why, hint) = match keys.cover(&spot.object.id().gvk, &self.covers) {

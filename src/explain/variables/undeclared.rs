@@ -60,13 +60,15 @@ impl<'a> Undeclared<'a> {
         if !is_name {
             return Verdict::NoVariable;
         }
-        let (object, text) = (spot.object, spot.node.text());
+        let object = spot.object;
+        let text = spot.node.text();
         let keys = KeyPath::new(object.root(), &spot.positions).spelled().to_lowercase();
         let passed_on = PASSED_ON.iter().any(|word| keys.contains(word));
         let in_script =
             text.contains(char::is_whitespace) || container.map_or(passed_on, ContainerField::may_be_script);
-        let (lower, upper, dashed) =
-            (name.contains(char::is_lowercase), name.contains(char::is_uppercase), name.contains('-'));
+        let lower = name.contains(char::is_lowercase);
+        let upper = name.contains(char::is_uppercase);
+        let dashed = name.contains('-');
         // Commands are lower case, or for PowerShell a verb, a dash and a noun.
         let is_command = in_script && lower && (dashed || !upper);
         // `$(hostname)` is no slip for a var HOSTNAME.
@@ -91,7 +93,8 @@ impl<'a> Undeclared<'a> {
     }
 
     fn undefined(&mut self, spot: &Spot, container: Option<ContainerField<'a>>, name: &str) {
-        let (kind, usage) = (if container.is_some() { Kind::Runtime } else { Kind::Var }, spot.use_of(name));
+        let kind = if container.is_some() { Kind::Runtime } else { Kind::Var };
+        let usage = spot.use_of(name);
         let later = container.as_ref().and_then(|container| container.defined_later(name));
         let known = self.declared.iter().copied().chain(container.iter().flat_map(ContainerField::names));
         let hint = match (later, nearest(name, known).first(), &container) {

@@ -64,7 +64,7 @@ fn absorb_strangers(layer: &Layer, schema: &Schema, copies: Vec<Arrival>) -> Res
         copies.into_iter().partition(|copy| copy.object.place() == places[home]);
     for stranger in strangers {
         match kin.iter_mut().find(|own| own.object.root().same_value(stranger.object.root())) {
-            Some(twin) => merge_pair(layer, schema, twin, &stranger)?,
+            Some(counterpart) => merge_pair(layer, schema, counterpart, &stranger)?,
             None => kin.push(stranger),
         }
     }
@@ -93,14 +93,17 @@ fn merge_family(layer: &Layer, schema: &Schema, copies: Vec<Arrival>, depth: usi
 }
 
 fn merge_pair(layer: &Layer, schema: &Schema, ours: &mut Arrival, theirs: &Arrival) -> Result<()> {
-    let (first, second, entries) = (ours.object.clone(), &theirs.object, [ours.entry, theirs.entry]);
+    let first = ours.object.clone();
+    let second = &theirs.object;
+    let entries = [ours.entry, theirs.entry];
     let ancestor = ancestor(&first, second).ok_or_else(|| refusal(layer, [&first, second], entries))?;
     let causes = entries.map(|entry| {
         let branch = format!("from {}", written(layer, entry).unwrap_or("an earlier layer"));
         Cause::detailed(Action::Diamond, layer.kustomization.file, entry, branch)
     });
     merge_three_ways(&mut ours.object, second, ancestor, schema, causes).through(theirs.entry)?;
-    let (own, other) = (ours.object.lineage_mut(), second.lineage());
+    let own = ours.object.lineage_mut();
+    let other = second.lineage();
     let unknown: Vec<_> = other.var_names.iter().filter(|name| !own.var_names.contains(name)).cloned().collect();
     own.var_names.extend(unknown);
     // As in a generator's merge, the name gets its hash only if both want it.

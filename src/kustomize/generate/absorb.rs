@@ -72,7 +72,8 @@ pub fn absorb(
 
 /// The result is the new object, under the old one's name and with its labels and annotations. The hash stays only if both want it.
 fn take_over(old: &mut Object, new: &Object, behavior: Behavior, pen: &mut Pen) -> Result<()> {
-    let (merges, hash) = (behavior == Behavior::Merge, annotations::hash_cause(old).and(annotations::hash_cause(new)));
+    let merges = behavior == Behavior::Merge;
+    let hash = annotations::hash_cause(old).and(annotations::hash_cause(new));
     old.edit(pen, |root, pen| {
         *root = root.unshared();
         let kept: &[&str] = if merges { &["data", "binaryData"] } else { &[] };

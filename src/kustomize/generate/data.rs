@@ -108,7 +108,8 @@ impl Generator for DataGenerator {
                 .hint("add `name:`"));
         };
         let is_secret = self.kind == "Secret";
-        let (mut data, mut binary) = (Vec::new(), Vec::new());
+        let mut data = Vec::new();
+        let mut binary = Vec::new();
         for Pair { key, value, at } in self.sources.load(layer)? {
             let (entries, text) = match str::from_utf8(&value) {
                 _ if is_secret => (&mut data, wrapped_base64(&value)),

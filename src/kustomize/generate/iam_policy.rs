@@ -27,7 +27,8 @@ impl IamPolicy {
         let project = part("serviceAccount", "projectId")?.unwrap_or_default();
         let address = Node::string(format!("{account}@{project}.iam.gserviceaccount.com"), account.at);
 
-        let (at, bare) = (fields.at(), |text: Text| Node::scalar(Scalar::plain(text.value), text.at));
+        let at = fields.at();
+        let bare = |text: Text| Node::scalar(Scalar::plain(text.value), text.at);
         let annotations = Node::map_of([("iam.gke.io/gcp-service-account", address)], at);
         let namespace = part("kubernetesService", "namespace")?.map(|namespace| ("namespace", bare(namespace)));
         let metadata =

@@ -39,7 +39,8 @@ fn section<'a>(fields: Fields<'a>, key: &str, empty: &'a Node) -> Result<Fields<
 }
 
 pub fn generator(_layer: &Layer, config: &Object) -> Result<Box<dyn Generator>> {
-    let (root, empty) = (settings(config)?, Node::null(config.place()));
+    let root = settings(config)?;
+    let empty = Node::null(config.place());
     let fields = Fields { node: &root, rigour: Rigour::Lax };
     let data = |kind| {
         DataGenerator::parse(kind, fields, &GeneratorOptions::default())?
@@ -55,7 +56,8 @@ pub fn generator(_layer: &Layer, config: &Object) -> Result<Box<dyn Generator>> 
 }
 
 pub fn transformer(layer: &Layer, config: &Object) -> Result<Box<dyn Transformer>> {
-    let (root, empty) = (settings(config)?, Node::null(config.place()));
+    let root = settings(config)?;
+    let empty = Node::null(config.place());
     let fields = Fields { node: &root, rigour: Rigour::Lax };
     let specs = || FieldSpec::list(fields, "fieldSpecs").map(SpecList::from);
     let affix = |end, key| {

@@ -48,7 +48,8 @@ impl External {
     /// The objects that the program prints for `input`, which a generator has none of, and the pen to credit them with.
     /// `None` if the program is passed over.
     fn run(&self, layer: &Layer, input: Option<Vec<Node>>) -> Result<Option<(Vec<Node>, Pen)>> {
-        let (program, options) = (Program::new(layer, "a plugin", self.config.place())?, &layer.context.options);
+        let program = Program::new(layer, "a plugin", self.config.place())?;
+        let options = &layer.context.options;
         let (name, output) = match &self.runner {
             Runner::Nothing => return Ok(None),
             Runner::Exec(plugin) => {
@@ -112,7 +113,8 @@ impl Generator for External {
         let Some((roots, mut pen)) = self.run(layer, None)? else { return Ok(Vec::new()) };
         let generated = |mut root: Node| {
             let mut take = |key| root.dig_mut(&PATH)?.discard(key);
-            let (hash, behavior) = (take(NEEDS_HASH), take(BEHAVIOR));
+            let hash = take(NEEDS_HASH);
+            let behavior = take(BEHAVIOR);
             let needs_hash = match hash.as_ref().map_or("false", Node::text) {
                 "1" | "t" | "T" | "true" | "True" | "TRUE" => true,
                 "0" | "f" | "F" | "false" | "False" | "FALSE" => false,
@@ -141,7 +143,8 @@ impl Transformer for External {
         let mut input = Vec::new();
         for (at, object) in state.objects.iter().enumerate() {
             check_printable(object.root())?;
-            let (mut root, id) = (annotations::with_lineage(object), spelled(object.id()));
+            let mut root = annotations::with_lineage(object);
+            let id = spelled(object.id());
             annotations::set(&mut root, ID, &id);
             sent.insert(id, at);
             input.push(root);
@@ -155,13 +158,13 @@ impl Transformer for External {
             let marked =
                 root.dig_mut(&PATH).and_then(|all| all.discard(ID)).and_then(|id| sent.get(id.text()).copied());
             let same_name = state.objects.position(&Id::of(&root));
-            let twin = same_name.or(marked).inspect(|at| survives[*at] = true).map(|at| &state.objects[at]);
-            let hash = || twin.and_then(|twin| twin.lineage().hash.clone());
+            let counterpart = same_name.or(marked).inspect(|at| survives[*at] = true).map(|at| &state.objects[at]);
+            let hash = || counterpart.and_then(|counterpart| counterpart.lineage().hash.clone());
             let hash = || hash().unwrap_or_else(|| layer.cause(Action::NameHash, self.config.place()));
             let mut lineage = annotations::take_lineage(&mut root, hash);
             let mut object =
-                twin.cloned().unwrap_or_else(|| Object::new(pen.fresh(root.clone()), layer.kustomization.file));
-            if twin.is_some() {
+                counterpart.cloned().unwrap_or_else(|| Object::new(pen.fresh(root.clone()), layer.kustomization.file));
+            if counterpart.is_some() {
                 annotations::stringify(&mut object);
                 object.edit(&mut pen, |old, pen| {
                     *old = pen.reconcile(old, &root);
@@ -176,7 +179,8 @@ impl Transformer for External {
             ranks.push(same_name.unwrap_or(usize::MAX));
         }
         for (object, _) in state.objects.iter().zip(survives).filter(|(_, survives)| !survives) {
-            let (object, cause) = (object.clone(), pen.cause().clone());
+            let object = object.clone();
+            let cause = pen.cause().clone();
             state.log.removed.push(RemovedObject { object, cause, at: self.config.place() });
         }
         let mut ranked: Vec<_> = ranks.into_iter().zip(printed.into_vec()).collect();

@@ -70,7 +70,8 @@ struct Environment {
 
 impl Environment {
     fn of(layer: &Layer, fields: Fields) -> Result<Self> {
-        let (own, mut all) = (fields.texts("envs")?, Self::default());
+        let own = fields.texts("envs")?;
+        let mut all = Self::default();
         let given = layer.context.options.function_env.iter().map(String::as_str);
         for entry in own.iter().map(|entry| entry.as_str()).chain(given) {
             match entry.split_once('=') {
@@ -94,9 +95,11 @@ fn docker(layer: &Layer, container: Fields, image: &Text) -> Result<Command> {
     }
     let mut mounts = Vec::new();
     for mount in container.children("mounts", &["type", "src", "dst", "rw"])? {
-        let (kind, from, to) = (mount.string("type")?, mount.string("src")?, mount.string("dst")?);
-        let (inside, odd) =
-            (normalize(Path::new(from.as_str())), [&kind, &from, &to].iter().any(|part| part.contains([',', '"'])));
+        let kind = mount.string("type")?;
+        let from = mount.string("src")?;
+        let to = mount.string("dst")?;
+        let inside = normalize(Path::new(from.as_str()));
+        let odd = [&kind, &from, &to].iter().any(|part| part.contains([',', '"']));
         if inside.is_absolute() || inside.starts_with("..") || odd {
             let hint = "write a relative path with no `..`, comma or quote, or pass --mount";
             return Err(invalid("a function can mount only what is in its kustomization's folder", hint).at(mount.at()));
@@ -108,7 +111,8 @@ fn docker(layer: &Layer, container: Fields, image: &Text) -> Result<Command> {
             let mut pairs = mount.split(',').filter_map(|pair| pair.split_once('='));
             pairs.rfind(|(key, _)| keys.contains(key)).map_or("", |(_, value)| value)
         };
-        let (from, to) = (part(&["src", "source"]), part(&["dst", "target"]));
+        let from = part(&["src", "source"]);
+        let to = part(&["dst", "target"]);
         mounts.push(mount_option(layer, part(&["type"]), from, to, part(&["rw"]) == "true"));
     }
     let mut environment = Environment::of(layer, container)?;
@@ -132,7 +136,8 @@ fn docker(layer: &Layer, container: Fields, image: &Text) -> Result<Command> {
 }
 
 fn mount_option(layer: &Layer, kind: &str, from: &str, to: &str, writable: bool) -> String {
-    let (from, mode) = (normalize(&layer.dir.join(from)), if writable { "" } else { ",readonly" });
+    let from = normalize(&layer.dir.join(from));
+    let mode = if writable { "" } else { ",readonly" };
     format!("type={kind},source={},target={to}{mode}", from.display())
 }
 

@@ -82,7 +82,9 @@ fn configs(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<Object>> {
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let (mut gathered, mut paths, mut diamonds) = (State::new(layer), Vec::<Text>::new(), Diamonds::default());
+    let mut gathered = State::new(layer);
+    let mut paths = Vec::<Text>::new();
+    let mut diamonds = Diamonds::default();
     for entry in entries {
         let text = fields.as_text(entry, key)?;
         let objects: Vec<Object> = match load_embedded(entry, Dialect::Resources).and_then(read_objects) {

@@ -49,7 +49,8 @@ fn in_pods(kinds: &str, paths: &str) -> Vec<FieldSpec> {
         each("*", &whole)
     };
     // Every run of overlens builds these tables, so the kinds with one way to their pods share its parsed paths.
-    let (mut specs, mut parsed) = (Vec::new(), FxHashMap::default());
+    let mut specs = Vec::new();
+    let mut parsed = FxHashMap::default();
     for gvk in kinds.split_ascii_whitespace().map(gvk) {
         let pod = PODS.iter().find(|(name, _)| gvk.kind == *name).map_or("", |(_, pod)| pod);
         specs.extend(for_kind(gvk, parsed.entry(pod).or_insert_with(|| below(pod))));

@@ -40,7 +40,8 @@ resources: [other.yaml, ../schema, ../patched]
 
 #[test]
 fn a_schema_holds_for_all_that_is_built_after_it_and_no_cached_layer_hides_it() {
-    let (engine, files) = (Engine::default(), Memory::fixture(TREE));
+    let engine = Engine::default();
+    let files = Memory::fixture(TREE);
     let summary = |dir| {
         let build = build_in(&engine, &files, dir, &Options::default()).unwrap();
         let lengths = [("Widget", "parts"), ("Pod", "spec.containers")]

@@ -12,7 +12,8 @@ fn build(engine: &Engine, files: &Memory, dir: &str) -> Build {
 
 #[test]
 fn an_edit_rebuilds_only_the_layers_above_it() {
-    let (engine, mut files) = (Engine::default(), Memory::fixture(&over_base("namePrefix: a-\n")));
+    let engine = Engine::default();
+    let mut files = Memory::fixture(&over_base("namePrefix: a-\n"));
     let first = build(&engine, &files, ".");
 
     files.write("/repo/kustomization.yaml", "resources: [base]\nnamePrefix: b-\n");
@@ -28,7 +29,8 @@ fn an_edit_rebuilds_only_the_layers_above_it() {
 
 #[test]
 fn a_file_that_was_looked_for_in_vain_is_part_of_the_key() {
-    let (engine, mut files) = (Engine::default(), Memory::fixture(&over_base("")));
+    let engine = Engine::default();
+    let mut files = Memory::fixture(&over_base(""));
     build(&engine, &files, ".");
     files.write("/repo/base/kustomization.yml", "resources: []\n");
     assert_eq!(build_in(&engine, &files, ".", &Options::default()).err().unwrap().code, Code::SeveralKustomizations);
@@ -52,7 +54,8 @@ fn an_edit_redoes_only_its_objects_and_those_that_refer_to_them() {
     let user = "#: user/kustomization.yaml\nresources: [job.yaml]\n#: user/job.yaml\n\
                 {apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {volumes: [{configMap: {name: settings}}]}}}}\n";
     let top = "#: kustomization.yaml\nresources: [base, other, user]\nnamespace: shop\nnamePrefix: a-\n";
-    let (engine, mut files) = (Engine::default(), Memory::fixture(&[super::BASE, others, user, top].concat()));
+    let engine = Engine::default();
+    let mut files = Memory::fixture(&[super::BASE, others, user, top].concat());
     let first = build(&engine, &files, ".");
 
     files.write("/repo/base/settings.env", "LEVEL=debug\n");
@@ -69,8 +72,8 @@ fn an_edit_that_makes_two_objects_collide_is_refused_as_in_a_fresh_build() {
     let pod = |name: &str, namespace: &str| {
         format!("{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, namespace: {namespace}}}}}")
     };
-    let (engine, mut files) =
-        (Engine::default(), Memory::fixture("#: kustomization.yaml\nresources: [a, b]\nnamespace: shop\n"));
+    let engine = Engine::default();
+    let mut files = Memory::fixture("#: kustomization.yaml\nresources: [a, b]\nnamespace: shop\n");
     for name in ["a", "b"] {
         files.write(format!("/repo/{name}/kustomization.yaml"), "resources: [pod.yaml]");
         files.write(format!("/repo/{name}/pod.yaml"), pod(name, name));

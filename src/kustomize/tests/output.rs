@@ -88,7 +88,8 @@ fn patched_items_move_to_the_front_and_lists_without_a_schema_are_replaced() {
         let object = |items: &str| {
             format!("apiVersion: {api_version}\nkind: Pod\nmetadata: {{name: p}}\nspec:\n  containers: {items}\n")
         };
-        let (pod, patch) = (object("[{name: a, image: x}, {name: b, image: x}]"), object("[{name: b, tty: true}]"));
+        let pod = object("[{name: a, image: x}, {name: b, image: x}]");
+        let patch = object("[{name: b, tty: true}]");
         let fixture =
             format!("#: kustomization.yaml\nresources: [r]\npatchesStrategicMerge: [p]\n#: r\n{pod}#: p\n{patch}");
         build(&fixture).unwrap().value("Pod", "spec.containers")

@@ -30,7 +30,8 @@ fn keeps_its_name(gvk: &Gvk) -> bool {
 
 impl Transformer for Affix {
     fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
-        let (in_front, affix) = (self.end == End::Front, &self.text);
+        let in_front = self.end == End::Front;
+        let affix = &self.text;
         let cause = layer.cause(if in_front { Action::Prefix } else { Action::Suffix }, affix.at);
         state.objects.update_all(|object| {
             let original = object.original_id().gvk.clone();

@@ -176,7 +176,8 @@ fn locate(root: &Node, path: &Node, label: &str) -> Result<Slot> {
             .at(path.at)
             .hint("write it as in /spec/replicas"));
     };
-    let (mut node, mut parent) = (root, Vec::new());
+    let mut node = root;
+    let mut parent = Vec::new();
     for key in &keys {
         let child = existing(node, key, path, label)?.and_then(|at| Some((at, node.children().nth(at)?)));
         let (at, child) =

@@ -120,10 +120,13 @@ impl Transformer for Pairs {
         if self.is_empty() {
             return Ok(());
         }
-        let (cause, rounds) = (layer.cause(self.action, self.at), self.rounds());
+        let cause = layer.cause(self.action, self.at);
+        let rounds = self.rounds();
         state.objects.update_all(|object| {
-            let (gvk, mut overwritten) = (object.id().gvk.clone(), false);
-            let (old, has_annotations) = (object.root().clone(), annotations::has_bookkeeping(object));
+            let gvk = object.id().gvk.clone();
+            let mut overwritten = false;
+            let old = object.root().clone();
+            let has_annotations = annotations::has_bookkeeping(object);
             object.edit(&mut Pen::new(cause.clone()), |root, pen| {
                 let specs = || self.specs.iter().filter(|spec| spec.gvk.selects(&gvk));
                 for (pairs, spec) in rounds.iter().flat_map(|pairs| specs().map(move |spec| (pairs, spec))) {

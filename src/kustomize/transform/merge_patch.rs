@@ -51,7 +51,8 @@ impl MergePatch {
         if replaces(&self.changes) {
             return Ok(true);
         }
-        let (old, writes) = (object.root().clone(), pen.writes());
+        let old = object.root().clone();
+        let writes = pen.writes();
         // An object of an unknown kind merges as the patch's own kind would, under the object's apiVersion.
         let gvk = &object.id().gvk;
         let as_patch = || Gvk { kind: self.root.text_at(&["kind"]).into(), ..gvk.clone() };

@@ -56,13 +56,15 @@ impl Transformer for Hashes {
 }
 
 pub fn run(layer: &Layer, state: &mut State) -> Result<()> {
-    let (patches, metadata) = (patches(layer)?, metadata(layer, &state.specs)?);
+    let patches = patches(layer)?;
+    let metadata = metadata(layer, &state.specs)?;
     let mut rest = after_metadata(layer, &state.specs)?;
     rest.extend(plugins::transformers(layer, "transformers", state)?);
 
     apply_all(&patches, layer, state)?;
     if !metadata.is_empty() {
-        let (kustomization, mut objects) = (Some(layer.kustomization.clone()), take(&mut state.objects));
+        let kustomization = Some(layer.kustomization.clone());
+        let mut objects = take(&mut state.objects);
         let terms = Terms { kustomization, specs: state.specs.clone(), schema: state.schema.clone() };
         Pass::Metadata.run(layer, terms, &mut objects, |objects, _| {
             state.objects = take(objects);
@@ -97,7 +99,8 @@ fn own(
 }
 
 fn patches(layer: &Layer) -> Result<Transformers> {
-    let (fields, mut all) = (layer.kustomization.fields(), Vec::new());
+    let fields = layer.kustomization.fields();
+    let mut all = Vec::new();
     let merge_patches = fields.list("patchesStrategicMerge")?;
     if !merge_patches.is_empty() {
         all.push(own(layer, "PatchStrategicMergeTransformer", None, Patch::merge_list(layer, fields, merge_patches)?));
@@ -109,7 +112,8 @@ fn patches(layer: &Layer) -> Result<Transformers> {
 }
 
 fn metadata(layer: &Layer, specs: &Specs) -> Result<Transformers> {
-    let (fields, mut all) = (layer.kustomization.fields(), Vec::new());
+    let fields = layer.kustomization.fields();
+    let mut all = Vec::new();
     let place = |key| fields.node(key).and_then(|node| node.at);
     if let Some(name) = fields.text("namespace")? {
         all.push(own(layer, "NamespaceTransformer", name.at, Namespace::new(name, specs.shared(Table::Namespace))));
@@ -138,7 +142,8 @@ fn metadata(layer: &Layer, specs: &Specs) -> Result<Transformers> {
 }
 
 fn after_metadata(layer: &Layer, specs: &Specs) -> Result<Transformers> {
-    let (fields, mut all) = (layer.kustomization.fields(), Vec::new());
+    let fields = layer.kustomization.fields();
+    let mut all = Vec::new();
     for entry in fields.children("patchesJson6902", patch::FIELDS)? {
         all.push(own(layer, "PatchJson6902Transformer", entry.at(), Patch::json(layer, entry, "patch")?));
     }

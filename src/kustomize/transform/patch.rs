@@ -106,7 +106,8 @@ impl Patch {
             options.node.entries().iter().try_for_each(|entry| flags.flag(&entry.key.text).map(drop))?;
         }
         let allows = |key| options.map_or(Ok(false), |options| options.flag(key));
-        let (renames, rekinds) = (allows("allowNameChange")?, allows("allowKindChange")?);
+        let renames = allows("allowNameChange")?;
+        let rekinds = allows("allowKindChange")?;
 
         let is_json = source.bytes().starts_with(b"[");
         let documents = if is_json { Vec::new() } else { source.documents(layer, Dialect::Resources)? };
@@ -188,7 +189,9 @@ impl Patch {
     }
 
     fn record(&self, state: &mut State, part: Option<Place>, matched: usize, pen: &Pen, near_miss: Option<NearMiss>) {
-        let (entry, subject, changes) = (self.entry, self.path.clone(), pen.changes());
+        let entry = self.entry;
+        let subject = self.path.clone();
+        let changes = pen.changes();
         state.log.effects.push(Effect { kind: EffectKind::Patch, entry, part, subject, matched, changes, near_miss });
     }
 
@@ -197,7 +200,8 @@ impl Patch {
             Some(target) => self.selected(target, state),
             None => (vec![named_object(&patch.root, state)?], None),
         };
-        let (mut pen, schema) = (layer.pen(Action::MergePatch, self.entry), state.schema());
+        let mut pen = layer.pen(Action::MergePatch, self.entry);
+        let schema = state.schema();
         let references = if layer.context.options.auto_vars { References::HaveAnyType } else { References::AreText };
         let mut deleted = Vec::new();
         for at in &chosen {

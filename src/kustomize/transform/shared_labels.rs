@@ -10,7 +10,7 @@ use crate::objects::Object;
 use crate::trace::{Action, Cause};
 use crate::yaml::{FieldPath, Node, PastWrite, Pen, Source};
 
-/// Gives the twins of each field that differs from `before` its new value.
+/// Gives the counterparts of each field that differs from `before` its new value.
 pub fn follow(object: &mut Object, before: &Node) {
     // Noting origins rebuilds the object's own annotations after every step.
     let apart = object.root().dig(&PATH).filter(|own| own.get(ORIGIN).is_some()).cloned();
@@ -29,7 +29,7 @@ pub fn follow(object: &mut Object, before: &Node) {
         let Some(cause) = source.node.last_step().cause else { continue };
         let mut pen = Pen::new(cause.clone());
         let copied = object.root().map_scalars(&mut |leaf| {
-            (is_shared(leaf) && are_twins(leaf, &source.node) && !leaf.same_value(&source.node))
+            (is_shared(leaf) && are_counterparts(leaf, &source.node) && !leaf.same_value(&source.node))
                 .then(|| pen.copy_over(Some(leaf), source))
         });
         if let Some(root) = copied {
@@ -47,8 +47,9 @@ fn added_by(leaf: &Node) -> Option<&Arc<Cause>> {
 }
 
 /// Both began as the same line of the same step.
-fn are_twins(a: &Node, b: &Node) -> bool {
-    let (first_a, first_b) = (first_step(a).after, first_step(b).after);
+fn are_counterparts(a: &Node, b: &Node) -> bool {
+    let first_a = first_step(a).after;
+    let first_b = first_step(b).after;
     added_by(a).zip(added_by(b)).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
         && (first_a.at, first_a.text()) == (first_b.at, first_b.text())
 }

@@ -34,7 +34,8 @@ fn a_common_label_changes_everywhere_when_one_of_its_fields_does() {
             format!("#: b/kustomization.yaml\nresources: [r.yaml]\ncommonLabels: {{app: one}}\n#: b/r.yaml\n{WEB}");
         build(&format!("#: kustomization.yaml\nresources: [b]\n{fields}\n{base}")).unwrap()
     };
-    let (selector, labels) = ("spec.selector.matchLabels.app", "labels: [{pairs: {app: two}}]");
+    let selector = "spec.selector.matchLabels.app";
+    let labels = "labels: [{pairs: {app: two}}]";
     let merge = patch("{kind: X, metadata: {name: x, labels: {app: two}}}");
     for fields in [labels, &merge, &replace("two", "metadata.labels.app")] {
         assert_eq!(over(fields).value("Deployment", selector), "two", "{fields}");

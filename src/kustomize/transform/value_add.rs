@@ -88,7 +88,8 @@ fn inserted(path: &str, position: usize, part: &str) -> String {
 
 impl Transformer for ValueAdd {
     fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
-        let (namespace, schema) = (Namespace::new(self.value.clone(), Default::default()), state.schema());
+        let namespace = Namespace::new(self.value.clone(), Default::default());
+        let schema = state.schema();
         for target in &self.targets {
             let cause = layer.cause(Action::ValueAdd, target.path.at);
             state.objects.update_all(|object| {

@@ -156,8 +156,8 @@ pub(in crate::kustomize) fn inherit(layer: &Layer, state: &mut State, vars: &[Ar
             state.vars.push(var.clone());
             continue;
         };
-        let (reached_twice, alike) =
-            (first.at == var.at, first.object == var.object && first.field.value == var.field.value);
+        let reached_twice = first.at == var.at;
+        let alike = first.object == var.object && first.field.value == var.field.value;
         if (reached_twice && options.merge_diamonds) || (alike && options.auto_vars) {
             continue;
         }

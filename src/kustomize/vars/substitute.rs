@@ -26,7 +26,8 @@ pub fn all(objects: &mut ObjectSet, bound: &[BoundVar], specs: &Specs, top: File
     let by_name = bound.iter().map(|var| (var.declaration.name.as_str(), var)).collect();
     let expander = Expander { by_name, top };
     objects.update_all(|object| {
-        let (mut tree, mut causes) = (object.root().clone(), Vec::new());
+        let mut tree = object.root().clone();
+        let mut causes = Vec::new();
         for spec in specs.table(Table::Vars).iter().filter(|spec| spec.gvk.selects(&object.id().gvk)) {
             spec.map_existing(&mut tree, &mut |field| expander.field(field, &mut causes))?;
         }
@@ -80,7 +81,8 @@ impl Expander<'_> {
         if !old.text().contains('$') {
             return unchanged();
         }
-        let (mut text, mut used) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut used = Vec::new();
         for piece in pieces(old.text()) {
             match piece {
                 Piece::Text(part) => text.push_str(part),

@@ -65,7 +65,8 @@ pub(super) fn arrange(old: &[Node], patch: &[Node], keys: &[SmolStr], merge: &mu
     if used.is_empty() {
         used.extend(0..keys.len());
     }
-    let (mut front, mut patch) = (Vec::new(), patch.to_vec());
+    let mut front = Vec::new();
+    let mut patch = patch.to_vec();
     for values in &identities {
         let pairs: Pairs = used.iter().map(|at| (keys[*at].as_str(), values[*at])).collect();
         let anonymous = pairs.iter().all(|(_, value)| value.is_empty());

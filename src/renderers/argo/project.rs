@@ -163,7 +163,8 @@ fn permits_destination(spec: &Node, wanted: &Node, cluster: Option<&Cluster>) ->
         let denies = |key: &str| rule.text_at(&[key]).starts_with('!');
         let namespace = wanted.text_at(&["namespace"]);
         let fits_namespace = fits("namespace", Some(namespace)) || rule.text_at(&["namespace"]) == namespace;
-        let (fits_name, fits_server) = (fits("name", name), fits("server", server));
+        let fits_name = fits("name", name);
+        let fits_server = fits("server", server);
         if (fits_name || fits_server) && fits_namespace {
             is_permitted = true;
         } else if (denies("name") && !fits_name)

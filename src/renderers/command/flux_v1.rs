@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::generator::{self, Generator};
 use super::{folders_holding, patch_file};
-use crate::files::has_extension;
-use crate::files::{Entry, Files, normalize, read_following, walk};
+use crate::files::{Entry, Files, has_extension, normalize, read_following, walk};
 use crate::kustomize::kustomization_in;
 use crate::objects::{Id, Object};
 use crate::render::{Edge, Job, Outline, Output, Relation, Target};
@@ -92,7 +91,8 @@ impl Config {
 
 fn read_generator(node: &Node) -> Result<Generator> {
     only_keys(node, &["command", "timeout"])?;
-    let (command, timeout) = (required(node, "command")?, scalar(node, "timeout")?.map(duration).transpose()?);
+    let command = required(node, "command")?;
+    let timeout = scalar(node, "timeout")?.map(duration).transpose()?;
     let time_limit = timeout.filter(|limit| *limit >= Duration::from_secs(1));
     Ok(Generator { line: command.text().into(), at: command.at, time_limit })
 }

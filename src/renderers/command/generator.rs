@@ -96,7 +96,8 @@ pub fn run(job: &Job, dir: &Path, generators: &[Generator], watch: &[String], la
 }
 
 fn copy_of_repository(job: &Job) -> Result<TempTree> {
-    let (tree, root) = (TempTree::new()?, &job.session.root);
+    let tree = TempTree::new()?;
+    let root = &job.session.root;
     tree.copy(job.files.unrecorded(), root, ".", root)?;
     // The files carry no modes, so a script can run if the working tree's can.
     for entry in ignore::WalkBuilder::new(tree.path()).standard_filters(false).build().flatten() {

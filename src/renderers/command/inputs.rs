@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::generator::Generator;
-use crate::files::has_extension;
-use crate::files::{self, Entry, Files, normalize, resolve, walk};
+use crate::files::{self, Entry, Files, has_extension, normalize, resolve, walk};
 use crate::render::Job;
 use crate::trace::{Code, Problem, Result, display_path};
 

@@ -143,7 +143,8 @@ impl Directives<'_> {
             items.into_iter().partition(|item| position(order.items(), item).is_some());
         named.sort_by_key(|item| position(order.items(), item));
         others.sort_by_key(|item| position(old.items(), item));
-        let (mut others, mut arranged) = (others.into_iter().peekable(), Vec::new());
+        let mut others = others.into_iter().peekable();
+        let mut arranged = Vec::new();
         for item in named {
             let was = position(old.items(), &item);
             arranged.extend(std::iter::from_fn(|| others.next_if(|other| position(old.items(), other) < was)));
@@ -165,14 +166,16 @@ mod tests {
             let text = format!("apiVersion: {api_version}\nkind: Pod\nmetadata: {{name: p}}\nspec: {spec}\n");
             load_text(FileId::new("file"), &text).unwrap().remove(0)
         };
-        let (mut root, mut pen) = (pod(spec), Pen::new(Cause::new(Action::MergePatch, FileId::new("flux"), None)));
+        let mut root = pod(spec);
+        let mut pen = Pen::new(Cause::new(Action::MergePatch, FileId::new("flux"), None));
         merge(&mut root, &pod(patch), &mut pen).unwrap();
         inline(root.get("spec").unwrap())
     }
 
     #[test]
     fn a_patched_item_stays_where_it_was_unless_an_order_is_given() {
-        let (spec, item) = ("{containers: [{name: a}, {name: b}]}", "containers: [{name: b, image: x}]");
+        let spec = "{containers: [{name: a}, {name: b}]}";
+        let item = "containers: [{name: b, image: x}]";
         assert_eq!(patched("v1", spec, &format!("{{{item}}}")), "{containers: [{name: a}, {image: x, name: b}]}");
         let ordered = format!("{{$setElementOrder/containers: [{{name: b}}, {{name: a}}], {item}}}");
         assert_eq!(patched("v1", spec, &ordered), "{containers: [{image: x, name: b}, {name: a}]}");

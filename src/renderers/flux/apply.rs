@@ -21,7 +21,8 @@ const SHAPING_FIELDS: [&str; 8] =
 
 /// The entry folder or file, as a Kustomization with an empty spec would apply it.
 pub fn entry<'a>(scope: &'a Scope<'a>) -> Result<Output> {
-    let (job, path) = (&scope.job, &scope.job.target.path);
+    let job = &scope.job;
+    let path = &scope.job.target.path;
     let mut output = if job.files.entry(path) == Entry::File {
         let file = job.files.read(path).map_err(|error| error.problem(path))?;
         let roots = read_objects(job.documents(&file, Dialect::Resources)?.to_vec())?;

@@ -24,7 +24,8 @@ pub fn of<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Arc<Chart>> {
         let chart = key::section(key::section(spec, "chart"), "spec");
         return from_spec(scope, release, chart).or_at(chart.at.or(release.place()));
     };
-    let (source, at) = (Key::referred(reference, release), key::place(reference, "name"));
+    let source = Key::referred(reference, release);
+    let at = key::place(reference, "name");
     if source.kind == "HelmChart" {
         let chart = scope.find(&source).ok_or_else(|| undefined(&source).at(at))?;
         return from_spec(scope, &chart, key::spec(&chart)).through(at);
@@ -40,8 +41,10 @@ pub fn of<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Arc<Chart>> {
 /// The chart of a HelmChart's spec, which a HelmRelease may hold inline.
 fn from_spec<'a>(scope: &'a Scope<'a>, holder: &Object, spec: &Node) -> Result<Arc<Chart>> {
     substitute::require_known(spec)?;
-    let (reference, name) = (key::section(spec, "sourceRef"), spec.text_at(&["chart"]));
-    let (source, at) = (Key::referred(reference, holder), key::place(reference, "name"));
+    let reference = key::section(spec, "sourceRef");
+    let name = spec.text_at(&["chart"]);
+    let source = Key::referred(reference, holder);
+    let at = key::place(reference, "name");
     let (artifact, dir) = if source.kind == "HelmRepository" {
         let artifact = from_repository(scope, &source, spec).or_at(key::place(spec, "chart"))?;
         (artifact.clone(), artifact.root)

@@ -194,7 +194,8 @@ impl<'a> Cluster<'a> {
             let read = applied.into_iter().flat_map(|applied| &applied.asked).flat_map(|(_, answer)| answer);
             read.map(Key::of).chain([key.clone()]).filter_map(|used| self.index.deployer(&used)).collect::<Vec<_>>()
         };
-        let (mut grounds, mut next) = (IndexSet::<_>::from_iter(direct(key, Some(applied))), 0);
+        let mut grounds = IndexSet::<_>::from_iter(direct(key, Some(applied)));
+        let mut next = 0;
         while let Some(ground) = grounds.get_index(next).copied() {
             grounds.extend(direct(ground, self.applied.get(ground).map(Arc::as_ref)));
             next += 1;
@@ -220,7 +221,8 @@ impl<'a> Cluster<'a> {
     }
 
     fn reindex(&mut self) {
-        let (mut index, mut members) = (Index::default(), Vec::new());
+        let mut index = Index::default();
+        let mut members = Vec::new();
         let mut pending = VecDeque::new();
         match &self.own {
             None => pending.push_back((None, objects_of(&self.entry))),

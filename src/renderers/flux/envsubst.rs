@@ -222,7 +222,9 @@ fn evaluate<'t, 'v>(
     };
     mentions.push((name, outcome));
 
-    let (mut inner, mut values, mut size) = (Vec::new(), Vec::new(), 0);
+    let mut inner = Vec::new();
+    let mut values = Vec::new();
+    let mut size = 0;
     for argument in arguments {
         values.push(evaluate(argument, lookup, &mut inner)?);
         size += values.last().into_iter().flatten().map(String::len).sum::<usize>();
@@ -344,7 +346,8 @@ mod tests {
     fn a_value_that_is_not_at_hand_never_becomes_empty() {
         let expanded = expand("${secret:-a} ${x^^} ${y:-${secret}} ${n:-${secret}${z}}", &lookup).unwrap();
         assert_eq!(expanded.text, "${secret:-a} ${x^^} ${y:-${secret}} -3");
-        let (unknown, unset) = (("secret", Outcome::Unknown), Outcome::Unset);
+        let unknown = ("secret", Outcome::Unknown);
+        let unset = Outcome::Unset;
         let expected =
             [unknown, ("x", unset), ("y", Outcome::Defaulted), unknown, ("n", Outcome::Filled), ("z", unset)];
         assert_eq!(expanded.mentions, expected);

@@ -2,9 +2,8 @@
 
 use base64::Engine;
 
-use super::key;
 use super::scope::Scope;
-use super::{config, substitute};
+use super::{config, key, substitute};
 use crate::objects::Object;
 use crate::trace::{Action, Cause, Code, Problem, Result};
 use crate::yaml::{Key, Node, Pen};
@@ -56,8 +55,9 @@ fn set_metadata(objects: &mut [Object], pen: &mut Pen, field: &str, pairs: &Node
 /// The defaults that Flux fills in so that server-side apply sees no change where there is none.
 pub fn normalize(objects: &mut [Object], owner: &Object) -> Result<()> {
     let pen = |detail| Pen::new(Cause::detailed(Action::Normalized, key::layer(owner), owner.place(), detail));
-    let (mut protocol, mut encode, mut status) =
-        (pen("the default protocol"), pen("stringData becomes data"), pen("status is never applied"));
+    let mut protocol = pen("the default protocol");
+    let mut encode = pen("stringData becomes data");
+    let mut status = pen("status is never applied");
     for object in objects {
         let pod: Option<&[&str]> = match (object.id().gvk.group.as_str(), object.kind()) {
             ("", "Pod") => Some(&["spec"]),

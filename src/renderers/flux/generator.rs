@@ -99,7 +99,8 @@ impl<'a> Staging<'_, 'a> {
         let inner = to.strip_prefix("@artifact/").filter(|inner| !inner.split('/').any(|part| part == ".."));
         let inner =
             inner.ok_or_else(|| bad_spec("this must read @artifact/path, with no ..").at(key::place(copy, "to")))?;
-        let (destination, strategy) = (key::clamp(&self.root, inner), copy.text_at(&["strategy"]));
+        let destination = key::clamp(&self.root, inner);
+        let strategy = copy.text_at(&["strategy"]);
         let literal: Vec<_> = pattern.split('/').take_while(|part| !is_glob(part)).collect();
         let base = key::clamp(&source.root, &literal.join("/"));
         let source = self.excluding(source, base.clone(), key::section(copy, "exclude"))?;
@@ -139,7 +140,8 @@ impl<'a> Staging<'_, 'a> {
                 Exclusion { reason: format!("exclude: {text}"), place: pattern.at },
             ))
         });
-        let (globs, root) = (globs.collect::<Result<Vec<_>>>()?, source.root.clone());
+        let globs = globs.collect::<Result<Vec<_>>>()?;
+        let root = source.root.clone();
         Ok(source.without(self.composer.scope, move |path, _| {
             let levels =
                 path.ancestors().take_while(|level| *level == path || (level.starts_with(&base) && *level != base));

@@ -51,7 +51,8 @@ fn install<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
 }
 
 fn settings(scope: &Scope, release: &Object) -> Result<Release> {
-    let (spec, metadata) = (key::spec(release), key::section(release.root(), "metadata"));
+    let spec = key::spec(release);
+    let metadata = key::section(release.root(), "metadata");
     let given = |map: &Node, name: &str| key::text(map, name).and(map.get(name).cloned());
     let target = given(spec, "targetNamespace");
     let name = given(spec, "releaseName").unwrap_or_else(|| {
@@ -83,7 +84,8 @@ fn shortened(name: String) -> String {
 
 /// Each of `postRenderers` is a kustomization over the one before. The controller's own labels come last.
 fn post_render(scope: &Scope, release: &Object, mut objects: Vec<Object>, output: &mut Output) -> Result<Vec<Object>> {
-    let (files, dir) = (Memory::default(), Path::new("/<post-render>"));
+    let files = Memory::default();
+    let dir = Path::new("/<post-render>");
     for renderer in key::items(key::spec(release), "postRenderers") {
         let mut root = Node::map_of([("resources", Node::list(Vec::new(), None))], None);
         top::edit(&mut root, key::section(renderer, "kustomize"), &files, dir)?;

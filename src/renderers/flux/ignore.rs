@@ -7,8 +7,7 @@ use ::ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::files::walk;
-use crate::files::{Entry, SharedFiles};
+use crate::files::{Entry, SharedFiles, walk};
 use crate::trace::Place;
 
 const RULES_FILE: &str = ".sourceignore";

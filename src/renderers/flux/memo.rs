@@ -57,7 +57,8 @@ impl Memo {
         render: impl for<'s> FnOnce(&'s Scope<'s>) -> Result<Output>,
     ) -> Arc<Applied> {
         let slot = (job.target.path.clone(), object.map(Key::of));
-        let (files, downloads) = (job.files.unrecorded(), job.session.sources.generation());
+        let files = job.files.unrecorded();
+        let downloads = job.session.sources.generation();
         let kept = || {
             let versions = self.0.lock().get(&slot).cloned().unwrap_or_default();
             versions.into_iter().rev().find(|kept| {

@@ -21,7 +21,8 @@ pub fn among(job: &Job, reads: &Reads) -> Vec<Outline> {
 
 /// Those among `dir` and its bases. Unlike a build, this needs nothing to be fetched.
 pub fn below(job: &Job, dir: PathBuf) -> Vec<Outline> {
-    let (mut dirs, mut pending) = (BTreeSet::new(), vec![dir]);
+    let mut dirs = BTreeSet::new();
+    let mut pending = vec![dir];
     while let Some(dir) = pending.pop() {
         if job.files.entry(&dir) == Entry::Dir && dirs.insert(dir.clone()) {
             pending.extend(job.session.kustomize.includes(job.files, &dir).bases.into_iter().map(|(base, _)| base));

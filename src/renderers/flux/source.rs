@@ -101,7 +101,8 @@ impl<'a> Artifact<'a> {
 
     /// With the ignore rules applied, and a hole for each submodule that is not checked out.
     fn ignoring(self, scope: &'a Scope<'a>, spec: &Node) -> Self {
-        let (rules, raw) = (key::section(spec, "ignore"), self.files.clone());
+        let rules = key::section(spec, "ignore");
+        let raw = self.files.clone();
         let ignore = Ignore::new(raw.clone(), &self.root, rules.as_str().unwrap_or(""), rules.at);
         let kept = self.without(scope, move |path, entry| ignore.excludes(path, entry));
         let submodules =
@@ -186,8 +187,10 @@ impl<'a> Composer<'a> {
     }
 
     fn include(&mut self, mut artifact: Artifact<'a>, object: &Object) -> Result<Artifact<'a>> {
-        let (scope, spec) = (self.scope, key::spec(object));
-        let (mut parts, mut holes) = (Vec::new(), Vec::new());
+        let scope = self.scope;
+        let spec = key::spec(object);
+        let mut parts = Vec::new();
+        let mut holes = Vec::new();
         for include in key::items(spec, "include") {
             let repository = key::section(include, "repository");
             let (name, at) = (repository.text_at(&["name"]), key::place(repository, "name"));
@@ -202,7 +205,8 @@ impl<'a> Composer<'a> {
                     .hint("Flux does not merge folders, and may refuse this: choose a toPath that is free"),
                 );
             }
-            let (hidden, exclusion) = (to.clone(), Exclusion { reason: "an include in its place".into(), place: at });
+            let hidden = to.clone();
+            let exclusion = Exclusion { reason: "an include in its place".into(), place: at };
             if to != artifact.root {
                 artifact = artifact.without(scope, move |path, _| path.starts_with(&hidden).then(|| exclusion.clone()));
             }

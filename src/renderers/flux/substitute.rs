@@ -140,7 +140,8 @@ impl Substitution {
             let names = expanded.mentions.iter().filter(|(_, outcome)| wanted.contains(outcome)).map(|(name, _)| *name);
             names.collect::<indexmap::IndexSet<_>>()
         };
-        let (filled, lacking) = (names_with(&[Outcome::Filled]), names_with(&[Outcome::Unset, Outcome::Unknown]));
+        let filled = names_with(&[Outcome::Filled]);
+        let lacking = names_with(&[Outcome::Unset, Outcome::Unknown]);
         let definitions: Vec<_> = filled.iter().filter_map(|name| self.variables.winner(name)).collect();
         // The line to edit is the variable's own, where there is just one.
         let is_block =

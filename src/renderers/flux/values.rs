@@ -41,7 +41,8 @@ pub fn of(scope: &Scope, release: &Object) -> Result<Vec<Values>> {
 /// `values` wins in the end. But Flux's merge shares its lists, and the maps that nothing before it has, and a
 /// `targetPath` into one of those writes to `values` itself.
 fn shares_parent(path: &str, inline: &Node, before: &Node) -> bool {
-    let (mut inline, mut before) = (Some(inline), Some(before));
+    let mut inline = Some(inline);
+    let mut before = Some(before);
     let path = path.replace("\\.", "\0");
     let parents = path.split_inclusive(['.', '[']).filter_map(|part| part.strip_suffix(['.', '[']));
     for key in parents.map(|key| key.replace('\0', ".")) {

@@ -46,7 +46,8 @@ impl Variables {
         let post_build = key::section(key::spec(kustomization), "postBuild");
         let mut this = Self::default();
         for reference in key::items(post_build, "substituteFrom") {
-            let (kind, at) = (reference.text_at(&["kind"]), key::place(reference, "name"));
+            let kind = reference.text_at(&["kind"]);
+            let at = key::place(reference, "name");
             if !matches!(kind, "ConfigMap" | "Secret") {
                 let problem = Problem::error(Code::FluxSpec, "variables come from a ConfigMap or a Secret");
                 return Err(problem.at(key::place(reference, "kind")));
@@ -89,7 +90,8 @@ impl Variables {
     }
 
     fn take_given(&mut self, scope: &Scope, key: &Key) {
-        let (job, entry) = (&scope.job, &scope.job.target.path);
+        let job = &scope.job;
+        let entry = &scope.job.target.path;
         let members = [key.name.to_string(), key.member_name()].map(|name| Target::member(entry, name));
         let targets = [Target::at(entry), Target::renderer(entry, super::TOOL)].into_iter().chain(members);
         let spellings = targets.map(|target| target.spelled_from(&job.session.root));
@@ -155,7 +157,8 @@ impl Variables {
         let mut row = Variable::new(name, Kind::Flux, if uses.is_empty() { Status::Unused } else { Status::Resolved });
         row.uses = uses.iter().map(|(usage, _)| usage.clone()).collect();
         let lacking = uses.iter().find(|(_, outcome)| matches!(outcome, Outcome::Unset | Outcome::Unknown));
-        let (lacking, first) = (lacking.map(|(usage, _)| usage.at), uses.first().and_then(|(usage, _)| usage.at));
+        let lacking = lacking.map(|(usage, _)| usage.at);
+        let first = uses.first().and_then(|(usage, _)| usage.at);
         let give = format!("give it with --var {name}=VALUE, or under `vars` in {}", crate::settings::FILE_NAME);
 
         if let Some((winner, hidden)) = self.definitions.get(name).and_then(|definitions| definitions.split_last()) {

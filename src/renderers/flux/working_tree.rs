@@ -30,7 +30,8 @@ impl WorkingTree {
 
     /// What the entry's `objects` tell, and those that its FluxInstance makes.
     pub fn refined(&self, job: &Job, objects: &[Object], of_instance: &[Object]) -> Self {
-        let (entry, top) = (&job.target.path, &job.session.root);
+        let entry = &job.target.path;
+        let top = &job.session.root;
         let sync = objects.iter().find(|object| key::is_kustomization(object) && object.name() == SYSTEM);
         let sync = sync.or_else(|| of_instance.iter().find(|object| key::is_kustomization(object)));
         let by_sync = sync.and_then(|sync| {

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use super::imports::{Origin, Search};
 use super::syntax::{ImportForm, Syntax, is_mixin};
 use super::{EXTENSIONS, MAIN_FILE, NAME, tanka};
-use crate::files::Files;
-use crate::files::has_extension;
+use crate::files::{Files, has_extension};
 use crate::render::{Edge, Job, Outline, Relation, Target};
 use crate::trace::Place;
 

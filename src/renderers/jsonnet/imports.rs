@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::exec::redact_credentials;
-use crate::files::has_extension;
-use crate::files::{Entry, File, Files, normalize, resolve};
+use crate::files::{Entry, File, Files, has_extension, normalize, resolve};
 use crate::render::Job;
 use crate::settings;
 use crate::trace::{Code, FileId, Problem, Result, display_path};

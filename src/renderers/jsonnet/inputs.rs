@@ -54,7 +54,8 @@ impl Input {
 
 /// Every input of this target. A flag wins over a setting.
 pub fn all(job: &Job, search: &Search, settings_used: &mut Vec<String>) -> Result<Vec<Input>> {
-    let (flags, set) = (&job.session.flags.jsonnet, job.target_settings().jsonnet);
+    let flags = &job.session.flags.jsonnet;
+    let set = job.target_settings().jsonnet;
     let forms = [
         ("extStr", "--ext-str", &flags.ext_str, set.ext_str),
         ("extStrFile", "--ext-str-file", &flags.ext_str_file, set.ext_str_file),
@@ -112,7 +113,8 @@ pub fn all(job: &Job, search: &Search, settings_used: &mut Vec<String>) -> Resul
 }
 
 fn configured(job: &Job, search: &Search, form: &Form, name: &str) -> Result<Option<Input>> {
-    let (root, is_code) = (&job.session.root, form.key.contains("Code"));
+    let root = &job.session.root;
+    let is_code = form.key.contains("Code");
     let Some(node) = job.settings.target_node(&job.target.spelled_from(root), &["jsonnet", form.key, name]) else {
         return Ok(None);
     };
@@ -128,7 +130,8 @@ fn configured(job: &Job, search: &Search, form: &Form, name: &str) -> Result<Opt
 }
 
 fn typed(job: &Job, form: &Form, text: &str) -> Result<Input> {
-    let (here, is_code) = (std::env::current_dir().unwrap_or_default(), form.key.contains("Code"));
+    let here = std::env::current_dir().unwrap_or_default();
+    let is_code = form.key.contains("Code");
     let usage = |message: String| Problem::error(Code::JsonnetInput, format!("{} {text}: {message}", form.flag));
     let inline = |name, value: &str| Input::inline(name, form.kind(), is_code, Node::string(value, None), &here);
     let (mut input, note) = match (text.split_once('='), form.key.ends_with("File")) {

@@ -122,7 +122,8 @@ impl<'a> Tokens<'a> {
             matches!(kind, WHITESPACE | SINGLE_LINE_SLASH_COMMENT | SINGLE_LINE_HASH_COMMENT | MULTI_LINE_COMMENT)
         };
         let all: Vec<_> = Lexer::new(text).filter(|token| !is_blank(token.kind)).collect();
-        let (mut ends, mut open) = (Vec::from_iter(0..all.len()), Vec::new());
+        let mut ends = Vec::from_iter(0..all.len());
+        let mut open = Vec::new();
         for (index, token) in all.iter().enumerate() {
             match token.kind {
                 Kind::L_BRACE | Kind::L_BRACK | Kind::L_PAREN => open.push(index),
@@ -143,7 +144,9 @@ impl<'a> Tokens<'a> {
 
     /// The runs of tokens between the commas inside a bracket. A comma of `local a = 1, b = 2; …` splits too.
     fn parts(&self, open: usize) -> Vec<Range<usize>> {
-        let (mut parts, mut start, close) = (Vec::new(), open + 1, self.ends[open]);
+        let mut parts = Vec::new();
+        let mut start = open + 1;
+        let close = self.ends[open];
         for end in self.outer(open + 1..close).filter(|at| self.all[*at].kind == Kind::COMMA).chain([close]) {
             parts.extend((start < end).then_some(start..end));
             start = end + 1;

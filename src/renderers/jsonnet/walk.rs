@@ -188,7 +188,8 @@ impl<'a> Walk<'a> {
         for (index, child) in node.children().enumerate() {
             stamped.child_mut(index).into_iter().for_each(|slot| *slot = self.stamp(child, path, causes));
         }
-        let (step, entry) = (node.last_step(), self.host.entry());
+        let step = node.last_step();
+        let entry = self.host.entry();
         let before = step.before.map(|before| self.stamp(before, path, causes));
         if let Some(of_tool) = step.cause.filter(|cause| **cause != self.overriding) {
             return Pen::new(of_tool.clone()).record(before, stamped, step.sources);

@@ -9,10 +9,7 @@ use super::root::Root;
 use super::step::{PipelineStep, Tool};
 use super::{Pipeline, fetch, native, programs, sops};
 use crate::files::Entry;
-use crate::objects::Object;
-use crate::objects::Transform;
-use crate::objects::duplicates;
-use crate::objects::not_an_object;
+use crate::objects::{Object, Transform, duplicates, not_an_object};
 use crate::render::{Job, Output};
 use crate::secrets::Tracker;
 use crate::settings;
@@ -100,7 +97,8 @@ impl StepRun<'_> {
 pub fn run(job: &Job, pipeline: &Pipeline, count: usize) -> Result<Output> {
     let steps =
         pipeline.steps()?.iter().map(|node| PipelineStep::read(node, !pipeline.is_app)).collect::<Result<Vec<_>>>()?;
-    let (mut notes, secrets) = (Output::default(), RefCell::default());
+    let mut notes = Output::default();
+    let secrets = RefCell::default();
     let mut root = match pipeline.is_app {
         true => fetch::root(job, pipeline, &secrets, &mut notes.settings_used)?,
         false => folder(job, pipeline, &mut notes.settings_used)?,

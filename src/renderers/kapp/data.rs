@@ -8,8 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Pipeline;
 use super::root::Root;
-use crate::files::has_extension;
-use crate::files::{Entry, File, Files};
+use crate::files::{Entry, File, Files, has_extension};
 use crate::render::Job;
 use crate::secrets::Tracker;
 use crate::trace::{Code, FileId, Problem, Result, display_path};
@@ -82,7 +81,8 @@ pub fn data_files(
     let mut files = std::collections::BTreeMap::new();
     for section in ["data", "binaryData", "stringData"] {
         for entry in object.get(section).map(Node::entries).unwrap_or_default() {
-            let (path, value) = (dir.join(entry.key.text.as_str()), &entry.value);
+            let path = dir.join(entry.key.text.as_str());
+            let value = &entry.value;
             let file = match (kind, section) {
                 ("ConfigMap", "data") | (_, "stringData") => text_file(&path, value),
                 _ => {

@@ -30,7 +30,9 @@ pub fn root<'a>(
     }
     let mut top = app.entry.clone().into_os_string();
     top.push(format!(":{}", app.name.replace('/', "-")));
-    let (top, mut mounts, mut taken) = (PathBuf::from(top), Mounts::default(), Vec::<PathBuf>::new());
+    let top = PathBuf::from(top);
+    let mut mounts = Mounts::default();
+    let mut taken = Vec::<PathBuf>::new();
     // A kustomization among the fetched files may have remote bases of its own.
     if let Some(cache) = job.session.sources.trees_dir() {
         mounts.mount(&cache, Arc::new(job.files), &cache);

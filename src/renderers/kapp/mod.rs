@@ -15,8 +15,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use step::PipelineStep;
 
-use crate::files::has_extension;
-use crate::files::{Entry, Files, normalize};
+use crate::files::{Entry, Files, has_extension, normalize};
 use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::settings;
 use crate::trace::{Code, FileId, OrAt, Problem, Result, display_path, nearest};

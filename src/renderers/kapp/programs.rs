@@ -7,10 +7,8 @@ use super::chain::{StepRun, Stream};
 use super::data::{data_files, downward_value, inline_files, reference};
 use super::root::Root;
 use crate::exec::{Command, TempTree};
-use crate::files::has_extension;
-use crate::files::{Entry, Resolved};
-use crate::objects::Manifests;
-use crate::objects::Object;
+use crate::files::{Entry, Resolved, has_extension};
+use crate::objects::{Manifests, Object};
 use crate::render::Output;
 use crate::render::program_output::{carry_over, read_printed, stdout_of};
 use crate::trace::Result;
@@ -22,7 +20,8 @@ const ROOT: &str = "root";
 const STDIN: &str = "-";
 
 pub fn ytt(run: &StepRun) -> Result<Stream> {
-    let (mut call, body) = (Call::new(run)?, run.step.body);
+    let mut call = Call::new(run)?;
+    let body = run.step.body;
     if body.text_at(&["ignoreUnknownComments"]) == "true" {
         call.arguments.push("--ignore-unknown-comments".into());
     }
@@ -50,7 +49,8 @@ pub fn kbld(run: &StepRun) -> Result<Stream> {
 
 pub fn cue(run: &StepRun) -> Result<Stream> {
     run.refuse_stream()?;
-    let (mut call, body) = (Call::new(run)?, run.step.body);
+    let mut call = Call::new(run)?;
+    let body = run.step.body;
     let dir = call.write_out(None)?.0;
     call.arguments.extend(["export", "--out", "yaml"].map(OsString::from));
     let paths = list(body, "paths")?;
@@ -127,7 +127,8 @@ impl<'a> Call<'a> {
 
     /// The `-f` flags of ytt and kbld.
     fn inputs(&mut self) -> Result<()> {
-        let (run, paths) = (self.run, list(self.run.step.body, "paths")?);
+        let run = self.run;
+        let paths = list(self.run.step.body, "paths")?;
         let paths = if paths.is_empty() { vec![None] } else { paths.iter().map(Some).collect() };
         for path in paths {
             if path.map_or(run.input.is_some(), |path| path.text() == STDIN) {

@@ -32,7 +32,8 @@ pub fn decrypt<'a>(run: &StepRun, root: Root<'a>) -> Result<(Root<'a>, Vec<Objec
     config.push(tree.write("sops.yml", b"")?);
     let program = with_keys(run, &tree, Command::new("sops"))?.arg(config).arg("--decrypt");
     let program = program.showing(&tree.path().join("root"), "$ROOT").showing(tree.path(), "$TMP");
-    let (mut memory, mut objects) = (Memory::default(), Vec::new());
+    let mut memory = Memory::default();
+    let mut objects = Vec::new();
     for (path, plain_path) in encrypted.iter().filter_map(|path| Some((path, decrypted_path(path)?))) {
         let file = root.files.read(path).map_err(|error| error.problem(path))?;
         let command =

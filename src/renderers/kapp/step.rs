@@ -46,7 +46,8 @@ impl<'a> PipelineStep<'a> {
         let Some(entry) = entry.filter(|_| !strictly || node.entries().len() == 1) else {
             return Err(invalid(node, "a step names exactly one tool").hint(format!("one of: {}", names.join(", "))));
         };
-        let (name, body) = (entry.key.text.as_str(), &entry.value);
+        let name = entry.key.text.as_str();
+        let body = &entry.value;
         let tool = match TOOLS.iter().find(|(known, ..)| *known == name) {
             Some((_, tool, keys)) if strictly || !body.is_map() => only_keys(body, keys).map(|()| tool.clone())?,
             Some((_, tool, _)) => tool.clone(),

@@ -5,13 +5,9 @@ mod channel;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::files::has_extension;
-use crate::files::{Entry, Files, Memory, Reader};
-use crate::kustomize::kustomization_in;
-use crate::kustomize::{Options, is_kustomization_file};
-use crate::objects::Object;
-use crate::objects::Transform;
-use crate::objects::duplicates;
+use crate::files::{Entry, Files, Memory, Reader, has_extension};
+use crate::kustomize::{Options, is_kustomization_file, kustomization_in};
+use crate::objects::{Object, Transform, duplicates};
 use crate::render::{Claim, Edge, Job, Outline, Output, Relation, Renderer, Target, Via};
 use crate::settings;
 use crate::trace::{Code, Problem, Result};
@@ -188,7 +184,8 @@ fn with_layout_hint(problem: Problem) -> Problem {
 }
 
 fn sort_key(object: &Object) -> (i32, &str, &str, &str) {
-    let (group, kind) = (object.id().gvk.group.as_str(), object.kind());
+    let group = object.id().gvk.group.as_str();
+    let kind = object.kind();
     let score = match (group, kind) {
         ("apiextensions.k8s.io", "CustomResourceDefinition") => -1000,
         ("", "Namespace") => 0,

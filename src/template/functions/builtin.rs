@@ -56,7 +56,8 @@ fn equals_any(arguments: &[GoValue]) -> Result<bool> {
 }
 
 fn order(arguments: &[GoValue]) -> Result<Option<Ordering>> {
-    let (first, second) = (&arguments[0], &arguments[1]);
+    let first = &arguments[0];
+    let second = &arguments[1];
     match (&first.data, &second.data) {
         (Data::Int(a, _), Data::Int(b, _)) => Ok(a.partial_cmp(b)),
         (Data::Float(a), Data::Float(b)) => Ok(a.partial_cmp(b)),

@@ -49,7 +49,8 @@ pub(super) fn deep_equal(run: &mut Run, first: &GoValue, second: &GoValue) -> Re
         (Data::List(a, _), Data::List(b, _)) => Ok(a.0.len() == b.0.len() && all_equal(&mut a.0.iter().zip(&b.0))?),
         (Data::Map(a, _), Data::Map(b, _)) if std::rc::Rc::ptr_eq(a, b) => Ok(true),
         (Data::Map(a, _), Data::Map(b, _)) => {
-            let (a, b) = (a.entries(), b.entries());
+            let a = a.entries();
+            let b = b.entries();
             let same_keys = a.iter().map(|entry| &entry.0).eq(b.iter().map(|entry| &entry.0));
             Ok(same_keys && all_equal(&mut a.iter().zip(b.iter()).map(|(a, b)| (&a.1, &b.1)))?)
         }

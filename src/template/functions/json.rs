@@ -148,22 +148,25 @@ fn value_of(json: &Json) -> GoValue {
     }
 }
 
-fn with_origins(value: &GoValue, twin: &GoValue) -> GoValue {
+fn with_origins(value: &GoValue, counterpart: &GoValue) -> GoValue {
     let copy = match &value.data {
         Data::List(list, go_type) => {
-            let twins = twin.as_list().unwrap_or_default();
+            let counterparts = counterpart.as_list().unwrap_or_default();
             GoValue::list(
-                list.0.iter().enumerate().map(|(at, item)| with_origins(item, twins.get(at).unwrap_or(twin))),
+                list.0
+                    .iter()
+                    .enumerate()
+                    .map(|(at, item)| with_origins(item, counterparts.get(at).unwrap_or(counterpart))),
                 go_type,
             )
         }
         Data::Map(map, go_type) => {
             let child = |(key, child): &(smol_str::SmolStr, GoValue)| {
-                (key.clone(), with_origins(child, twin.get(key).as_ref().unwrap_or(twin)))
+                (key.clone(), with_origins(child, counterpart.get(key).as_ref().unwrap_or(counterpart)))
             };
             GoValue::map(map.entries().iter().map(child), go_type)
         }
         _ => value.clone(),
     };
-    copy.with_origin(twin.origin)
+    copy.with_origin(counterpart.origin)
 }

@@ -79,7 +79,8 @@ fn most(count: &GoValue) -> usize {
 /// An empty match at either end makes no empty part.
 fn split(run: &mut Run, arguments: &[GoValue]) -> Result<GoValue> {
     let regex = compile(run, &arguments[0])?;
-    let (text, most) = (arguments[1].str(), most(&arguments[2]));
+    let text = arguments[1].str();
+    let most = most(&arguments[2]);
     if most == 0 {
         return Ok(GoValue::list([], GoType::NIL_STRINGS));
     }

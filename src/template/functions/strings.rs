@@ -113,7 +113,8 @@ pub(super) fn decode_base64(text: &str) -> std::result::Result<Vec<u8>, usize> {
 }
 
 fn substring(_: &mut Run, arguments: &[GoValue]) -> Result<GoValue> {
-    let (start, end) = (arguments[0].as_int(), arguments[1].as_int());
+    let start = arguments[0].as_int();
+    let end = arguments[1].as_int();
     let length = arguments[2].str().len() as i64;
     let end = if start >= 0 && (end < 0 || end > length) { length } else { end };
     if start.max(0) > end || end > length {
@@ -174,7 +175,8 @@ fn indent(lead: &str, width: &GoValue, string: &GoValue) -> Result<GoValue> {
             out.push("", Piece { part: Part::Skipped(more.saturating_add(width as u32)), ..*piece });
             continue;
         }
-        let (own, mut done) = (&text[start..piece.end as usize], 0);
+        let own = &text[start..piece.end as usize];
+        let mut done = 0;
         for end in memchr::memchr_iter(b'\n', own.as_bytes()) {
             out.push(&own[done..=end], piece.advanced(done));
             out.extend_last(&padding);

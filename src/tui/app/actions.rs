@@ -145,7 +145,8 @@ impl App {
     }
 
     fn next_match(&mut self, forward: bool) {
-        let (focused, cx) = (self.focused(), self.model.context());
+        let focused = self.focused();
+        let cx = self.model.context();
         let Some((searched, query)) = &mut self.search else {
             return self.say(format!("press {} to search first", cx.keys.symbol(Action::Search)));
         };
@@ -180,7 +181,8 @@ impl App {
     }
 
     fn copy(&mut self, action: Action) -> Option<Effect> {
-        let (focused, place) = (self.focused(), self.place());
+        let focused = self.focused();
+        let place = self.place();
         let cx = self.model.context();
         let text = match (action, focused) {
             (Action::CopyObject, _) => self.panes.yaml.text().map(str::to_owned),

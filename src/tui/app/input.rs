@@ -74,7 +74,8 @@ impl App {
             Popup::Search(text, origin) => {
                 let is_done = key.code == KeyCode::Enter;
                 if is_done || type_into(text, key) {
-                    let (text, origin) = (text.clone(), *origin);
+                    let text = text.clone();
+                    let origin = *origin;
                     self.search_from(&text, origin, is_done);
                 }
             }
@@ -111,7 +112,8 @@ impl App {
             }
             Some(Popup::Search(typed, origin)) => {
                 typed.extend(line);
-                let (typed, origin) = (typed.clone(), *origin);
+                let typed = typed.clone();
+                let origin = *origin;
                 self.search_from(&typed, origin, false);
             }
             _ => {}
@@ -120,7 +122,8 @@ impl App {
 
     /// Folds open only for a search that is finished, so that its first letters do not open them all.
     fn search_from(&mut self, text: &str, origin: Cursor, is_done: bool) {
-        let (focused, cx) = (self.focused(), self.model.context());
+        let focused = self.focused();
+        let cx = self.model.context();
         let pane = self.panes.get(focused);
         pane.narrow(None);
         *pane.cursor() = origin;
@@ -161,8 +164,8 @@ impl App {
         let position = Position::new(mouse.column, mouse.row);
         let mut click_targets =
             self.click_targets.iter().rev().filter(|(area, _)| area.contains(position)).map(|(_, clicked)| *clicked);
-        let (top, clicked) =
-            (click_targets.clone().next(), click_targets.find(|clicked| !matches!(clicked, ClickTarget::Key(_))));
+        let top = click_targets.clone().next();
+        let clicked = click_targets.find(|clicked| !matches!(clicked, ClickTarget::Key(_)));
         let motion = match mouse.kind {
             MouseEventKind::Down(MouseButton::Left) => return self.click(top),
             MouseEventKind::ScrollUp => Action::Up,

@@ -224,7 +224,8 @@ impl App {
 
     /// Whether the first round of renders goes on, with nothing in it that the user is waiting for.
     pub fn is_catching_up(&self) -> bool {
-        let (status, selected) = (self.model.workspace.status(), &self.model.selected);
+        let status = self.model.workspace.status();
+        let selected = &self.model.selected;
         status.last_round.is_none()
             && status.total > status.done + 8
             && selected.state.latest.is_some()

@@ -8,7 +8,8 @@ const SIDEWAYS: usize = 8;
 
 /// Does an action if it is a movement, and says whether it was. `page` is the number of rows on the screen.
 pub fn moves(pane: &mut dyn Pane, action: Action, page: usize) -> bool {
-    let (page, cursor) = (page.max(2) as isize, pane.cursor());
+    let page = page.max(2) as isize;
+    let cursor = pane.cursor();
     let rows = match action {
         Action::Up => -1,
         Action::Down => 1,

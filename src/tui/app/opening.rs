@@ -32,10 +32,10 @@ pub struct Opening {
 pub(super) struct Start {
     dir: PathBuf,
     left_off: Option<Selection>,
-    step: Step,
+    phase: Phase,
 }
 
-enum Step {
+enum Phase {
     AskingGit(Background<Vec<PathBuf>>),
     /// Looking for a target that reads one of these files, as of this count of renders.
     Tracing(Vec<PathBuf>, Option<(u64, bool)>),
@@ -47,13 +47,14 @@ enum Step {
 
 impl Start {
     pub fn new(root: &Path, dir: PathBuf, left_off: Option<Selection>, waker: &Waker) -> Self {
-        let (root, mut git) = (root.to_owned(), Background::new(waker));
+        let root = root.to_owned();
+        let mut git = Background::new(waker);
         git.start(move |_| Revision::uncommitted(&root));
-        Self { dir, left_off, step: Step::AskingGit(git) }
+        Self { dir, left_off, phase: Phase::AskingGit(git) }
     }
 
     pub fn is_busy(&self) -> bool {
-        matches!(self.step, Step::AskingGit(_))
+        matches!(self.phase, Phase::AskingGit(_))
     }
 }
 
@@ -62,30 +63,30 @@ impl App {
         let Some(mut start) = self.start.take() else { return };
         let workspace = &self.model.workspace;
         let status = workspace.status();
-        if let Step::AskingGit(git) = &mut start.step {
+        if let Phase::AskingGit(git) = &mut start.phase {
             match git.take() {
-                Some(files) if !files.is_empty() => start.step = Step::Tracing(files, None),
+                Some(files) if !files.is_empty() => start.phase = Phase::Tracing(files, None),
                 _ if git.is_busy() => {}
-                _ => start.step = Step::Returning,
+                _ => start.phase = Phase::Returning,
             }
         }
-        if let Step::Tracing(files, seen) = &mut start.step {
+        if let Phase::Tracing(files, seen) = &mut start.phase {
             let now = (self.model.selected.renders, status.is_idle());
             if seen.replace(now) != Some(now) && self.is_any_read(files, &start.dir) {
                 workspace.set_baseline(Baseline::Git("HEAD".into()));
-                start.step = Step::Comparing;
+                start.phase = Phase::Comparing;
             } else if status.is_idle() {
-                start.step = Step::Returning;
+                start.phase = Phase::Returning;
             }
         }
-        if matches!(start.step, Step::Comparing) && workspace.status().is_idle() {
+        if matches!(start.phase, Phase::Comparing) && workspace.status().is_idle() {
             if self.show_reached(&start.dir) {
                 return;
             }
             self.model.workspace.set_baseline(Baseline::LastSave);
-            start.step = Step::Returning;
+            start.phase = Phase::Returning;
         }
-        if matches!(start.step, Step::Returning) && status.discovered {
+        if matches!(start.phase, Phase::Returning) && status.discovered {
             let graph = self.model.workspace.graph();
             let left_off = start.left_off.as_ref().and_then(|selection| Some((selection, selection.target.as_ref()?)));
             match left_off.filter(|(_, target)| target.path.starts_with(&start.dir)) {
@@ -96,11 +97,11 @@ impl App {
                 // What an entry deploys joins the graph only once that entry has rendered.
                 Some(_) if !status.is_idle() => {}
                 _ => {
-                    start.step = Step::Picking;
+                    start.phase = Phase::Picking;
                 }
             }
         }
-        if matches!(start.step, Step::Picking) {
+        if matches!(start.phase, Phase::Picking) {
             let graph = self.model.workspace.graph();
             if start.dir == graph.root() && graph.outlines().len() > FEW_TARGETS {
                 self.focus(PaneId::Overview);

@@ -32,7 +32,8 @@ fn round_text(round: Round) -> String {
 impl App {
     pub(super) fn draw_header(&mut self, buffer: &mut Buffer, area: Rect) {
         let cx = self.model.context();
-        let (theme, status) = (cx.theme, cx.workspace.status());
+        let theme = cx.theme;
+        let status = cx.workspace.status();
         buffer.set_style(area, theme.bar);
         let part = |text: String, style| Span::styled(format!(" {text} "), style);
 
@@ -115,7 +116,8 @@ impl App {
     }
 
     fn draw_offers(&mut self, buffer: &mut Buffer, area: Rect) {
-        let (focused, cx) = (self.focused(), self.model.context());
+        let focused = self.focused();
+        let cx = self.model.context();
         let needs = cx.selected.state.needs().into_iter().filter(|_| !focused.is_view());
         let action = |need: &Need| match need {
             Need::Consent(_) => Some(Action::Allow),
@@ -148,7 +150,8 @@ impl App {
             free.width -= covered.width;
         }
         for (index, action) in offers.iter().enumerate() {
-            let (spans, is_new) = (spans_of(*action), !offers[..index].contains(action));
+            let spans = spans_of(*action);
+            let is_new = !offers[..index].contains(action);
             if is_new && !cx.keys.keys(*action).is_empty() && spans_width(&spans) <= free.width.into() {
                 let covered = paint_spans(buffer, free, &spans);
                 self.click_targets.push((covered, ClickTarget::Key(*action)));

@@ -23,7 +23,8 @@ pub struct Look<'a> {
 pub fn draw(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, look: Look, cx: Context) -> Vec<(Rect, usize)> {
     // The first column is for the cursor's mark, and the last is air.
     let inside = |area: Rect| split_columns(split_columns(area, 1).1, area.width.saturating_sub(2)).0;
-    let (width, count) = (usize::from(inside(area).width), pane.row_count());
+    let width = usize::from(inside(area).width);
+    let count = pane.row_count();
 
     let heading = lay_out_all(&pane.heading(width, cx), width);
     let most = if count == 0 { area.height } else { area.height / 2 };
@@ -40,7 +41,8 @@ pub fn draw(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, look: Look, cx
     let lines_of = |index: usize| lay_out(&pane.row(index, width, cx), flow);
 
     // The list keeps what it needs of the upper half, and all that the detail leaves of the lower one.
-    let (detail, height) = (lay_out_all(&pane.detail(width, cx), width), usize::from(rest.height));
+    let detail = lay_out_all(&pane.detail(width, cx), width);
+    let height = usize::from(rest.height);
     let needed = if detail.is_empty() { height } else { (0..count.min(height)).map(|row| lines_of(row).len()).sum() };
     let room = needed.min(height.saturating_sub(detail.len() + 1).max(height.div_ceil(2)));
     let (list, below) = split_rows(

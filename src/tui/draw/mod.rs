@@ -35,7 +35,8 @@ enum Brevity {
 impl App {
     /// It changes only what belongs to the frame: how far each list has scrolled, and what a click would hit.
     pub fn draw(&mut self, frame: &mut Frame) {
-        let (area, buffer) = (frame.area(), frame.buffer_mut());
+        let area = frame.area();
+        let buffer = frame.buffer_mut();
         paint::REDACTOR.set(self.model.redactor().cloned());
         buffer.set_style(area, self.model.context().theme.text);
         self.click_targets.clear();
@@ -69,7 +70,8 @@ impl App {
     }
 
     fn draw_slot(&mut self, buffer: &mut Buffer, slot: &Slot, has_tab_bar: bool) {
-        let (id, focused) = (slot.shown, slot.shown == self.focused());
+        let id = slot.shown;
+        let focused = slot.shown == self.focused();
         let inside = border(buffer, slot.area, focused, self.model.context());
         self.click_targets.push((slot.area, ClickTarget::Pane(id)));
         let edge = top_edge(slot.area);
@@ -84,11 +86,13 @@ impl App {
             tabs => self.draw_tabs(buffer, edge, tabs, id),
         };
 
-        let (cx, pane) = (self.model.context(), self.panes.get(id));
+        let cx = self.model.context();
+        let pane = self.panes.get(id);
         let query = self.search.as_ref().filter(|(searched, _)| *searched == id).map(|(_, query)| query);
         let rows = list::draw(buffer, inside, pane, Look { focused, wrap: self.wrap, query }, cx);
         if inside != slot.area {
-            let (title, room) = (pane.title(cx), after(edge, name));
+            let title = pane.title(cx);
+            let room = after(edge, name);
             if !title.is_empty() && (slot.tabs.is_empty() || spans_width(&title) + 3 <= room.width.into()) {
                 let gap = Span::styled(if focused && !has_tab_bar { " " } else { "· " }, cx.theme.muted);
                 paint_spans(buffer, room, &label(&[vec![gap], title, vec![Span::raw(" ")]].concat(), cx));
@@ -171,7 +175,8 @@ fn top_edge(area: Rect) -> Rect {
 
 /// `12/503` in the bottom border, where not every row shows.
 fn draw_position(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, shown: &[(Rect, usize)], cx: Context) {
-    let (cursor, count) = (*pane.cursor(), pane.row_count());
+    let cursor = *pane.cursor();
+    let count = pane.row_count();
     let shows_all = cursor.top == 0 && shown.last().is_none_or(|(_, last)| last + 1 == count);
     let column = if cursor.left > 0 { format!(" column {}", cursor.left + 1) } else { String::new() };
     let text = format!("{column} {}/{} ", cursor.row + 1, pane.total());

@@ -54,7 +54,8 @@ pub struct Flow<'a> {
 }
 
 fn glyphs(spans: &[Span], most: usize, marks: &[Range<usize>], mark: Style) -> Vec<Glyph> {
-    let (mut all, mut start) = (Vec::new(), 0);
+    let mut all = Vec::new();
+    let mut start = 0;
     for span in spans {
         // Of a very long line, only what can show is searched.
         let end = span.content.floor_char_boundary(most.saturating_mul(16).saturating_add(256));
@@ -213,7 +214,8 @@ mod tests {
     #[test]
     fn the_body_scrolls_wraps_and_gives_way_while_the_gutter_stays() {
         let none = Style::new();
-        let (row, flow) = (Row::of("  one two three", none).gutter("g ", none), Flow { width: 12, ..Flow::default() });
+        let row = Row::of("  one two three", none).gutter("g ", none);
+        let flow = Flow { width: 12, ..Flow::default() };
         assert_eq!(shown(&row, flow), ["g   one two…"]);
         assert_eq!(shown(&row, Flow { left: 6, ..flow }), ["g two three"]);
         assert_eq!(shown(&row, Flow { wrap: true, ..flow }), ["g   one two ", "    three"]);

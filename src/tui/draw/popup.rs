@@ -19,7 +19,8 @@ use crate::tui::search::Query;
 impl App {
     /// Returns where typing goes.
     pub(super) fn draw_popup(&mut self, buffer: &mut Buffer, screen: Rect) -> Option<Position> {
-        let (cx, popup) = (self.model.context(), self.popup.as_mut()?);
+        let cx = self.model.context();
+        let popup = self.popup.as_mut()?;
         let margin = |room: u16, roomy: u16| if room > roomy { room - 4 } else { room };
         let (width, height, typed) = match popup {
             Popup::Search(..) => return None,
@@ -29,7 +30,8 @@ impl App {
             Popup::Change(change) => (110, screen.height, change.shown_text()),
             Popup::Consent(consent) => (92, lines_of(consent, margin(screen.width, 90).min(92), cx) + 3, None),
         };
-        let (width, height) = (width.min(margin(margin(screen.width, 90), 100)), height.min(margin(screen.height, 26)));
+        let width = width.min(margin(margin(screen.width, 90), 100));
+        let height = height.min(margin(screen.height, 26));
         let area =
             Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 3, width, height);
         // A short list to pick from shrinks from below, so that the text field stays put.

@@ -43,7 +43,8 @@ impl Key {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let (mut rest, mut modifiers) = (text, KeyModifiers::NONE);
+        let mut rest = text;
+        let mut modifiers = KeyModifiers::NONE;
         while let Some((tail, modifier)) = MODIFIERS.iter().find_map(|(name, m)| Some((rest.strip_prefix(name)?, *m))) {
             (rest, modifiers) = (tail, modifiers | modifier);
         }

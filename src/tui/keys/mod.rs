@@ -99,7 +99,8 @@ mod tests {
 
     #[test]
     fn a_remapped_key_leaves_its_old_action() {
-        let (keys, key) = (remapped("quit", "j").unwrap(), |text| Key::parse(text).unwrap());
+        let keys = remapped("quit", "j").unwrap();
+        let key = |text| Key::parse(text).unwrap();
         assert_eq!(keys.action(key("j"), PaneId::Yaml), Some(Action::Quit));
         assert_eq!(keys.action(key("q"), PaneId::Yaml), None);
         assert_eq!(keys.keys(Action::Down), [key("down")]);

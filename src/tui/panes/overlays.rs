@@ -172,7 +172,8 @@ impl OverlaysPane {
     }
 
     fn own_mark(&self, target: &Target, cx: Context) -> Vec<Span<'static>> {
-        let (theme, state) = (cx.theme, cx.workspace.state(target));
+        let theme = cx.theme;
+        let state = cx.workspace.state(target);
         let need = state.needs().first().map(|need| match need {
             Need::Consent(_) => format!("{} allow", cx.keys.symbol(Action::Allow)),
             Need::Fetch(_) => format!("{} fetch", cx.keys.symbol(Action::Fetch)),
@@ -295,7 +296,8 @@ impl Pane for OverlaysPane {
     }
 
     fn row(&self, index: usize, width: usize, cx: Context) -> Row {
-        let (theme, row) = (cx.theme, &self.tree.rows()[index]);
+        let theme = cx.theme;
+        let row = &self.tree.rows()[index];
         let mut aside = row.target().map(|target| self.own_mark(target, cx)).unwrap_or_default();
         if row.fold == Fold::Closed && !self.marks.is_empty() {
             aside.extend(self.hidden_marks(index, row.key, cx));
@@ -398,8 +400,10 @@ impl Pane for OverlaysPane {
     }
 
     fn act(&mut self, action: Action, _: Context) -> Option<Request> {
-        let (index, row) = (self.cursor.row, self.current()?);
-        let (fold, is_folder) = (row.fold, row.target().is_none());
+        let index = self.cursor.row;
+        let row = self.current()?;
+        let fold = row.fold;
+        let is_folder = row.target().is_none();
         match action {
             Action::Fold | Action::Open if is_folder || action == Action::Fold => {
                 self.reshape(|tree| tree.set_open(index, fold == Fold::Closed));
@@ -442,7 +446,8 @@ impl Pane for OverlaysPane {
         if let Some(Mark::Overridden(Some(place))) = self.marks.get(self.target.as_ref()?) {
             return Some(*place);
         }
-        let (state, target) = (&cx.selected.state, self.target.as_ref()?);
+        let state = &cx.selected.state;
+        let target = self.target.as_ref()?;
         state.error().and_then(|problem| problem.place).or_else(|| {
             let files = state.latest.as_ref()?.reads.files();
             let is_own = |path: &std::path::Path| {

@@ -47,7 +47,8 @@ pub struct ProblemsPane {
 impl ProblemsPane {
     pub fn new(waker: &Waker) -> Self {
         let (cursor, everywhere, checked, checked_for, error, listed, listed_for, memo) = Default::default();
-        let (checking, waker) = (Background::new(waker), waker.clone());
+        let checking = Background::new(waker);
+        let waker = waker.clone();
         Self { cursor, everywhere, checked, checking, checked_for, error, listed, listed_for, memo, waker }
     }
 
@@ -73,11 +74,14 @@ impl ProblemsPane {
     }
 
     fn start_check(&mut self, cx: Context) {
-        let (graph, session, reveal) = (cx.workspace.graph(), cx.workspace.session().clone(), cx.reveal);
+        let graph = cx.workspace.graph();
+        let session = cx.workspace.session().clone();
+        let reveal = cx.reveal;
         let targets = graph.outlines().iter().filter(|outline| !outline.is_part);
         let renders: Vec<_> = targets.filter_map(|outline| cx.workspace.state(&outline.target).latest).collect();
         // Only the list of all targets shows lines that are not the selected target's.
-        let (waker, needs_lines) = (self.waker.clone(), self.everywhere);
+        let waker = self.waker.clone();
+        let needs_lines = self.everywhere;
         let memo = self.memo.clone();
         self.checking.start_after_lull(move |_| {
             let renders: Vec<&Render> = renders.iter().map(Arc::as_ref).collect();
@@ -119,7 +123,8 @@ impl Pane for ProblemsPane {
         if let Some(checked) = self.checking.take() {
             (self.checked, self.listed_for) = (Some(checked), None);
         }
-        let (target, subject) = (cx.selection.target.as_ref(), Some((cx.selection.target.clone(), self.everywhere)));
+        let target = cx.selection.target.as_ref();
+        let subject = Some((cx.selection.target.clone(), self.everywhere));
         if self.listed_for != subject {
             let concerns = |finding: &Finding| {
                 let is_inside = |target: &Target| finding.problem.place.is_some_and(|at| at.file.dir() == target.path);

@@ -167,7 +167,8 @@ pub struct Search {
 
 impl Hit {
     fn new(kind: Kind, target: &Target, spelled: &str, object: Option<&Object>, rank: Rank) -> Self {
-        let (target, object) = (Some(target.clone()), object.map(|object| object.id().clone()));
+        let target = Some(target.clone());
+        let object = object.map(|object| object.id().clone());
         let selection = Selection { target, object, field: FieldPath::default() };
         Self { kind, selection, file: None, target: spelled.to_owned(), value: String::new(), rank }
     }
@@ -225,7 +226,9 @@ impl Search {
 
     /// Targets, objects and files, matched fuzzily.
     pub fn names(&self, cancel: &Cancel) -> Vec<Hit> {
-        let (mut fuzzy, mut targets, mut objects) = (Fuzzy::new(&self.text), Vec::new(), Vec::new());
+        let mut fuzzy = Fuzzy::new(&self.text);
+        let mut targets = Vec::new();
+        let mut objects = Vec::new();
         for listed in self.repository.targets().iter().take_while(|_| !cancel.is_cancelled()) {
             let Listed { target, spelled, render, .. } = listed;
             let is_raw = listed.is_raw;
@@ -254,7 +257,8 @@ impl Search {
 
     /// Fields and values. The last word must be in the key or the value, and each other anywhere on the way to it.
     pub fn contents(&self, cancel: &Cancel) -> Vec<Hit> {
-        let (words, mut hits) = (Fuzzy::new(&self.text).words, Vec::new());
+        let words = Fuzzy::new(&self.text).words;
+        let mut hits = Vec::new();
         let Some(word) = words.last() else { return hits };
         let mut search = TextSearch::new(word);
         let mut room = Kind::ALL.map(|kind| self.room(kind));
@@ -263,7 +267,8 @@ impl Search {
                 if cancel.is_cancelled() || room[Kind::Field as usize] + room[Kind::Value as usize] == 0 {
                     break;
                 }
-                let (found, mut shown) = (search.within(object.root()), None);
+                let found = search.within(object.root());
+                let mut shown = None;
                 for (is_key, positions) in found.iter() {
                     let kind = if *is_key { Kind::Field } else { Kind::Value };
                     if room[kind as usize] == 0 {
@@ -273,7 +278,8 @@ impl Search {
                     let root: &Node = shown
                         .get_or_insert_with(|| if self.repository.reveal { root.clone() } else { secrets::mask(root) });
                     let field = FieldPath::of_positions(root, positions);
-                    let (path, text) = (field.to_string(), field.find(root).map_or("", Node::text));
+                    let path = field.to_string();
+                    let text = field.find(root).map_or("", Node::text);
                     // A masked secret no longer holds the word, and so is not found.
                     let line = text.lines().find(|line| kind == Kind::Field || word.is_in(line));
                     let Some(line) = line.or((kind == Kind::Field).then_some("")) else { continue };

@@ -50,7 +50,8 @@ impl Picker {
     }
 
     pub fn finder(waker: &Waker) -> Box<Self> {
-        let (names, contents) = (Background::new(waker), Background::new(waker));
+        let names = Background::new(waker);
+        let contents = Background::new(waker);
         Self::new(Source::Finder { only: None, hits: Vec::new(), names, contents, repository: None })
     }
 
@@ -163,7 +164,8 @@ impl Pane for Picker {
                 return Row::of(text, Style::new()).aside(note, theme.muted);
             }
         };
-        let (room, row) = (width.saturating_sub(8), Row::default().gutter(pad(hit.kind.name(), 8), theme.muted));
+        let room = width.saturating_sub(8);
+        let row = Row::default().gutter(pad(hit.kind.name(), 8), theme.muted);
         let object = hit.selection.object.as_ref().map(|id| id.label().to_string()).unwrap_or_default();
         let target = fit_end(&hit.target, room.saturating_sub(text_width(&object) + 2).max(room / 3));
         match hit.kind {

@@ -89,7 +89,8 @@ fn the_children_of_a_broken_parent_keep_their_render_and_show_no_change_once_it_
 #[test]
 fn the_selection_comes_back_with_its_target() {
     let mut explorer = Explorer::shop("overlays/staging");
-    let (dir, away) = (explorer.root.join("overlays/staging"), explorer.root.with_file_name("away"));
+    let dir = explorer.root.join("overlays/staging");
+    let away = explorer.root.with_file_name("away");
     std::fs::rename(&dir, &away).unwrap();
     explorer.wait_until(|explorer| !explorer.position().starts_with("overlays/staging"));
     std::fs::rename(&away, &dir).unwrap();

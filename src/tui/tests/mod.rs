@@ -42,7 +42,8 @@ struct Explorer {
 
 impl Explorer {
     fn shop(start: &str) -> Self {
-        let (folder, example) = (TempTree::new().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/shop"));
+        let folder = TempTree::new().unwrap();
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/shop");
         folder.copy(&Disk, &example, "shop", &example.canonicalize().unwrap()).unwrap();
         Self::open(folder, start)
     }
@@ -65,7 +66,8 @@ impl Explorer {
         name_tree(&root, "shop");
         let (woken, wakes) = unbounded();
         let waker = Waker::new(move || woken.send(()).unwrap_or_default());
-        let (wake, dir) = (waker.clone(), root.join(start).components().collect::<PathBuf>());
+        let wake = waker.clone();
+        let dir = root.join(start).components().collect::<PathBuf>();
         let options = Options { start: Target::at(&dir), poll: false };
         let workspace = Workspace::open(Arc::new(Session::new(&root, RENDERERS)), options, move || wake.wake());
         let preferences = Preferences::of(&Default::default()).unwrap();
@@ -112,7 +114,8 @@ impl Explorer {
 
     /// Replaces text in a file, and waits until the screen shows `expected`.
     fn save(&mut self, file: &str, old: &str, new: &str, expected: &str) {
-        let (path, draft) = (self.root.join(file), self.root.with_file_name("draft"));
+        let path = self.root.join(file);
+        let draft = self.root.with_file_name("draft");
         fs::write(&draft, fs::read_to_string(&path).unwrap().replacen(old, new, 1)).unwrap();
         fs::rename(draft, path).unwrap();
         self.wait_until(|explorer| explorer.shows(expected));
@@ -134,7 +137,8 @@ impl Explorer {
     fn screen(&mut self) -> String {
         let frame = self.frame();
         let line = |y| {
-            let (mut line, mut x) = (String::new(), 0);
+            let mut line = String::new();
+            let mut x = 0;
             while x < frame.area.width {
                 line += frame[(x, y)].symbol();
                 x += frame[(x, y)].symbol().width().max(1) as u16;

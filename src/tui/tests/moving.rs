@@ -82,7 +82,8 @@ fn copying_takes_the_value_the_path_or_the_object() {
 
 #[test]
 fn the_mouse_selects_opens_and_can_be_turned_off() {
-    let (mut explorer, click) = (Explorer::shop("overlays/prod"), MouseEventKind::Down(MouseButton::Left));
+    let mut explorer = Explorer::shop("overlays/prod");
+    let click = MouseEventKind::Down(MouseButton::Left);
     explorer.point(click, "overlays/staging");
     assert!(explorer.position().starts_with("overlays/staging"));
     explorer.point(click, "└─ overlays/staging");
@@ -121,8 +122,8 @@ fn the_cursor_returns_with_an_object_that_a_save_took_away() {
 
 #[test]
 fn the_first_pick_is_never_a_folder_that_only_flux_completes() {
-    let (folder, example) =
-        (TempTree::new().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/flux/fleet"));
+    let folder = TempTree::new().unwrap();
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/flux/fleet");
     folder.copy(&Disk, &example, "shop", &example.canonicalize().unwrap()).unwrap();
     let mut explorer = Explorer::open(folder, "");
     assert!(explorer.position().starts_with("clusters/"), "{}", explorer.position());

@@ -16,7 +16,9 @@ fn random_input(random: &mut fastrand::Rng, (width, height): (u16, u16)) -> Inpu
     let kinds = [MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown, MouseEventKind::ScrollUp];
     let key = match random.u8(..20) {
         0..3 => {
-            let (kind, column, row) = (random.choice(kinds).unwrap(), random.u16(..=width), random.u16(..=height));
+            let kind = random.choice(kinds).unwrap();
+            let column = random.u16(..=width);
+            let row = random.u16(..=height);
             return Input::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE });
         }
         3 => return Input::Paste(random.choice(["web", "日本", "spec.x[", "a/b", "\u{1b}[2J", "e"]).unwrap().into()),
@@ -47,7 +49,8 @@ fn random_edit(random: &mut fastrand::Rng, original: &str, path: &Path) {
 #[test]
 fn thousands_of_keys_resizes_and_edits_break_nothing() {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (mut explorer, mut random) = (Explorer::shop("overlays/prod"), fastrand::Rng::with_seed(seed));
+    let mut explorer = Explorer::shop("overlays/prod");
+    let mut random = fastrand::Rng::with_seed(seed);
     let originals = FILES.map(|file| (explorer.root.join(file), fs::read_to_string(explorer.root.join(file)).unwrap()));
     for step in 0..4000 {
         match random.u8(..40) {

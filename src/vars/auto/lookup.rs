@@ -111,7 +111,8 @@ impl<'a> Lookup<'a> {
             let beside = object.id().scope() == referrer.id().scope();
             let began_beside = object.original_id().scope() == referrer.original_id().scope();
             let tiers = [current && beside, original && began_beside, current, original, true];
-            let (own, other) = (referrer.lineage(), object.lineage());
+            let own = referrer.lineage();
+            let other = object.lineage();
             let agree = |a: &[SmolStr], b: &[SmolStr]| a.iter().rev().zip(b.iter().rev()).all(|(a, b)| a == b);
             let apart = !agree(&own.prefixes, &other.prefixes) || !agree(&own.suffixes, &other.suffixes);
             let renamed_alike = own.prefixes == other.prefixes && own.suffixes == other.suffixes;
@@ -158,7 +159,8 @@ impl<'a> Lookup<'a> {
             let near = reference.readings().flat_map(|(name, field)| {
                 let only = names.keys().filter(|_| names.len() == 1);
                 nearest(name, names.keys()).into_iter().chain(only).filter_map(move |near| {
-                    let (holder, path) = (*names.get(near)?.first()?, parse_field(field)?);
+                    let holder = *names.get(near)?.first()?;
+                    let path = parse_field(field)?;
                     let exists = descend(self.objects[holder].root(), &path.0).is_some();
                     Some((!exists, holder, format!("{kind}.{near}.{field}")))
                 })
@@ -184,7 +186,8 @@ impl<'a> Lookup<'a> {
 
 /// Paths that differ from `path` where it leaves the tree.
 fn nearest_fields(root: &Node, path: &FieldPath) -> Vec<FieldPath> {
-    let (mut node, mut depth) = (root, 0);
+    let mut node = root;
+    let mut depth = 0;
     while let Some((_, child)) = path.0.get(depth).and_then(|segment| step(node, segment)) {
         (node, depth) = (child, depth + 1);
     }

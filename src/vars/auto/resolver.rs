@@ -139,7 +139,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn write<'s>(&mut self, site: &Site, names: &[&str], source: &dyn Fn(&str) -> Option<&'s Source>) -> Result<Node> {
-        let (mut node, template) = (site.node.clone(), site.node.text());
+        let mut node = site.node.clone();
+        let template = site.node.text();
         let (resolved, sources): (Vec<&str>, Vec<Source>) =
             names.iter().filter_map(|name| Some((*name, source(name)?.clone()))).unzip();
         if resolved.is_empty() && !(site.unescapes && template.contains("$$")) {
@@ -253,7 +254,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn put_together(&self, from: &Cursor<'a>) -> Result<Node> {
-        let (mut node, mut next) = (from.node.clone(), from.sites.start);
+        let mut node = from.node.clone();
+        let mut next = from.sites.start;
         let mut inlines = false;
         while next < from.sites.end {
             let site = &self.sites[next];
@@ -298,7 +300,8 @@ impl<'a> Resolver<'a> {
     fn cycle(&self, ring: &[usize]) -> Problem {
         const LINKS_SHOWN: usize = 12;
         let name = |at: &usize| {
-            let (site, object) = (&self.sites[*at], &self.scope.objects[self.sites[*at].object]);
+            let site = &self.sites[*at];
+            let object = &self.scope.objects[self.sites[*at].object];
             let field = FieldPath::of_positions(object.root(), &site.positions);
             format!("{}.{}.{field}", object.kind(), object.original_id().name)
         };

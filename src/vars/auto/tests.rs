@@ -128,7 +128,8 @@ fn runaway_growth_is_refused() {
 #[test]
 fn random_webs_of_references_end_in_values_or_a_refusal() {
     let mut random = fastrand::Rng::with_seed(7);
-    let (mut resolved, mut refused) = (0, 0);
+    let mut resolved = 0;
+    let mut refused = 0;
     for _ in 0..1500 {
         let mut value = || {
             let field = ["", ".k", ".m", ".m.k", ".l[0]", ".m.l"][random.usize(..6)];

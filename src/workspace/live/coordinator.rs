@@ -84,7 +84,9 @@ pub(super) struct Coordinator {
 impl Coordinator {
     pub fn new(session: Arc<Session>, options: Options, hooks: Hooks, wake: Box<dyn Fn() + Send>) -> Self {
         let ((messages, inbox), cues) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
-        let (asked, reports, downloads) = (cues.0.clone(), messages.clone(), messages.clone());
+        let asked = cues.0.clone();
+        let reports = messages.clone();
+        let downloads = messages.clone();
         let files = Arc::new(Cached::reporting(Disk, move |path| drop(asked.send(Cue::Asked(path.to_owned())))));
         session.sources.on_progress(move |progress| drop(downloads.send(Message::Download(progress))));
         let graph = Arc::new(Graph::empty(&session.root));

@@ -11,8 +11,7 @@ use super::git_baseline::GitBaseline;
 use super::slot::{Slot, knows_its_reads};
 use super::workers::Work;
 use super::{Baseline, Event, TargetState};
-use crate::files::is_editor_scratch;
-use crate::files::{Answers, Changes, Listing, PathSearch, ReadError};
+use crate::files::{Answers, Changes, Listing, PathSearch, ReadError, is_editor_scratch};
 use crate::render::Target;
 use crate::sources::Policy;
 use crate::trace::Need;
@@ -223,7 +222,8 @@ fn edited_paths(Changes { before, after }: &Changes) -> Vec<PathBuf> {
     let names = |listing: &Result<Listing, ReadError>| listing.clone().unwrap_or_default();
     let lacks = |listing: &Listing, name: &OsString| listing.binary_search_by(|(own, _)| own.cmp(name)).is_err();
     let came_or_went = after.listings.iter().flat_map(|(dir, now)| {
-        let (then, now) = (names(&before.listings[dir]), names(now));
+        let then = names(&before.listings[dir]);
+        let now = names(now);
         let differing = then.iter().chain(now.iter()).filter(|(name, _)| lacks(&then, name) || lacks(&now, name));
         differing.map(|(name, _)| Path::new(dir).join(name)).collect::<Vec<_>>()
     });

@@ -111,8 +111,11 @@ impl Coordinator {
     }
 
     fn discovery_task(&self) -> TaskFn {
-        let (session, files, start) = (self.session.clone(), self.files.clone(), self.start.clone());
-        let (earlier, messages) = (self.discovery.clone(), self.messages.clone());
+        let session = self.session.clone();
+        let files = self.files.clone();
+        let start = self.start.clone();
+        let earlier = self.discovery.clone();
+        let messages = self.messages.clone();
         Box::new(move |_| {
             let early = |graph: &dyn Fn() -> _| drop(messages.send(Message::EarlyGraph(graph())));
             Done::Discovered(Box::new(Discovery::run(&session, &*files, Some(&start), earlier.as_deref(), &early)))
@@ -120,7 +123,8 @@ impl Coordinator {
     }
 
     fn render_task(&self, target: Target) -> TaskFn {
-        let (session, render) = (self.session.clone(), self.render.clone());
+        let session = self.session.clone();
+        let render = self.render.clone();
         let deployers = deployers(&self.graph, &target);
         Box::new(move |task| {
             let render = |target: &Target| render_guarded(target, || render(&session, task, target, &task.cancel));
@@ -134,7 +138,9 @@ impl Coordinator {
             Some(slot) => Some(slot.state.latest.clone().filter(|_| !slot.state.pending)?),
             None => self.deleted.contains(target).then_some(None)?,
         };
-        let (session, render, subject) = (self.session.clone(), self.render.clone(), self.subject(target));
+        let session = self.session.clone();
+        let render = self.render.clone();
+        let subject = self.subject(target);
         Some(Box::new(move |task| {
             let comparer = Comparer { session: &session, render: &*render, now: task, cancel: &task.cancel };
             Done::Compared(Arc::new(comparer.compare(&subject, current, &against)))

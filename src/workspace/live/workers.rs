@@ -141,7 +141,8 @@ impl Workers {
     /// Frees the task's worker, and returns its work if that is still wanted.
     pub fn finish(&mut self, task: &Arc<Task>) -> Option<Work> {
         let done = self.running.swap_remove(self.running.iter().position(|running| Arc::ptr_eq(&running.task, task))?);
-        let (is_wanted, is_urgent) = (done.is_wanted(), done.worker.is_urgent);
+        let is_wanted = done.is_wanted();
+        let is_urgent = done.worker.is_urgent;
         let spare = self.idle.iter().filter(|worker| worker.is_urgent == is_urgent).count();
         if spare < if is_urgent { 2 } else { self.cores } {
             self.idle.push(done.worker);

@@ -28,7 +28,8 @@ struct Pending {
 
 impl Layout<'_> {
     pub fn rows(&self) -> Vec<Row> {
-        let (mut rows, mut pending) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut pending = Vec::new();
         self.queue(&self.shape.roots, None, &mut pending);
         while let Some(next) = pending.pop() {
             let row = self.row(next, &rows);
@@ -87,12 +88,17 @@ impl Layout<'_> {
 
         let &[node] = &nodes[..] else {
             let path = self.shared_folder(&nodes);
-            let (key, label) = (parent_key.child(&path), self.label(&Target::at(&path), from) + "/");
-            let (item, fold) = (Item::Folder { path, count: nodes.len() }, fold(key, false));
-            let (is_part, is_repeat, is_cycle) = (false, false, false);
+            let key = parent_key.child(&path);
+            let label = self.label(&Target::at(&path), from) + "/";
+            let item = Item::Folder { path, count: nodes.len() };
+            let fold = fold(key, false);
+            let is_part = false;
+            let is_repeat = false;
+            let is_cycle = false;
             return Row { key, parent, guide, label, item, fold, is_part, is_repeat, is_cycle, nodes };
         };
-        let (target, children) = (self.target(node), self.shape.children[node].len());
+        let target = self.target(node);
+        let children = self.shape.children[node].len();
         let owner = owners.clone().next();
         let is_repeat = owner.is_some_and(|owner| owner.is_repeat || self.shape.homes[node] != Some(owner.nodes[0]));
         let is_cycle = is_repeat && owners.any(|owner| owner.nodes[0] == node);

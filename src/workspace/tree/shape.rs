@@ -28,7 +28,9 @@ impl Shape {
         let own_children = |node: usize| children[node].iter().copied().filter(move |child| !is_pointer(node, *child));
         (0..count).flat_map(own_children).for_each(|child| is_child[child] = true);
 
-        let (mut roots, mut homes, mut met) = (Vec::new(), vec![None; count], vec![false; count]);
+        let mut roots = Vec::new();
+        let mut homes = vec![None; count];
+        let mut met = vec![false; count];
         // What no root leads to hangs from a cycle. One of that cycle's members then stands in as its root.
         let in_cycles = (0..count).filter(|node| !children[*node].is_empty());
         for root in (0..count).filter(|node| !is_child[*node]).chain(in_cycles) {

@@ -18,8 +18,7 @@ use poll::Poller;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
-use crate::files::is_editor_scratch;
-use crate::files::{Cached, Changes, Disk, ReadError};
+use crate::files::{Cached, Changes, Disk, ReadError, is_editor_scratch};
 
 /// The silence that ends a save.
 const QUIET: Duration = Duration::from_millis(2);
@@ -96,7 +95,8 @@ pub(super) fn run(setup: Setup, graph: Arc<Graph>) {
     let mut watcher = Watcher { root: graph.root().to_owned(), known: BTreeSet::new(), source, setup };
     drop(graph);
 
-    let (mut reported, mut batch) = (Watching::Starting, Batch::default());
+    let mut reported = Watching::Starting;
+    let mut batch = Batch::default();
     loop {
         watcher.gather(&mut batch, Some(Instant::now()));
         let changes = watcher.settle(&mut batch);
@@ -139,7 +139,8 @@ impl Watcher {
 
     /// Takes the cues that wait, and waits until `deadline` for one that matters. Says whether the disk stirred.
     fn gather(&mut self, batch: &mut Batch, deadline: Option<Instant>) -> bool {
-        let (cues, had_news) = (self.setup.cues.1.clone(), !batch.cued.is_empty());
+        let cues = self.setup.cues.1.clone();
+        let had_news = !batch.cued.is_empty();
         let mut stirred = false;
         loop {
             let first = deadline.map_or_else(|| cues.recv().ok(), |deadline| cues.recv_deadline(deadline).ok());
@@ -164,7 +165,8 @@ impl Watcher {
 
     /// Waits for the burst to end and for half-written files to be whole, and returns what has changed by then.
     fn settle(&mut self, batch: &mut Batch) -> Changes {
-        let (began, mut unfinished_since) = (Instant::now(), None);
+        let began = Instant::now();
+        let mut unfinished_since = None;
         loop {
             while !batch.cued.is_empty() && !batch.stop && began.elapsed() < CEILING {
                 let quiet = if batch.cued.len() > FEW_PATHS || self.git_is_writing() { BURST_QUIET } else { QUIET };

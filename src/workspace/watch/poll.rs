@@ -53,7 +53,8 @@ impl Poller {
 
     /// Adds to `cued` the paths that may have changed, and says whether the stamp of any has moved.
     pub fn scan(&mut self, paths: &BTreeSet<PathBuf>, cued: &mut FxHashSet<PathBuf>) -> bool {
-        let (began, mut moved) = (Instant::now(), false);
+        let began = Instant::now();
+        let mut moved = false;
         for path in paths {
             let metadata = path.symlink_metadata().ok();
             // A folder that others write in stirs all the time, and is no sign that a save goes on.

@@ -90,7 +90,8 @@ impl<O: Observer> Emitter<'_, O> {
             if index > 0 {
                 self.out.start_line(indent);
             }
-            let (key, value) = (&entry.key.text, &entry.value);
+            let key = &entry.key.text;
+            let value = &entry.value;
             if O::LISTENS {
                 self.observer.enter(Segment::Key(key.clone()), value, self.out.text.len());
             }

@@ -26,7 +26,8 @@ fn sort(entries: &mut [&Entry]) {
         let (left, right) = unmerged.split_at_mut(entries.len() / 2);
         sort(left);
         sort(right);
-        let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
+        let mut left = left.iter().peekable();
+        let mut right = right.iter().peekable();
         let mut next = || right.next_if(|b| left.peek().is_none_or(|a| before(b, a))).or_else(|| left.next());
         entries.iter_mut().for_each(|slot| *slot = next().unwrap_or(slot));
         return;

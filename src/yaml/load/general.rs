@@ -191,7 +191,8 @@ impl Composer<'_> {
     }
 
     fn entries(&mut self, depth: usize, in_flow: bool) -> Result<Vec<Entry>> {
-        let (mut entries, mut inherited) = (Vec::new(), None);
+        let mut entries = Vec::new();
+        let mut inherited = None;
         loop {
             let key = match self.next()? {
                 Event { data: EventData::MappingEnd, .. } => break,
@@ -243,7 +244,8 @@ impl Composer<'_> {
     }
 
     fn syntax_error(&self, error: &libyaml_safer::Error) -> Problem {
-        let (said, context) = (error.problem(), error.context().unwrap_or_default());
+        let said = error.problem();
+        let context = error.context().unwrap_or_default();
         // These two are noticed far from their cause.
         let began_wrong = said.contains("expected ':'") || said.contains("end of stream");
         let mark = if began_wrong { error.context_mark() } else { error.problem_mark() }.unwrap_or_default();

@@ -9,7 +9,8 @@ pub(super) fn pieces(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec
         return Ok(vec![(text, origin)]);
     }
     let mut pieces = Vec::new();
-    let (mut start, mut origin) = (0, origin);
+    let mut start = 0;
+    let mut origin = origin;
     for newline in memchr::memmem::find_iter(text.as_bytes(), "\n---") {
         // A divider right after another, or on the last line with no newline, is left to the parser.
         let Some((rest_of_line, _)) = text[newline + 4..].split_once('\n').filter(|_| newline >= start) else {

@@ -29,7 +29,8 @@ pub(super) fn plan(resolution: &Resolution, left_out: &mut LeftOut) -> Plan {
     let mut texts: FxHashMap<(usize, &[usize]), String> = FxHashMap::default();
     let mut plan = Plan::default();
     for ((object, field), mentions) in by_source {
-        let (path, mut targets) = (source_path(resolution, object, field), Vec::new());
+        let path = source_path(resolution, object, field);
+        let mut targets = Vec::new();
         for (index, source) in mentions {
             let mention = &resolution.mentions[index];
             let written = || resolution.text_of(mention).text().to_owned();
@@ -55,7 +56,8 @@ fn targets_of(
     value: &Node,
     text: &mut String,
 ) -> Result<Vec<Json>, &'static str> {
-    let (object, reference) = (&resolution.before[mention.object], format!("$({})", mention.name));
+    let object = &resolution.before[mention.object];
+    let reference = format!("$({})", mention.name);
     let field = target_field(object.root(), &mention.positions);
     let target = json!({"select": selector(object), "fieldPaths": [dotted(&field).ok_or(ODD_KEY)?]});
     let Some(scalar) = value.as_scalar() else {
@@ -72,7 +74,8 @@ fn targets_of(
     // A delimiter is printed, so it must not quote a secret.
     let longest = if secrets::is_secret_field(object.root(), &field) { 1 } else { LONGEST_DELIMITER };
     let delimiters = delimiters(resolution.text_of(mention).text(), &mention.name, longest);
-    let (mut targets, mut new) = (Vec::new(), text.clone());
+    let mut targets = Vec::new();
+    let mut new = text.clone();
     for _ in pieces(text).filter(|piece| *piece == Piece::Reference(&mention.name)) {
         let isolates = |delimiter: &&str| new.split(delimiter).position(|part| part == reference);
         let (delimiter, index) = (delimiters.iter().find_map(|delimiter| Some((*delimiter, isolates(delimiter)?))))
@@ -108,7 +111,8 @@ fn delimiters<'a>(template: &'a str, name: &str, longest: usize) -> Vec<&'a str>
 
 /// A target matches an item's name as a pattern, so an item goes by its index where the name could match more.
 fn target_field(root: &Node, positions: &[usize]) -> FieldPath {
-    let (mut field, mut node) = (FieldPath::of_positions(root, positions), root);
+    let mut field = FieldPath::of_positions(root, positions);
+    let mut node = root;
     for (segment, position) in field.0.iter_mut().zip(positions) {
         if let Segment::Match { value, .. } = segment {
             let is_word = value.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');

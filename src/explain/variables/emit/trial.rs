@@ -48,8 +48,8 @@ impl Trial<'_> {
         let mut warnings = Vec::new();
         for wanted in &self.output.objects {
             // An object that a reference names has another name while that reference is left out.
-            let twin = || build.objects.iter().find(|object| object.place() == wanted.place());
-            let Some(built) = built.get(&identity(wanted)).copied().or_else(twin) else { continue };
+            let counterpart = || build.objects.iter().find(|object| object.place() == wanted.place());
+            let Some(built) = built.get(&identity(wanted)).copied().or_else(counterpart) else { continue };
             let mut pending = vec![(FieldPath::default(), wanted.root(), Some(built.root()))];
             while let Some((field, node, got)) = pending.pop() {
                 if got.is_some_and(|got| got.same_value(node)) {
@@ -60,8 +60,8 @@ impl Trial<'_> {
                     Some(here) => here.iter().for_each(|index| left_out[*index] = Some(self.reason(node))),
                     None if node.is_leaf() || got.is_none() => warnings.push(side_effect(wanted, &field, node)),
                     None => pending.extend(children(node).into_iter().enumerate().map(|(at, (step, child))| {
-                        let twin = got.and_then(|got| got.items().get(at).or_else(|| step.find(got)));
-                        (FieldPath([&field.0[..], &step.0].concat()), child, twin)
+                        let counterpart = got.and_then(|got| got.items().get(at).or_else(|| step.find(got)));
+                        (FieldPath([&field.0[..], &step.0].concat()), child, counterpart)
                     })),
                 }
             }
@@ -80,7 +80,8 @@ impl Trial<'_> {
     }
 
     fn build(&self, plan: &Plan) -> Result<Build> {
-        let (dir, kustomization) = (&self.target.path, &self.facts.top.kustomization);
+        let dir = &self.target.path;
+        let kustomization = &self.facts.top.kustomization;
         let mut top = kustomization.root.clone();
         let mut append = |key: &str, more: Node| {
             let items = [top.get(key).map_or(&[][..], Node::items), more.items()].concat();
@@ -89,13 +90,16 @@ impl Trial<'_> {
         append(self.form.key(), from_json(&json!(plan.entries), None));
         append("configurations", from_json(&json!([CONFIGURATION]), None));
 
-        let (mut extra, path) = (Memory::default(), dir.join(CONFIGURATION));
+        let mut extra = Memory::default();
+        let path = dir.join(CONFIGURATION);
         extra.write(&path, emit(&from_json(&json!({"varReference": plan.var_references}), None)));
-        let (mut files, everything) = (Mounts::default(), dir.ancestors().last().unwrap_or(dir));
+        let mut files = Mounts::default();
+        let everything = dir.ancestors().last().unwrap_or(dir);
         files.mount(everything, Arc::new(self.files), everything);
         files.mount(&path, Arc::new(extra), &path);
 
-        let (files, settings) = (&Reader::new(&files), &self.session.settings(self.files)?);
+        let files = &Reader::new(&files);
+        let settings = &self.session.settings(self.files)?;
         let job = Job {
             session: self.session,
             target: self.target,

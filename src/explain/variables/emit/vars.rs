@@ -18,7 +18,8 @@ pub(super) fn plan(resolution: &Resolution, covers: &[Cover], left_out: &mut Lef
     for (mention, origin) in resolution.mentions.iter().zip(&origins) {
         meanings.entry(&mention.name).or_default().extend(origin.iter().flatten().map(|(object, _)| *object));
     }
-    let (mut vars, mut fields) = (IndexMap::new(), BTreeSet::new());
+    let mut vars = IndexMap::new();
+    let mut fields = BTreeSet::new();
     for ((mention, origin), left_out) in resolution.mentions.iter().zip(&origins).zip(left_out) {
         if left_out.is_some() || matches!(mention.outcome, Outcome::Missed(_)) {
             continue;

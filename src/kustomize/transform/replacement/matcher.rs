@@ -54,7 +54,8 @@ impl<'a> Matcher<'a> {
             found.push(Some(way.clone()));
             return Ok(());
         };
-        let (index, choice) = (part.parse::<usize>().ok(), item_choice(part)?);
+        let index = part.parse::<usize>().ok();
+        let choice = item_choice(part)?;
         let wants_list = index.is_some() || choice.is_some() || part == "*";
         if node.is_null() {
             found.extend((self.create.is_some() && !wants_list).then_some(None));
@@ -143,7 +144,8 @@ impl<'a> Matcher<'a> {
 
     /// An empty node of the shape that the rest of the path needs. A scalar gets its history once it has a value.
     fn make(&self, rest: &[String], pen: &mut Pen) -> Option<Node> {
-        let (value, at) = (self.create?, self.path.at);
+        let value = self.create?;
+        let at = self.path.at;
         let is_list = rest.first().map_or(value.is_list(), |next| {
             next.parse::<usize>().is_ok() || (next.starts_with('[') && next.ends_with(']'))
         });

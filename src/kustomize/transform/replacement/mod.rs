@@ -200,15 +200,16 @@ impl Replacement {
 
     fn apply(&self, layer: &Layer, state: &mut State) -> Result<()> {
         let mut value = self.value(&state.objects)?;
-        let (first_value, first_source) = (value.node.clone(), value.source.clone());
+        let first_value = value.node.clone();
+        let first_source = value.source.clone();
         let mut uses = Vec::new();
         for target in &self.targets {
             let chosen: Vec<usize> =
                 (0..state.objects.len()).filter(|at| target.chooses(&state.objects[*at])).collect();
             let mut changes = 0;
             for path in &target.paths {
-                let (mut pen, matcher) =
-                    (layer.pen(Action::Replacement, path.at), Matcher::new(path, target.options.create, &first_value));
+                let mut pen = layer.pen(Action::Replacement, path.at);
+                let matcher = Matcher::new(path, target.options.create, &first_value);
                 for at in &chosen {
                     let fields = state
                         .objects
@@ -226,7 +227,9 @@ impl Replacement {
                 changes += pen.changes();
             }
             let near_miss = chosen.is_empty().then(|| target.near_miss(&state.objects));
-            let (entry, part, matched) = (self.at, target.at, chosen.len());
+            let entry = self.at;
+            let part = target.at;
+            let matched = chosen.len();
             state.log.effects.push(Effect {
                 kind: EffectKind::Replacement,
                 entry,
@@ -334,7 +337,9 @@ impl Target {
         is_live: bool,
         pen: &mut Pen,
     ) -> Result<Vec<FieldPath>> {
-        let (id, place, old) = (object.id().clone(), object.place(), object.root().clone());
+        let id = object.id().clone();
+        let place = object.place();
+        let old = object.root().clone();
         let has_hidden_map = matcher.parts == annotations::PATH && annotations::has_bookkeeping(object);
         let written = object.edit(pen, |root, pen| {
             if has_hidden_map {

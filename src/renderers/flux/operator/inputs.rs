@@ -111,7 +111,8 @@ fn given_rows<'a>(scope: &Scope<'a>, provider: &str) -> Option<&'a Node> {
 
 fn reads_id(set: &Object, provider: &Object) -> bool {
     let holder = if is_permuted(set) { template_key(provider.name()) } else { "inputs".into() };
-    let (templates, field) = (yaml::inline(key::spec(set)), format!("{holder}.id"));
+    let templates = yaml::inline(key::spec(set));
+    let field = format!("{holder}.id");
     let goes_on = |end: usize| templates[end..].starts_with(|c: char| c.is_alphanumeric() || c == '_');
     templates.match_indices(&field).any(|(start, _)| !goes_on(start + field.len()))
 }

@@ -65,7 +65,8 @@ impl Document {
     pub fn parsed(&self) -> &Parsed {
         self.parsed.get_or_init(|| {
             let text = String::from_utf8_lossy(&self.bytes).into_owned();
-            let (syntax, mut insertions) = (Syntax::of(&text), Vec::new());
+            let syntax = Syntax::of(&text);
+            let mut insertions = Vec::new();
             for (index, literal) in syntax.literals.iter().enumerate() {
                 insertions.push((literal.span.end, format!("{{'{MARK}{}:{index}'::0}}", self.number)));
             }
@@ -90,7 +91,8 @@ impl Document {
         for operator in operators {
             text.replace_range(operator.start as usize..operator.end as usize, &", "[..operator.len()]);
         }
-        let (mut marked, mut done) = (String::with_capacity(text.len() * 2), 0);
+        let mut marked = String::with_capacity(text.len() * 2);
+        let mut done = 0;
         for (offset, insertion) in insertions {
             marked.extend([&text[done..*offset as usize], insertion]);
             done = *offset as usize;

@@ -73,7 +73,8 @@ fn add(left: Val, right: Val) -> Result<Val> {
             Val::Arr(ArrValue::extended(left, right).ok_or_else(|| runtime_error("this array is too large"))?)
         }
         (left, right) => {
-            let (left_type, right_type) = (left.value_type(), right.value_type());
+            let left_type = left.value_type();
+            let right_type = right.value_type();
             return Err(
                 ErrorKind::BinaryOperatorDoesNotOperateOnValues(BinaryOpType::Add, left_type, right_type).into()
             );

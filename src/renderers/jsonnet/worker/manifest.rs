@@ -171,7 +171,8 @@ fn layers_of(object: &ObjValue) -> Layers {
     let mut traced = FxHashMap::default();
     let mut traced_map = None;
     let (mut all, mut top) = (FxHashMap::<IStr, Definitions>::default(), None);
-    let (mut current, mut seen) = (None::<Definition>, FxHashSet::default());
+    let mut current = None::<Definition>;
+    let mut seen = FxHashSet::default();
     let mut by_name = FxHashMap::<String, usize>::default();
     let mut computed = Vec::new();
     object.enum_fields(&mut |_, _, name, how| {

@@ -239,7 +239,8 @@ fn regex(pattern: &Json) -> Result<Regex, String> {
 
 fn validate(value: &Json, schema: &Json) -> Answer {
     const NAME: &str = "urn:schema";
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
     // The default loader would follow a `$ref` into any file.
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
     let invalid = |error: boon::CompileError| format!("the schema is not valid: {error:#}");

@@ -10,8 +10,7 @@ use rustc_hash::FxHashSet;
 
 use crate::exec::redact_credentials;
 use crate::files::{Entry, File, Files, normalize, read_following, resolve, walk};
-use crate::kustomize::kustomization_in;
-use crate::kustomize::{LoadRestrictor, Options};
+use crate::kustomize::{LoadRestrictor, Options, kustomization_in};
 use crate::render::Job;
 use crate::sources::is_remote;
 use crate::trace::{Code, FileId, OrAt, Place, Problem, Result, display_path};
@@ -186,8 +185,10 @@ impl Finder<'_> {
         self.found.uses_helm = true;
         self.found.first_program = self.found.first_program.or(chart.at);
         let text = |node, keys: &[&str]| keys.iter().find_map(|key| field(node, key)?.as_str()).unwrap_or_default();
-        let (name, version) = (text(chart, &["name", "chartname"]), text(chart, &["version"]));
-        let (home, repository) = (text(globals, &["charthome"]), text(chart, &["repo", "chartrepourl"]));
+        let name = text(chart, &["name", "chartname"]);
+        let version = text(chart, &["version"]);
+        let home = text(globals, &["charthome"]);
+        let repository = text(chart, &["repo", "chartrepourl"]);
         let home = if home.is_empty() { "charts" } else { home };
         let folder = match repository.is_empty() || version.is_empty() {
             true => format!("{home}/{name}"),

@@ -16,7 +16,8 @@ pub(super) fn title(workspace: &Workspace) -> String {
         Baseline::Opened => "since the start".into(),
         Baseline::Git(reference) => format!("since {reference}"),
         Baseline::Base => {
-            let (graph, selected) = (workspace.graph(), workspace.selected());
+            let graph = workspace.graph();
+            let selected = workspace.selected();
             match selected.iter().flat_map(|target| graph.bases(target)).collect::<Vec<_>>().as_slice() {
                 [] => "against its base".into(),
                 [only] => format!("against its base, {only}"),
@@ -69,7 +70,8 @@ fn announce(workspace: &Workspace) -> Request {
 
 /// The picker, and the baseline of each of its options.
 pub(super) fn choice(workspace: &Workspace) -> (Choice, Vec<Baseline>) {
-    let (graph, selected) = (workspace.graph(), workspace.selected());
+    let graph = workspace.graph();
+    let selected = workspace.selected();
     let option = |name: &str, note: &str, baseline| ((name.to_owned(), note.to_owned()), baseline);
     let mut options = vec![
         option("last save", "what the latest save changed", Baseline::LastSave),

@@ -132,7 +132,8 @@ impl List {
         self.bases = self.comparisons.iter().map(|own| graph.is_base(&own.target)).collect();
         let mut targets = self.reviewed();
         mark_bases(&mut targets);
-        let (edits, bases) = (edits(&targets), targets.iter().map(|target| target.is_base).collect());
+        let edits = edits(&targets);
+        let bases = targets.iter().map(|target| target.is_base).collect();
         self.edits = edits;
         self.bases = bases;
 
@@ -304,7 +305,8 @@ impl List {
                 (view::heading(change), view::lines(change, self.options))
             }
             Content::Edit(at) => {
-                let (edit, targets) = (&self.edits[at], self.reviewed());
+                let edit = &self.edits[at];
+                let targets = self.reviewed();
                 (view::edit_heading(edit, &targets), view::edit_lines(edit, &targets, None, self.options))
             }
         };

@@ -161,7 +161,8 @@ impl Pane for DiffPane {
     }
 
     fn offers(&self, cx: Context) -> Vec<Action> {
-        let (has_lines, in_time) = (self.list.has_objects(), cx.workspace.baseline().is_in_time());
+        let has_lines = self.list.has_objects();
+        let in_time = cx.workspace.baseline().is_in_time();
         let all = [
             (Action::Open, self.list.len() > 0),
             (Action::NextChange, has_lines),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::explain::across::{Filter, Matrix, MatrixRow, twin_of};
+use crate::explain::across::{Filter, Matrix, MatrixRow, counterpart_of};
 use crate::objects::Object;
 use crate::render::{Render, Target};
 use crate::tui::row::width;
@@ -64,7 +64,7 @@ impl Table {
         let mut renders = compared(subject, snapshot);
         if let Some(object) = &subject.object {
             // Many targets of which few have the object are other applications, and no environments of this one.
-            let has_it = |render: &&Render| !twins(object, &[*render], None).is_empty();
+            let has_it = |render: &&Render| !counterparts(object, &[*render], None).is_empty();
             let rendered = renders.iter().filter(|render| render.outcome.is_ok()).count();
             if rendered > FEW_COLUMNS && 4 * renders.iter().copied().filter(has_it).count() < rendered {
                 renders.retain(has_it);
@@ -76,7 +76,7 @@ impl Table {
             objects: subject
                 .object
                 .as_ref()
-                .map(|object| twins(object, &renders, renders.iter().copied().find(is_home))),
+                .map(|object| counterparts(object, &renders, renders.iter().copied().find(is_home))),
             field: subject.field.clone(),
             all: subject.with_renames,
             reveal: snapshot.reveal,
@@ -121,10 +121,10 @@ fn compared<'a>(subject: &Subject, snapshot: &'a Snapshot) -> Vec<&'a Render> {
 }
 
 /// `object` as it is rendered now: by the target that it came from, or else by each of the others.
-fn twins(object: &Object, renders: &[&Render], home: Option<&Render>) -> Vec<Object> {
-    let twin = |render: &Render| twin_of(object, &render.outcome.as_ref().ok()?.objects).cloned();
-    match home.and_then(twin) {
+fn counterparts(object: &Object, renders: &[&Render], home: Option<&Render>) -> Vec<Object> {
+    let counterpart = |render: &Render| counterpart_of(object, &render.outcome.as_ref().ok()?.objects).cloned();
+    match home.and_then(counterpart) {
         Some(own) => vec![own],
-        None => renders.iter().copied().filter_map(twin).collect(),
+        None => renders.iter().copied().filter_map(counterpart).collect(),
     }
 }

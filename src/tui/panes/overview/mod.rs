@@ -99,7 +99,8 @@ impl OverviewPane {
 }
 
 fn title(topic: Topic, size: usize, cx: Context) -> Row {
-    let (theme, key) = (cx.theme, |action| cx.keys.symbol(action));
+    let theme = cx.theme;
+    let key = |action| cx.keys.symbol(action);
     let (name, style, remark) = match topic {
         Topic::Entries => ("Entries", theme.accent, "what the clusters start from".into()),
         Topic::Environments => ("Environments", theme.accent, format!("{} compares them", key(Action::Open))),

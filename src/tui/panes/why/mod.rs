@@ -88,7 +88,8 @@ impl WhyPane {
     }
 
     fn ask_what_is_missing(&mut self, cx: Context) -> Option<Request> {
-        let (output, object) = (cx.selected.output()?, cx.selected.object.as_ref()?);
+        let output = cx.selected.output()?;
+        let object = cx.selected.object.as_ref()?;
         let fields = Explainer::new(output, cx.reveal).removed_fields(object, &FieldPath::default());
         let fields = fields.iter().map(|history| (history.field.to_string(), "removed field".to_owned()));
         let left_out = Explainer::new(output, cx.reveal).left_out_fields(object);
@@ -126,7 +127,9 @@ impl Pane for WhyPane {
             None if self.about_object || cx.selection.field.0.is_empty() => Topic::Object,
             None => Topic::Field(cx.selection.field.clone()),
         };
-        let (removal, stage, trail) = (cx.selected.removal.clone(), cx.selected.stage, self.trail.clone());
+        let removal = cx.selected.removal.clone();
+        let stage = cx.selected.stage;
+        let trail = self.trail.clone();
         let earlier = self.question.as_ref().filter(|old| Arc::ptr_eq(&old.render, &render));
         let referrers = earlier.map(|old| old.referrers.clone()).unwrap_or_default();
         let question = Question { render, referrers, object, removal, stage, topic, trail, reveal: cx.reveal };

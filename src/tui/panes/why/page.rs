@@ -143,7 +143,8 @@ impl Page {
     fn of_object(why: Explainer, object: &Object, removal: Option<&RemovedObject>, referrers: &ReferrerIndex) -> Self {
         let biography = why.biography(object);
         let steps = biography.steps.into_iter().chain(removal.map(|removal| why.removal(removal)));
-        let (items, layers) = (steps.map(Item::Step).collect(), LayerNames::of(object));
+        let items = steps.map(Item::Step).collect();
+        let layers = LayerNames::of(object);
         let mut page = Self { object: Some(object.id().to_string()), items, layers, ..Self::default() };
         let whole = why.field(object, &FieldPath::default());
         page.section("Present because", whole.as_ref().map(condition_items).unwrap_or_default().into_iter());
@@ -168,7 +169,8 @@ impl Page {
     fn follow(&self, why: Explainer, row: usize) -> Option<Self> {
         let mut page = match self.items.get(row)? {
             Item::Source(link, history) => {
-                let (mut page, owner) = (Self::of_history(why, history.clone()), why.owner(link));
+                let mut page = Self::of_history(why, history.clone());
+                let owner = why.owner(link);
                 page.items.extend(owner.map(|owner| Item::Owner(owner.id().clone(), link.field().clone())));
                 Self {
                     object: Some(link.object().into()),

@@ -118,7 +118,8 @@ impl YamlPane {
     }
 
     fn fold(&mut self, only_open: bool) -> Option<()> {
-        let (sheet, line) = (self.sheet.as_ref()?, self.line()?);
+        let sheet = self.sheet.as_ref()?;
+        let line = self.line()?;
         let own = sheet.foldable_at(line);
         if !own.is_some_and(|field| self.folded.remove(&sheet.keys[field])) {
             let start = |field: usize| sheet.layout.fields[field].lines.start;
@@ -176,7 +177,8 @@ impl Pane for YamlPane {
         {
             self.anchor = (self.field(), line - field.lines.start);
         }
-        let (old, new) = (self.subject.as_ref().map(|subject| &subject.object), cx.selected.object.as_ref());
+        let old = self.subject.as_ref().map(|subject| &subject.object);
+        let new = cx.selected.object.as_ref();
         // A save that renames an object leaves it where it was written.
         let is_other = old.zip(new).is_some_and(|(old, new)| !are_kin(old, new) && old.place() != new.place());
         if is_other {
@@ -205,7 +207,8 @@ impl Pane for YamlPane {
         }
         if let Some(field) = self.wanted.take_if(|_| !self.printing.is_busy()) {
             self.anchor = (field, 0);
-            let (line, top) = (self.anchor_line().unwrap_or(0), self.cursor.top);
+            let line = self.anchor_line().unwrap_or(0);
+            let top = self.cursor.top;
             self.unfold_to(line);
             self.list_lines(line);
             self.cursor.top = top;
@@ -279,7 +282,8 @@ impl Pane for YamlPane {
             Action::Open | Action::Right => return self.fold(true).is_none().then_some(Request::Focus(PaneId::Why)),
             Action::Fold => self.fold(false)?,
             Action::FoldAll | Action::UnfoldAll => {
-                let (sheet, line) = (self.sheet.as_ref()?, self.line()?);
+                let sheet = self.sheet.as_ref()?;
+                let line = self.line()?;
                 let starts = (0..sheet.layout.line_count()).filter(|_| action == Action::FoldAll);
                 self.folded = starts.filter_map(|line| Some(sheet.keys[sheet.foldable_at(line)?])).collect();
                 self.list_lines(line);

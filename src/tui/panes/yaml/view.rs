@@ -59,7 +59,8 @@ pub fn with_faults(mut row: Row, sheet: &Sheet, lines: Range<usize>, cx: Context
 }
 
 pub fn heading(sheet: Option<&Sheet>, width: usize, cx: Context) -> Vec<Row> {
-    let (theme, selected) = (cx.theme, cx.selected);
+    let theme = cx.theme;
+    let selected = cx.selected;
     let mut rows = Vec::new();
     match selected.state.error() {
         Some(problem) if selected.object.is_none() => return pieces::failure(problem, width, cx),

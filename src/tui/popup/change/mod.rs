@@ -9,7 +9,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::type_into;
-use crate::explain::across::{short_field, twin_of};
+use crate::explain::across::{counterpart_of, short_field};
 use crate::render::Target;
 use crate::secrets;
 use crate::trace::{Problem, Result};
@@ -92,7 +92,7 @@ impl Change {
     pub fn promote(spot: Spot, targets: Vec<Target>, cx: Context, waker: &Waker) -> Option<Box<Self>> {
         let describe = |target: Target| {
             let state = cx.workspace.state(&target);
-            let root = twin_of(&spot.object, &state.output()?.objects)?.root();
+            let root = counterpart_of(&spot.object, &state.output()?.objects)?.root();
             let has = match (spot.field.find(root), spot.field.find(spot.object.root())) {
                 (Some(own), Some(model)) if own.same_value(model) => "has the same".into(),
                 (Some(own), _) if !own.is_leaf() => "differs".into(),
@@ -270,8 +270,10 @@ impl Pane for Change {
         if let (Stage::AwaitingRenders(aim), Some(spot)) = (&self.stage, self.spot())
             && cx.workspace.status().is_idle()
         {
-            let (spot, aim) = (spot.clone(), aim.clone());
-            let (session, snapshot) = (cx.workspace.session().clone(), Snapshot::take(cx));
+            let spot = spot.clone();
+            let aim = aim.clone();
+            let session = cx.workspace.session().clone();
+            let snapshot = Snapshot::take(cx);
             // Only that pool has the stack that a render may need.
             self.proving.start(move |_| at_leisure(|| offers(&spot, &aim, &session, &snapshot)));
             self.stage = Stage::Proving;

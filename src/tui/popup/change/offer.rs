@@ -6,7 +6,7 @@ use crate::diff::view::shown;
 use crate::diff::{Diff, RiskCode, Sides, compare};
 use crate::edit::{Edit, Planner, Proposal, Wish, typed};
 use crate::explain::Excerpts;
-use crate::explain::across::{short_field, twin_of};
+use crate::explain::across::{counterpart_of, short_field};
 use crate::files::{Cached, Disk};
 use crate::objects::Object;
 use crate::render::{Render, Session, Target};
@@ -120,8 +120,8 @@ fn current(spot: &Spot, snapshot: &Snapshot) -> Result<Object> {
     let gone = || Problem::error(Code::NoSuchObject, format!("{} is not in the output", spot.object.id().label()));
     let output = snapshot.render(&spot.target).ok_or_else(gone)?.outcome.as_ref().map_err(Clone::clone)?;
     let same = output.objects.iter().find(|object| object.id() == spot.object.id());
-    let is_renamed = |twin: &&Object| twin.original_id() == spot.object.original_id();
-    same.or_else(|| twin_of(&spot.object, &output.objects).filter(is_renamed)).cloned().ok_or_else(gone)
+    let is_renamed = |counterpart: &&Object| counterpart.original_id() == spot.object.original_id();
+    same.or_else(|| counterpart_of(&spot.object, &output.objects).filter(is_renamed)).cloned().ok_or_else(gone)
 }
 
 fn label(proposal: &Proposal, target: &Target, snapshot: &Snapshot) -> String {

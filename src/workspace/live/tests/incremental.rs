@@ -17,7 +17,8 @@ const FOLDERS: [&str; 6] = ["base", "db", "parts/ha", "envs/dev", "envs/prod", "
 const FILES: [&str; 4] = ["kustomization.yaml", "app.yaml", "patch.yaml", "app.env"];
 
 fn kustomization(rng: &mut Rng, index: usize) -> String {
-    let (number, up) = (rng.u8(1..5), "../".repeat(FOLDERS[index].split('/').count()));
+    let number = rng.u8(1..5);
+    let up = "../".repeat(FOLDERS[index].split('/').count());
     let resources = match index {
         0 | 1 => "app.yaml".into(),
         2 => String::new(),
@@ -42,7 +43,8 @@ fn kustomization(rng: &mut Rng, index: usize) -> String {
 }
 
 fn content(rng: &mut Rng, index: usize, file: &str) -> String {
-    let (name, number) = (FOLDERS[index].replace('/', "-"), rng.u8(1..5));
+    let name = FOLDERS[index].replace('/', "-");
+    let number = rng.u8(1..5);
     let head =
         format!("{}apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {name}}}\n", "#\n".repeat(rng.usize(..3)));
     let container = format!("{{name: web, image: web, envFrom: [{{configMapRef: {{name: {name}}}}}]}}");
@@ -63,9 +65,12 @@ fn fill(scratch: &Scratch, rng: &mut Rng, index: usize) {
 
 /// A step that names something which is gone fails, and is then no step.
 fn disturb(scratch: &Scratch, rng: &mut Rng) {
-    let (index, file) = (rng.usize(..FOLDERS.len()), rng.choice(FILES).unwrap());
-    let (folder, other) = (scratch.root.join(FOLDERS[index]), scratch.root.join(rng.choice(FOLDERS).unwrap()));
-    let (path, aside) = (folder.join(file), scratch.root.join(format!("moved{}", rng.u8(..2))));
+    let index = rng.usize(..FOLDERS.len());
+    let file = rng.choice(FILES).unwrap();
+    let folder = scratch.root.join(FOLDERS[index]);
+    let other = scratch.root.join(rng.choice(FOLDERS).unwrap());
+    let path = folder.join(file);
+    let aside = scratch.root.join(format!("moved{}", rng.u8(..2)));
     match rng.u8(..20) {
         0 => drop(fs::remove_file(path)),
         1 => drop(fs::remove_dir_all(folder)),
@@ -140,9 +145,12 @@ pub(super) fn assert_equals_a_fresh_start(live: &Live, case: &str) -> (Survey, V
 
 #[test]
 fn any_sequence_of_changes_ends_where_a_fresh_start_does() {
-    let (mut good, mut broken, mut warned) = (0, 0, 0);
+    let mut good = 0;
+    let mut broken = 0;
+    let mut warned = 0;
     for seed in 0..6 {
-        let (scratch, mut rng) = (Scratch::new(""), Rng::with_seed(seed));
+        let scratch = Scratch::new("");
+        let mut rng = Rng::with_seed(seed);
         (0..FOLDERS.len()).for_each(|index| fill(&scratch, &mut rng, index));
         let live = scratch.open_with(".", false, Hooks { patience: Duration::ZERO, ..Hooks::default() });
         for step in 0..30 {

@@ -91,8 +91,8 @@ impl Scratch {
 
     fn open_with(&self, start: &str, poll: bool, hooks: Hooks) -> Live<'_> {
         let (wake, woken) = crossbeam_channel::unbounded();
-        let (session, options) =
-            (Arc::new(Session::new(&self.root, RENDERERS)), Options { start: self.target(start), poll });
+        let session = Arc::new(Session::new(&self.root, RENDERERS));
+        let options = Options { start: self.target(start), poll };
         let workspace =
             Workspace::open_with(session, options, hooks, Box::new(move || wake.send(()).unwrap_or_default()));
         Live { scratch: self, workspace, woken }
@@ -100,7 +100,8 @@ impl Scratch {
 }
 
 fn files_of(fixture: &str) -> Vec<(PathBuf, Vec<u8>)> {
-    let (memory, root) = (Memory::fixture(fixture), Path::new("/repo"));
+    let memory = Memory::fixture(fixture);
+    let root = Path::new("/repo");
     let named =
         |path: PathBuf| (path.strip_prefix(root).unwrap().to_owned(), memory.read(&path).unwrap().bytes.to_vec());
     crate::files::list_files(&memory, root).into_iter().map(named).collect()

@@ -26,7 +26,8 @@ fn a_file_that_is_missing_or_empty_in_mid_save_is_not_shown() {
     let scratch = Scratch::new(SHOP);
     let live = scratch.open_with("dev", false, Hooks { patience: GIVE_UP, ..Hooks::default() });
     live.settle();
-    let (file, aside) = (scratch.root.join("base/web.yaml"), scratch.root.join("base/web.yaml~"));
+    let file = scratch.root.join("base/web.yaml");
+    let aside = scratch.root.join("base/web.yaml~");
     // Rendering afresh takes far longer than the watcher's quiet spell, as a slow editor does.
     let dawdle = || (0..20).for_each(|_| drop(crate::workspace::discover(live.session(), &crate::files::Disk)));
 

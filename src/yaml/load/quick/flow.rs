@@ -39,7 +39,9 @@ impl Reader<'_> {
     }
 
     fn flow_entry(&mut self, depth: usize) -> Option<Entry> {
-        let (start, line, at) = (self.position, self.line, self.place());
+        let start = self.position;
+        let line = self.line;
+        let at = self.place();
         let key = self.flow_scalar().filter(|key| key.text != "<<")?;
         (self.peek() == b':' && self.line == line && self.position - start < LONGEST_KEY).then_some(())?;
         self.position += 1;

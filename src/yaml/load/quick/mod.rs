@@ -145,7 +145,8 @@ impl Reader<'_> {
     /// Any node that starts a line or follows a dash, inside a parent at the given indent.
     fn block(&mut self, parent: Option<usize>, depth: usize) -> Option<Node> {
         (depth < MAX_DEPTH).then_some(())?;
-        let (column, at) = (self.position - self.line_start, self.place());
+        let column = self.position - self.line_start;
+        let at = self.place();
         if self.at_dash() {
             return self.list(column, depth);
         }
@@ -179,7 +180,8 @@ impl Reader<'_> {
     }
 
     fn list(&mut self, column: usize, depth: usize) -> Option<Node> {
-        let (first, at) = (self.items.len(), self.place());
+        let first = self.items.len();
+        let at = self.place();
         loop {
             self.position += 1;
             if self.at_line_end() {
@@ -198,7 +200,10 @@ impl Reader<'_> {
 
     /// Reads `key:`, or stays put if there is none.
     fn key(&mut self) -> Option<Key> {
-        let (start, line, line_start, at) = (self.position, self.line, self.line_start, self.place());
+        let start = self.position;
+        let line = self.line;
+        let line_start = self.line_start;
+        let at = self.place();
         let scalar = if matches!(self.peek(), b'"' | b'\'') { self.quoted() } else { self.plain_key() };
         let closed = self.peek() == b':' && matches!(self.byte(self.position + 1), b' ' | b'\n');
         match scalar.filter(|_| closed && self.line == line && self.position - start < LONGEST_KEY) {

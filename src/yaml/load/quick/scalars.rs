@@ -69,7 +69,8 @@ impl Reader<'_> {
 
     /// Moves to the next line of a plain scalar, if it has one, and counts the line breaks on the way.
     fn continue_plain(&mut self, parent: usize) -> Option<Option<usize>> {
-        let (mut end, mut breaks) = (self.position, 0);
+        let mut end = self.position;
+        let mut breaks = 0;
         while self.bytes.get(end) == Some(&b'\n') {
             breaks += 1;
             let indent = self.spaces_at(end + 1);
@@ -178,7 +179,9 @@ impl Reader<'_> {
 
         self.scratch.clear();
         let first_line = self.position;
-        let (mut breaks, mut foldable, mut has_folded) = (0, false, false);
+        let mut breaks = 0;
+        let mut foldable = false;
+        let mut has_folded = false;
         while self.position < self.bytes.len() {
             let start = self.position + self.spaces_at(self.position).min(indent);
             let end = self.line_end(start);

@@ -45,7 +45,8 @@ pub fn replace(root: &mut Node, matcher: &Matcher, value: &Value, pen: &mut Pen)
             }
         }
     }
-    let (original, mut text) = (slot.text(), write::write(&inner, &look));
+    let original = slot.text();
+    let mut text = write::write(&inner, &look);
     if original.trim_start().starts_with(['{', '[']) {
         // Nothing is replaced where the value does not fit the type of the old one.
         let data = load_embedded(&Node::string(text, None), Dialect::FirstDocument).ok().and_then(|mut all| all.pop());

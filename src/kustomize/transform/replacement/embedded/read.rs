@@ -99,7 +99,8 @@ impl Reader<'_> {
         if let Some(line) = self.lines.last_mut().filter(|_| !in_brackets) {
             line.opens = true;
         }
-        let (mut entries, mut items) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut items = Vec::new();
         loop {
             let mut event = self.parser.parse().ok().filter(|_| way.len() < MAX_DEPTH)?;
             if matches!(event.data, EventData::MappingEnd | EventData::SequenceEnd) {
@@ -110,7 +111,8 @@ impl Reader<'_> {
             }
             way.push(look.children.len());
             if !in_brackets {
-                let (start, end) = (event.start_mark, event.start_mark);
+                let start = event.start_mark;
+                let end = event.start_mark;
                 self.lines.push(Line { way: way.clone(), start, end, is_item: !is_map, opens: false, header: None });
             }
             let mut key = None;
@@ -158,7 +160,8 @@ fn attach_comments(text: &str, lines: &[Line], root: &mut Look) {
     // An item starts at its dash.
     let column = |line: &Line| (line.start.column as usize).saturating_sub(if line.is_item { 2 } else { 0 });
     for index in 0..=lines.len() {
-        let (previous, next) = (index.checked_sub(1).map(|at| &lines[at]), lines.get(index));
+        let previous = index.checked_sub(1).map(|at| &lines[at]);
+        let next = lines.get(index);
         if previous.zip(next).is_some_and(|(previous, next)| previous.start.line == next.start.line) {
             continue;
         }

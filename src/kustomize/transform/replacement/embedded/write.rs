@@ -128,7 +128,8 @@ impl Writer {
     }
 
     fn scalar(&mut self, scalar: &Scalar, look: &Look, indent: usize, context: Context) {
-        let (text, looks) = (scalar.text.as_str(), Tag::of(&scalar.text));
+        let text = scalar.text.as_str();
+        let looks = Tag::of(&scalar.text);
         // A replaced value keeps the type of the old one, which is spelled out where the text does not show it.
         let needed_tag = match scalar.tag {
             tag if tag == looks => None,

@@ -12,9 +12,11 @@ type Likeness<'a> = (&'a str, Option<Place>, Option<&'a str>, Option<&'a str>);
 
 /// From the surest likeness to the loosest.
 fn likenesses(object: &Object) -> [Likeness<'_>; ROUNDS] {
-    let (kind, place) = (object.kind(), object.place());
+    let kind = object.kind();
+    let place = object.place();
     let born = |key| Some(object.birth().root.text_at(&["metadata", key]));
-    let (namespace, name) = (Some(object.id().scope()), Some(object.name()));
+    let namespace = Some(object.id().scope());
+    let name = Some(object.name());
     [
         (kind, place, namespace, name),
         (kind, place, None, born("name")),
@@ -52,7 +54,7 @@ pub fn align(lists: &[Vec<&Object>]) -> Vec<Vec<Option<usize>>> {
 }
 
 /// The one of `others` that is `object`, as another target renders it.
-pub fn twin_of<'a>(object: &Object, others: &'a [Object]) -> Option<&'a Object> {
+pub fn counterpart_of<'a>(object: &Object, others: &'a [Object]) -> Option<&'a Object> {
     let of_kind: Vec<_> = others.iter().filter(|other| other.kind() == object.kind()).collect();
     let mut rounds = likenesses(object).into_iter().enumerate();
     rounds.find_map(|(round, wanted)| of_kind.iter().copied().find(|other| likenesses(other)[round] == wanted))
