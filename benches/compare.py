@@ -15,6 +15,8 @@ from pathlib import Path
 import across
 import explorer
 import helm
+import limits
+import scale
 from fleet import write_fleet
 from timing import Measure, duration, measure, row, run_once, summary
 
@@ -99,7 +101,7 @@ def main() -> None:
     parser.add_argument("--kustomize", default="kustomize")
     parser.add_argument("--helm", default="helm")
     parser.add_argument("--chart", type=Path, action="append", default=[], help="a chart to measure beside helm")
-    parser.add_argument("--only", choices=["corpus", "fleet", "charts"])
+    parser.add_argument("--only", choices=["corpus", "fleet", "argo", "scale", "limits", "charts"])
     args = parser.parse_args()
     programs = Programs(str(args.overlens.resolve()), args.kustomize)
     has_corpus = (args.corpus / "corpus").exists()
@@ -108,14 +110,21 @@ def main() -> None:
 
     figures: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder).resolve()
         print("| work | kustomize | overlens | ratio | peak memory of each |\n| --- | --- | --- | --- | --- |")
         if has_corpus and args.only in (None, "corpus"):
-            figures |= on_corpus(programs, args.corpus.resolve(), Path(folder).resolve())
+            figures |= on_corpus(programs, args.corpus.resolve(), scratch)
         if args.only in (None, "fleet"):
-            figures |= on_fleet(programs, Path(folder).resolve())
+            figures |= on_fleet(programs, scratch)
+        if args.only in (None, "argo"):
+            figures |= scale.on_argo(programs.overlens, {"kustomize": args.kustomize, "helm": args.helm}, scratch)
+        if args.only in (None, "scale"):
+            figures |= scale.on_large_input(programs.overlens, scratch)
+        if args.only in (None, "limits"):
+            figures |= limits.on_limits(programs.overlens, scratch)
         if args.only in (None, "charts"):
             print()
-            helm.on_charts(programs.overlens, args.helm, args.chart, Path(folder).resolve())
+            helm.on_charts(programs.overlens, args.helm, args.chart, scratch)
     print("\n| overlens alone | |\n| --- | --- |")
     print("\n".join(f"| {name} | {figure} |" for name, figure in figures.items()))
 

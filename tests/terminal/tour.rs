@@ -76,3 +76,13 @@ fn the_demo_does_what_the_tour_says() {
     assert!(terminal.press("q").finish().success());
     assert!(!copy.exists());
 }
+
+#[test]
+fn the_argo_example_traces_a_field_to_its_cluster() {
+    let repo = Repo::example("argo");
+    let mut terminal = Terminal::start(&repo, &[OVERLENS, "root.yaml:cache-prod-eu"], &[]);
+    terminal.wait_for("StatefulSet").wait_for("watching").resize(160, 46);
+    terminal.press("3/replicas\r\x1b").wait_for_no("n next").press("4").wait_for("{{ .Values.replicas }}");
+    shoot(terminal.wait_for("clusters.yaml"), "argo");
+    assert!(terminal.press("q").finish().success());
+}
