@@ -11,7 +11,7 @@ use super::{Planner, Proposal, Wish};
 use crate::explain::across::{counterpart_of, unrenamed};
 use crate::files::PathSearch;
 use crate::objects::{Id, Object};
-use crate::render::{Render, Target};
+use crate::render::{Render, Target, Via};
 use crate::trace::{Action, Place, Problem, count};
 use crate::workspace::render_all;
 use crate::yaml::{FieldPath, Node, Segment, Source};
@@ -104,8 +104,16 @@ impl Planner<'_> {
                 && self.graph.deployments(target).next().is_none()
                 && own_folders.iter().any(|folder| folder.starts_with(&target.path))
         };
+        // A chart's values file names a target, which whatever reads that file deploys.
+        let own_file = wish.target.path.join(wish.target.via.name());
+        let reads_own_file = |target: &Target| {
+            let mut search = PathSearch::new(|path| path == own_file);
+            matches!(wish.target.via, Via::Member(_))
+                && self.render_of(target).is_some_and(|render| search.finds_in(&render.reads))
+        };
         let is_kin = |target: &&Target| {
             kin.contains(target)
+                || reads_own_file(target)
                 || way.contains(target)
                 || (self.graph.deployer_of(target).is_none() && own_folders.contains(&target.path.as_path()))
                 || is_plain_around(target)

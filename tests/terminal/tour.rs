@@ -68,7 +68,8 @@ fn the_demo_does_what_the_tour_says() {
     terminal.press("dHEAD\r").wait_for("HEAD").wait_for("1 → 2");
 
     terminal.press("fvalues-prod").wait_for("charts/search:values-prod.yaml").press("\r").wait_for("Deployment/search");
-    terminal.press("3/replicas\r\x1b").wait_for_no("n next").press("4").wait_for("{{ .Values.replicaCount }}");
+    terminal.press("3/replicas\r").wait_for("n next").press("\x1b").wait_for_no("n next");
+    terminal.press("4").wait_for("{{ .Values.replicaCount }}");
     terminal.resize(160, 46);
     shoot(terminal.wait_for("autoscaling.enabled = false"), "helm");
     terminal.press("m").wait_for("left out by a condition").press("\r").wait_for("set nodeSelector");
@@ -82,7 +83,8 @@ fn the_argo_example_traces_a_field_to_its_cluster() {
     let repo = Repo::example("argo");
     let mut terminal = Terminal::start(&repo, &[OVERLENS, "root.yaml:cache-prod-eu"], &[]);
     terminal.wait_for("StatefulSet").wait_for("watching").resize(160, 46);
-    terminal.press("3/replicas\r\x1b").wait_for_no("n next").press("4").wait_for("{{ .Values.replicas }}");
+    terminal.press("3/replicas\r").wait_for("n next").press("\x1b").wait_for_no("n next");
+    terminal.press("4").wait_for("{{ .Values.replicas }}");
     shoot(terminal.wait_for("clusters.yaml"), "argo");
     assert!(terminal.press("q").finish().success());
 }

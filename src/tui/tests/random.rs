@@ -79,5 +79,6 @@ fn thousands_of_keys_resizes_and_edits_break_nothing() {
         "name: settings\n  literals: [LAST=word]\n",
         "LAST: word",
     );
-    assert!(explorer.position().starts_with("overlays/prod ConfigMap/prod-settings"));
+    let position = explorer.position();
+    assert!(position.starts_with("overlays/prod ConfigMap/prod-settings"), "{position}\n{}", explorer.screen());
 }

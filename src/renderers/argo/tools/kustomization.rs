@@ -94,6 +94,9 @@ fn edit(job: &Job, build: &Build, top: &mut Node, given: &Node) -> Result<()> {
     let labels = section(given, "commonLabels");
     if is_true(given, "labelWithoutSelector") && !labels.is_empty() {
         add_labels_without_selector(top, given)?;
+    } else if is_true(given, "labelIncludeTemplates") && !labels.is_empty() {
+        let message = "kustomize takes `labelIncludeTemplates` only together with `labelWithoutSelector`";
+        return Err(invalid(section(given, "labelIncludeTemplates"), message).hint("add `labelWithoutSelector: true`"));
     } else {
         add_pairs(top, "commonLabels", labels, given, "forceCommonLabels")?;
     }

@@ -8,7 +8,7 @@ use super::*;
 use crate::check::{self, Finding, Repository};
 use crate::files::{Cached, Disk};
 use crate::renderers::RENDERERS;
-use crate::trace::Severity;
+use crate::trace::{Code, Severity};
 use crate::workspace::{Survey, survey};
 use crate::yaml::Node;
 
@@ -127,7 +127,12 @@ pub(super) fn assert_equals_a_fresh_start(live: &Live, case: &str) -> (Survey, V
     let expected: Vec<_> = fresh.renders.iter().map(describe).collect();
     let latest = |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
     let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
-    let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
+    // The children of a broken parent stay, blocked, although a new process cannot know of them.
+    let is_remembered = |target: &Target| {
+        fresh.graph.get(target).is_none() && live.state(target).error().is_some_and(|error| error.code == Code::Blocked)
+    };
+    let outlines = || Vec::from_iter(live.graph().outlines().iter().filter(|own| !is_remembered(&own.target)).cloned());
+    let has_same_graph = || outlines() == fresh.graph.outlines() && live.graph().files() == fresh.graph.files();
     let found = findings(fresh.renders.iter(), &fresh.graph);
     let found_live = || {
         let kept = Vec::from_iter(fresh.renders.iter().filter_map(|render| live.state(&render.target).latest));
@@ -135,7 +140,7 @@ pub(super) fn assert_equals_a_fresh_start(live: &Live, case: &str) -> (Survey, V
     };
     let is_equal = || has_same_graph() && actual() == expected && found_live() == found;
     if !live.comes_to(|| live.status().is_idle() && is_equal()) {
-        assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "{case}");
+        assert_eq!(outlines(), fresh.graph.outlines(), "{case}");
         assert_eq!(actual(), expected, "{case}");
         assert_eq!(found_live(), found, "{case}");
         panic!("{case}: no event told of the end, at {:?}", live.status());
