@@ -105,7 +105,7 @@ fn a_line_wins_in_some_targets_and_is_overridden_in_others() {
         effects(&format!("base/web.yaml:{probe}"))[0].starts_with("overlays/preview null overridden overlays/preview/")
     );
     assert!(repo.run("effects base/web.yaml:999").refusal().contains("has no line 999"));
-    assert!(repo.run("effects README.md").stderr.contains("no deployed target reads"));
+    assert!(repo.run("effects README.md").stderr.contains("no deployed target that rendered reads"));
 }
 
 #[test]
@@ -210,4 +210,25 @@ fn promote_carries_values_over_and_leaves_names_alone() {
     }
     assert!(repo.run("build overlays/staging").success().contains("--api=http://staging-api:8080"));
     assert!(changes(&repo).iter().all(|change| !change.starts_with("overlays/prod") && change.contains("web")));
+}
+
+#[test]
+fn set_says_what_the_cluster_would_refuse() {
+    let run = shop().run("set overlays/prod Deployment/web spec.replicas 5x");
+    assert!(run.stderr.contains("the cluster would refuse it"), "{}", run.stderr);
+}
+
+#[test]
+fn set_rewrites_the_values_of_flux_objects_under_any_spelling_of_their_target() {
+    let repo = Repo::example("flux");
+    let patch =
+        |arguments: &str| repo.run(&format!("set fleet/clusters/production:{arguments} --source shop=shop")).success();
+    assert!(patch("cache StatefulSet/cache spec.replicas 9").contains("\n+    replicas: 9\n"));
+    assert!(patch("apps Deployment/web spec.replicas 9").contains("\n+      REPLICAS: \"9\"\n"));
+}
+
+#[test]
+fn a_matrix_does_not_call_targets_equal_that_it_has_not_seen() {
+    let matrix = Repo::example("flux").run("matrix fleet/clusters").stdout;
+    assert!(matrix.contains("2 targets did not render"), "{matrix}");
 }

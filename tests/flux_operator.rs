@@ -159,3 +159,10 @@ fn a_range_of_bytes_may_not_cut_a_character() {
     let refusal = repo.run("build cluster:apps").refusal();
     assert!(refusal.contains("cuts a character in two") && refusal.contains("apps/cm.yaml:7:5"), "{refusal}");
 }
+
+#[test]
+fn a_whole_number_among_the_inputs_stays_whole() {
+    let spec = "  inputs: [{account: 123456789012}]\n  resourcesTemplate: |\n    apiVersion: v1\n    kind: ConfigMap\n    \
+                metadata: {name: a}\n    data: {role: 'iam:<< if gt inputs.account 1 >><< inputs.account >><< end >>'}";
+    assert_eq!(made_by_set(&with_set(spec, ""))[0]["data"]["role"], "iam:123456789012");
+}

@@ -232,3 +232,51 @@ fn certificates_and_keys_are_real() {
     assert_says(&openssl("x509 -in own -noout -text"), &["ED25519"]);
     assert!(bcrypt::verify("pw", data["hash"].as_str().unwrap().strip_prefix("ann:").unwrap()).unwrap());
 }
+
+#[test]
+fn an_object_that_a_value_turns_off_or_on_is_blamed_on_that_value() {
+    let repo = Repo::example("shop");
+    let values = "charts/search/values-prod.yaml";
+    let review = || repo.run("diff --ref HEAD --view causes").success();
+    repo.commit();
+    repo.edit(values, "enabled: true", "enabled: false");
+    assert_says(&review(), &[&format!("\n{values}:11  1 object"), "- Ingress/search"]);
+    repo.edit(values, "  enabled: false\n", "  other: 1\n");
+    assert_says(&review(), &[&format!("was {values}:11  1 object"), "- Ingress/search"]);
+    repo.commit();
+    repo.edit(values, "ingress:\n", "ingress:\n  enabled: true\n");
+    assert_says(&review(), &[&format!("\n{values}:11  1 object"), "+ Ingress/search"]);
+    assert_says(&repo.run(&format!("effects {values}:11")).success(), &["Ingress/search", "spec.rules[0].host"]);
+}
+
+#[test]
+fn check_judges_what_a_chart_tells_its_subchart() {
+    let repo = Repo::new(&format!(
+        "{CHART}#: c/values.yaml\nsub:\n  enabled: true\n  replicsa: 3\n  mode: a\n  size: 2\n\
+         #: c/charts/sub/Chart.yaml\n{{apiVersion: v2, name: sub, version: 1.0.0}}\n\
+         #: c/charts/sub/values.yaml\n{{replicas: 1, mode: a, size: 1}}\n\
+         #: c/charts/sub/templates/m.yaml\n{HEAD}data: {{a: '{{{{ .Values.replicas }}}}{{{{ .Values.mode }}}}{{{{ .Values.size }}}}'}}\n"
+    ));
+    let report = repo.run("check").stdout;
+    let parts =
+        ["no value sub.replicsa", "did you mean sub.replicas?", "sub.mode is the same as the subchart's default"];
+    assert_says(&report, &parts);
+    assert_eq!(report.matches("warning[").count(), 2, "{report}");
+}
+
+#[test]
+fn a_block_that_is_switched_off_tells_its_typos_and_the_value_to_set() {
+    let repo = Repo::new(&format!(
+        "{CHART}#: c/values.yaml\n{{mode: a, web: {{host: ''}}}}\n#: c/values-x.yaml\nweb: {{host: a, hots: b}}\n\
+         #: c/templates/m.yaml\n{HEAD}data:\n  a: b\n{{{{ if eq .Values.mode \"web\" }}}}\n  host: {{{{ .Values.web.host }}}}\n{{{{ end }}}}\n"
+    ));
+    assert_says(&repo.run("check").stdout, &["web is switched off", "set mode to web", "no value web.hots"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_values_file_may_be_a_pipe() {
+    let repo = Repo::new(&format!("{CHART}#: c/templates/m.yaml\n{HEAD}data: {{a: {{{{ .Values.a }}}}}}\n"));
+    let script = format!("{} build c -f <(echo 'a: piped')", env!("CARGO_BIN_EXE_overlens"));
+    assert_says(&Run::of(repo.command("bash").args(["-c", &script])).success(), &["a: piped"]);
+}

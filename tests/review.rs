@@ -286,3 +286,52 @@ fn a_chart_that_does_not_render_is_news_only_once_a_change_reaches_it() {
     repo.edit("chart/templates/a.yaml", "required", "nonsense");
     assert_eq!(repo.run("diff --ref HEAD").code, Some(1));
 }
+
+fn release(name: &str, spec: &str) -> String {
+    format!(
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: {name}, namespace: shop}}\nspec:\n{spec}"
+    )
+}
+
+#[test]
+fn an_edit_to_one_app_leaves_the_waiting_releases_of_others_alone() {
+    let repo = Repo::new("");
+    for name in ["one", "two"] {
+        repo.write(&format!("cluster/{name}.yaml"), flux(name, ""));
+        let source = format!(
+            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {{name: {name}, namespace: shop}}\n\
+             spec: {{interval: 1h, url: 'oci://registry.example/{name}', ref: {{tag: 1.0.0}}}}\n---\n"
+        );
+        let spec = format!("  interval: 1h\n  chartRef: {{kind: OCIRepository, name: {name}}}\n");
+        repo.write(&format!("{name}/app.yaml"), source + &release(name, &spec));
+    }
+    repo.commit();
+    repo.edit("one/app.yaml", "  interval: 1h\n", "  interval: 2h\n");
+    let review = repo.run("diff --ref HEAD").stdout;
+    assert_says(&review, &["unknown: 1 target", "HelmRelease/shop/one"]);
+    assert!(!review.contains("HelmRelease/shop/two"), "{review}");
+}
+
+#[test]
+fn a_secret_that_a_chart_makes_into_a_key_stays_masked() {
+    let repo = Repo::new(
+        "#: chart/Chart.yaml\n{apiVersion: v2, name: c, version: 1.0.0}\n\
+         #: chart/templates/m.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: m}\ndata:\n  \
+         {{ .Values.pw | b32enc | trimAll \"=\" }}: x\n  \
+         a: {{ dict (b64enc .Values.pw) 1 | toJson | b64enc }}\n  \
+         b: {{ dict (printf \"%x\" .Values.pw) 1 | keys | first | upper }}\n",
+    );
+    repo.write("cluster/apps.yaml", flux("apps", ""));
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: shop}\nstringData: {values.yaml: 'pw: Zq7hunterAAA'}\n---\n";
+    let spec = "  chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}\n  \
+                valuesFrom: [{kind: Secret, name: s}]\n";
+    repo.write("apps/app.yaml", format!("{secret}{}", release("r", spec)));
+
+    let built = repo.run("build cluster:r --format json").json();
+    let data = built[0]["data"].as_object().unwrap();
+    let key = data.keys().find(|key| key.len() > 1).unwrap();
+    let shown = repo.run("why cluster:r").success();
+    for made in [key, data["a"].as_str().unwrap(), data["b"].as_str().unwrap()] {
+        assert!(!shown.contains(made), "{made} in:\n{shown}");
+    }
+}

@@ -249,6 +249,10 @@ impl RenderFlags {
         session.sources = Sources::new(policy);
         session.redactor = super::output::redactor(self.reveal);
         session.stdin = (target.is_stdin() || self.helm.reads_stdin()).then(read_stdin).transpose()?;
+        for pipe in self.helm.values_pipes() {
+            let source = std::fs::File::open(pipe).map_err(|error| ReadError::from(error).problem(pipe))?;
+            session.piped_values.insert(pipe.clone(), read_stream(source, &format!("<{}>", pipe.display()))?);
+        }
         if policy != Policy::Offline {
             super::fetch::show_progress(&session.sources);
         }
@@ -318,10 +322,15 @@ impl RenderFlags {
 }
 
 fn read_stdin() -> Result<File> {
+    read_stream(std::io::stdin(), Target::STDIN)
+}
+
+/// What can be read only once, as a file with no path.
+fn read_stream(source: impl Read, label: &str) -> Result<File> {
     let mut bytes = Vec::new();
-    match std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes) {
-        Ok(length) if length as u64 <= MAX_FILE_BYTES => Ok(File::new(FileId::new(Target::STDIN), bytes)),
-        Ok(_) => Err(ReadError::TooLarge.problem(Path::new(Target::STDIN))),
-        Err(error) => Err(ReadError::from(error).problem(Path::new(Target::STDIN))),
+    match source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes) {
+        Ok(length) if length as u64 <= MAX_FILE_BYTES => Ok(File::new(FileId::new(label), bytes)),
+        Ok(_) => Err(ReadError::TooLarge.problem(Path::new(label))),
+        Err(error) => Err(ReadError::from(error).problem(Path::new(label))),
     }
 }

@@ -54,6 +54,13 @@ pub struct HelmFlags {
 }
 
 impl HelmFlags {
+    /// The values files that a shell feeds, as `-f <(sops -d values.yaml)` does.
+    pub fn values_pipes(&self) -> impl Iterator<Item = &PathBuf> {
+        self.values
+            .iter()
+            .filter(|path| ["/dev/fd", "/dev/stdin", "/proc/self/fd"].iter().any(|own| path.starts_with(own)))
+    }
+
     pub fn reads_stdin(&self) -> bool {
         self.values.iter().any(|path| path == Path::new("-"))
     }

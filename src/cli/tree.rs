@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::flags::{Format, RenderFlags};
@@ -43,7 +44,12 @@ pub fn run(args: Args) -> Outcome {
     match args.format {
         Format::Text => {
             let direction = if args.built_from { Direction::BuiltFrom } else { Direction::UsedBy };
-            Tree::unfolded(&graph, direction).iter().try_for_each(|row| write_row(&mut out, &graph, row))?;
+            let mut unfolded = FxHashSet::default();
+            for row in &Tree::unfolded(&graph, direction) {
+                unfolded.extend(row.target().filter(|_| row.fold == Fold::Open));
+                let is_above = row.target().is_some_and(|target| unfolded.contains(target));
+                write_row(&mut out, &graph, row, if is_above { "see above" } else { "see below" })?;
+            }
         }
         Format::Json => {
             let targets: Value = graph.outlines().iter().map(|outline| to_json(&graph, outline)).collect();
@@ -54,14 +60,15 @@ pub fn run(args: Args) -> Outcome {
     Ok(Exit::Fine)
 }
 
-fn write_row(out: &mut impl Write, graph: &Graph, row: &Row) -> io::Result<()> {
+/// `elsewhere` says where the rows below a closed one are.
+fn write_row(out: &mut impl Write, graph: &Graph, row: &Row, elsewhere: &str) -> io::Result<()> {
     let Some(outline) = row.target().and_then(|target| graph.get(target)) else { return Ok(()) };
     let remarks = [
         if outline.is_kustomization() { "" } else { outline.tool },
         &outline.note,
         if row.is_part && row.parent.is_none() && !row.is_repeat && outline.note.is_empty() { "unused" } else { "" },
         if row.is_cycle { "cycle" } else { "" },
-        if row.fold == Fold::Closed { "see above" } else { "" },
+        if row.fold == Fold::Closed { elsewhere } else { "" },
     ];
     let remarks = remarks.into_iter().filter(|remark| !remark.is_empty()).collect::<Vec<_>>().join(", ");
     let guide = &row.guide;

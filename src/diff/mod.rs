@@ -13,6 +13,7 @@ mod items;
 mod overridden;
 mod pairing;
 mod risks;
+mod switches;
 #[cfg(test)]
 mod tests;
 pub mod view;
@@ -27,7 +28,8 @@ use fields::Walk;
 use inclusion::Inclusions;
 use pairing::{Pair, unhashed};
 use rayon::prelude::*;
-pub use risks::{Risk, RiskCode};
+pub use risks::{Risk, RiskCode, new_faults};
+use switches::switch_of;
 
 use crate::objects::Object;
 use crate::render::Output;
@@ -92,13 +94,15 @@ fn blame_presence(changes: &mut [ObjectChange], before: &Output, after: &Output)
     for change in changes {
         let object = &change.object;
         change.origin = match change.change {
-            Change::Added => match deletion_of(object, before) {
-                Some(deletion) => Origin::gone(deletion),
-                None => Origin::now(in_after.entry_for(object).or(object.place())),
+            Change::Added => match (deletion_of(object, before), switch_of(object, before)) {
+                (Some(deletion), _) => Origin::gone(deletion),
+                (None, Some(switch)) => switches::origin(before, switch.off, switch.on),
+                (None, None) => Origin::now(in_after.entry_for(object).or(object.place())),
             },
-            Change::Removed => match deletion_of(object, after) {
-                Some(deletion) => Origin::now(deletion),
-                None => Origin::gone(in_before.entry_for(object).or(object.place())),
+            Change::Removed => match (deletion_of(object, after), switch_of(object, after)) {
+                (Some(deletion), _) => Origin::now(deletion),
+                (None, Some(switch)) => switches::origin(before, switch.on, switch.off),
+                (None, None) => Origin::gone(in_before.entry_for(object).or(object.place())),
             },
             _ => continue,
         };

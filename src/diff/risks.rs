@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::{Change, FieldChange, ObjectChange, Origin};
 use crate::objects::Object;
-use crate::schema::{pod_template, refused_updates, stores_same};
+use crate::schema::{self, Fault, Release, pod_template, refused_updates, stores_same};
 use crate::yaml::FieldPath;
 
 /// Annotations, each with a part of its value in lower case, by which Helm, Flux and Argo CD leave an object behind.
@@ -140,4 +140,16 @@ fn has_any(object: &Object, annotations: &[(&str, &str)]) -> bool {
             .dig(&["metadata", "annotations", key])
             .is_some_and(|value| value.text().to_lowercase().contains(part))
     })
+}
+
+/// What the API server would refuse in a built-in object, and did not before the change.
+pub fn new_faults(change: &ObjectChange) -> Vec<Fault> {
+    let faults = |object: &Object| {
+        let builtin = schema::is_builtin(&object.id().gvk).then(|| schema::validate_builtin(object, Release::NEWEST));
+        builtin.flatten().unwrap_or_default()
+    };
+    let known = change.before.as_ref().map(faults).unwrap_or_default();
+    let mut found = faults(&change.object);
+    found.retain(|own| known.iter().all(|old| old.field != own.field));
+    found
 }

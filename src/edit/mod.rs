@@ -102,7 +102,8 @@ impl Planner<'_> {
         }
         reasons.dedup();
         if reasons.is_empty() {
-            reasons.push(format!("{} has no file of its own that could hold the value", wish.target));
+            reasons.push(format!("no line of {} alone was found that could hold the value", wish.target));
+            reasons.push("where a template joins several values, change one part at a time".into());
         }
         let message =
             format!("no edit gives {} of {} this value in {} alone", wish.field, wish.object.id().label(), wish.target);

@@ -67,7 +67,7 @@ impl Planner<'_> {
         renders.extend(render_all(self.session, &files, &Vec::from_iter(readers.iter().map(|own| own.target.clone()))));
         let mut reach = vec![wish.target.clone()];
         for (before, after) in readers.iter().zip(&renders[1..]) {
-            if check_other(wish, candidate.through.as_ref(), before, after)? {
+            if check_other(wish, candidate, before, after)? {
                 reach.push(after.target.clone());
             }
         }
@@ -97,7 +97,8 @@ impl Planner<'_> {
         let folders_of =
             |target: &Target| Vec::from_iter(self.render_of(target).into_iter().flat_map(Render::wrapped_folders));
         let mut own_folders: Vec<_> = way.iter().flat_map(|target| folders_of(target)).collect();
-        own_folders.extend(self.graph.deployed_folders(&wish.target).map(|folder| folder.path.as_path()));
+        let deployed = way.iter().flat_map(|target| self.graph.deployed_folders(target));
+        own_folders.extend(deployed.map(|folder| folder.path.as_path()));
         // A folder that is only listed for its loose manifests takes in those of its subfolders too.
         let is_plain_around = |target: &Target| {
             *target == Target::renderer(&target.path, "plain")
@@ -111,12 +112,19 @@ impl Planner<'_> {
             matches!(wish.target.via, Via::Member(_))
                 && self.render_of(target).is_some_and(|render| search.finds_in(&render.reads))
         };
+        let output_of = |target: &Target| self.render_of(target)?.outcome.as_ref().ok();
+        let owner = output_of(&wish.target).and_then(|output| output.destination.as_ref()?.owner.place());
+        let lists_owner = |target: &Target| {
+            let mut objects = output_of(target).into_iter().flat_map(|output| &output.objects);
+            owner.is_some() && objects.any(|object| object.place() == owner)
+        };
         let is_kin = |target: &&Target| {
             kin.contains(target)
                 || reads_own_file(target)
                 || way.contains(target)
                 || (self.graph.deployer_of(target).is_none() && own_folders.contains(&target.path.as_path()))
                 || is_plain_around(target)
+                || lists_owner(target)
                 || folders_of(target).iter().any(|folder| kin.contains(&Target::at(folder)))
         };
         reach.iter().filter(|target| !is_kin(target)).cloned().collect()
@@ -145,9 +153,9 @@ fn check_target(wish: &Wish, before: &Render, after: &Render) -> Result<(), Refu
     Ok(())
 }
 
-/// Another target may change in the same field, or in the object `through` which the value is passed. Tells whether
-/// it changes at all.
-fn check_other(wish: &Wish, through: Option<&Object>, before: &Render, after: &Render) -> Result<bool, Refusal> {
+/// Another target may change in the same field, in the object through which the value is passed, or in the one that
+/// holds the rewritten line. Tells whether it changes at all.
+fn check_other(wish: &Wish, candidate: &Candidate, before: &Render, after: &Render) -> Result<bool, Refusal> {
     let objects = before.outcome.as_ref().map_or(&[][..], |output| &output.objects);
     let is_copy_of = |old: &Object, model: &Object| {
         (old.kind() == model.kind() && old.place() == model.place() && born(old) == born(model))
@@ -157,8 +165,11 @@ fn check_other(wish: &Wish, through: Option<&Object>, before: &Render, after: &R
     for (old, new) in changed_pairs(before, after)? {
         let mut found = differences(old.root(), new.root());
         changes |= !found.is_empty();
-        if found.is_empty() || through.is_some_and(|through| is_copy_of(old, through)) {
+        if found.is_empty() || candidate.through.as_ref().is_some_and(|through| is_copy_of(old, through)) {
             continue;
+        }
+        if let Some(place) = candidate.rewritten.filter(|place| old.place().is_some_and(|own| own.file == place.file)) {
+            found.retain(|(_, old, _)| !old.is_some_and(|old| spans(old, place)));
         }
         if is_copy_of(old, &wish.object) {
             let field = existing_part(old.root(), &wish.field);
@@ -169,6 +180,12 @@ fn check_other(wish: &Wish, through: Option<&Object>, before: &Render, after: &R
         only_followers(wish, found, old.id(), &after.target)?;
     }
     Ok(changes)
+}
+
+/// Whether a value is written at a place, or is a block of text around it.
+fn spans(value: &Node, place: Place) -> bool {
+    let more_lines = if value.text().contains('\n') { value.text().lines().count() as u32 } else { 0 };
+    value.at.is_some_and(|at| at.file == place.file && (at.line..=at.line + more_lines).contains(&place.line))
 }
 
 fn only_followers(wish: &Wish, found: Vec<Difference>, object: &Id, target: &Target) -> Result<(), Refusal> {

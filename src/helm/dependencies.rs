@@ -162,7 +162,16 @@ fn switched_off(dependency: &Dependency, values: &Node, prefix: &str, read: &mut
         let node = at_path(values, &path)?;
         let Typed::Bool(is_on) = node.as_scalar()?.typed_as_setting() else { return None };
         read.extend(node.at);
-        Some((is_on, Observation { name: path, state: format!("= {is_on}").into(), at: node.at, is_setting: true }))
+        Some((
+            is_on,
+            Observation {
+                name: path,
+                state: format!("= {is_on}").into(),
+                at: node.at,
+                is_setting: true,
+                expected: None,
+            },
+        ))
     };
     let tags: Vec<_> =
         dependency.list("tags").iter().filter_map(|tag| observe(format!("tags.{}", tag.text()))).collect();

@@ -12,6 +12,7 @@ use super::functions::{LANGUAGE, NO_VALUE, VALUES};
 use super::reuse::{Basis, Changes, Inputs, LastRender};
 use super::scope::Scopes;
 use super::{Chart, HelmContext, Manifest, Release, Rendered, Usage, Values, manifest, merged_values, schema, usage};
+use crate::secrets;
 use crate::template::{Chance, GoValue, Reading, Run, Skipped, Template, Trace, TracedText, text_of_bytes};
 use crate::trace::{FileId, Result};
 use crate::yaml::{FieldPath, Node};
@@ -28,6 +29,8 @@ pub(super) struct Named {
 pub(super) struct Printed {
     pub manifests: Vec<Manifest>,
     pub skipped: Vec<Skipped>,
+    /// What it made from secrets.
+    pub secrets: Vec<String>,
 }
 
 pub(super) struct Execution {
@@ -67,10 +70,11 @@ pub(super) fn render(context: HelmContext, chart: &Arc<Chart>, release: &Release
     let last = context.cache.renders.find(&key, |last| last.basis.is_comparable(&basis));
     let outcomes = execute(&mut run, &basis, last.as_deref(), &scopes, &charts)?;
     let trace = run.trace();
+    let has_secrets = !secrets::mask(&given).shares(&given);
     let loaded: Vec<_> = outcomes
         .into_par_iter()
         .zip(&basis.templates)
-        .map(|(outcome, named)| load(trace, outcome, &named.name))
+        .map(|(outcome, named)| load(trace, outcome, &named.name, has_secrets))
         .collect();
     let executions: Vec<_> = loaded.into_iter().collect::<Result<_>>()?;
 
@@ -162,14 +166,15 @@ fn execute(
     Ok(outcomes)
 }
 
-fn load(trace: &Trace, outcome: Outcome, name: &str) -> Result<Option<Execution>> {
+fn load(trace: &Trace, outcome: Outcome, name: &str, has_secrets: bool) -> Result<Option<Execution>> {
     match outcome {
         Outcome::Partial => Ok(None),
         Outcome::Kept(execution) => Ok(Some(execution)),
         Outcome::Fresh { text, reading, marks, layer } => {
             let manifests =
                 if name.ends_with("NOTES.txt") { Vec::new() } else { manifest::split(trace, &text, name, layer)? };
-            let printed = Arc::new(Printed { manifests, skipped: trace.skipped_between(marks) });
+            let secrets = if has_secrets { trace.secrets_in(&text) } else { Vec::new() };
+            let printed = Arc::new(Printed { manifests, skipped: trace.skipped_between(marks), secrets });
             Ok(Some(Execution { printed, reading }))
         }
     }

@@ -22,10 +22,12 @@ pub fn idle_values(releases: &[&Usage]) -> Vec<(usize, Problem)> {
             // The defaults that kustomize hands back to a chart stand among the user's values.
             if is_unused && !has_default_winner(node) {
                 found.push((index, release.unused(path, node)));
+                found.extend(release.strangers_in_switched_off(path, node).into_iter().map(|problem| (index, problem)));
                 return false;
             }
             true
         });
+        found.extend(release.idle_subchart_values().into_iter().map(|problem| (index, problem)));
         yaml::walk(&release.values, &mut |path, node| {
             if let Some(at) = node.at.filter(|_| node.as_scalar().is_some() && is_given(node) && release.is_read(node))
             {
@@ -65,12 +67,20 @@ fn first_given(node: &Node) -> Option<Vec<SmolStr>> {
 fn repetition(path: &FieldPath, leaf: &Node) -> Option<Problem> {
     let step = leaf.last_step();
     let below = step.before.filter(|_| matches!(step.action(), Action::Value | Action::Set))?;
-    if below.at == leaf.at || below.as_scalar()?.typed_as_setting() != leaf.as_scalar()?.typed_as_setting() {
+    if below.at == leaf.at || !is_same_setting(below, leaf) {
         return None;
     }
     let role = if below.last_step().action() == Action::Default { "the chart's default" } else { "the value below it" };
-    let problem = Problem::warning(Code::ValueChangesNothing, format!("{path} is the same as {role}"));
-    Some(problem.at(leaf.at).related(below.at, role).hint("remove it, unless it is meant to hold when that changes"))
+    Some(repeated(&path.to_string(), leaf, below, role))
+}
+
+fn is_same_setting(a: &Node, b: &Node) -> bool {
+    a.as_scalar().zip(b.as_scalar()).is_some_and(|(a, b)| a.typed_as_setting() == b.typed_as_setting())
+}
+
+fn repeated(name: &str, leaf: &Node, below: &Node, role: &str) -> Problem {
+    let problem = Problem::warning(Code::ValueChangesNothing, format!("{name} is the same as {role}"));
+    problem.at(leaf.at).related(below.at, role).hint("remove it, unless it is meant to hold when that changes")
 }
 
 fn dotted(keys: &[SmolStr]) -> FieldPath {
@@ -99,15 +109,75 @@ impl Usage {
         if let Some(condition) = self.switch_over(&keys).filter(|_| !is_in_list) {
             return warning(format!("{path} is switched off: {condition}")).hints(condition.remedy());
         }
-        match self.first_stranger(&keys).filter(|_| !is_in_list) {
-            Some(length) => {
-                let near = self.nearest_value(&keys[..length]).map(|near| format!("did you mean {near}?"));
-                warning(format!("the chart has no value {}", dotted(&keys[..length])))
-                    .hint(near.unwrap_or("remove it".into()))
-            }
+        match self.first_stranger(&keys, &self.defaults).filter(|_| !is_in_list) {
+            Some(length) => no_such_value(&keys[..length], &self.defaults).at(key_at.or(node.at)),
             None => warning(format!("no template reads {path} with these values"))
                 .hint("remove it, or turn on what uses it"),
         }
+    }
+
+    /// The keys that the chart does not have, below a map of the user's that is switched off as a whole.
+    fn strangers_in_switched_off(&self, path: &FieldPath, node: &Node) -> Vec<Problem> {
+        let Some(keys) = keys_of(path) else { return Vec::new() };
+        let first = [keys.clone(), first_given(node).unwrap_or_default()].concat();
+        if self.switch_over(&first).is_none() {
+            return Vec::new();
+        }
+        self.strangers(&keys, node, &self.defaults)
+    }
+
+    /// The keys below `node`, which stands at `keys`, that neither `defaults` nor a template knows.
+    fn strangers(&self, keys: &[SmolStr], node: &Node, defaults: &Node) -> Vec<Problem> {
+        let mut found = Vec::new();
+        for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
+            let own = [keys, std::slice::from_ref(&entry.key.text)].concat();
+            match self.first_stranger(&own, defaults) {
+                Some(length) if length == own.len() && !self.is_read(&entry.value) => {
+                    found.push(no_such_value(&own, defaults).at(entry.key.at));
+                }
+                Some(_) => {}
+                None => found.extend(self.strangers(&own, &entry.value, defaults)),
+            }
+        }
+        found
+    }
+
+    /// What the top chart's own values say to a subchart that does not have the key, or has that value already.
+    fn idle_subchart_values(&self) -> Vec<Problem> {
+        let mut found = Vec::new();
+        let Some((_, top)) = self.charts.first() else { return found };
+        for (prefix, subchart) in &self.charts {
+            let [name] = &prefix[..] else { continue };
+            let Some(given) = top.defaults.get(name) else { continue };
+            // The rest is for the top chart's own templates and switches, or for charts further down.
+            let is_for_others = |entry: &&yaml::Entry| {
+                let key = &entry.key.text;
+                let needle = format!("{name}.{key}");
+                matches!(key.as_str(), "global" | "enabled")
+                    || subchart
+                        .about
+                        .dependencies
+                        .iter()
+                        .flatten()
+                        .any(|own| ["name", "alias"].iter().any(|field| own.node.text_at(&[field]) == key))
+                    || subchart.subcharts.iter().any(|own| own.about.root.text_at(&["name"]) == key)
+                    || top.templates.iter().any(|template| template.file.mentions(&needle))
+            };
+            let own = Node::map(given.entries().iter().filter(|it| !is_for_others(it)).cloned().collect(), None);
+            found.extend(self.strangers(
+                prefix,
+                &own,
+                &Node::map_of([(name.clone(), subchart.defaults.clone())], None),
+            ));
+            yaml::walk(&own, &mut |path, node| {
+                let default = path.find(&subchart.defaults);
+                if let Some(default) = default.filter(|default| is_same_setting(default, node) && !node.is_null()) {
+                    found.push(repeated(&format!("{name}.{path}"), node, default, "the subchart's default"));
+                }
+                node.is_map()
+            });
+        }
+        found
     }
 
     /// The condition that keeps a value from being read: its subchart's, or that of a skipped block which names it.
@@ -124,7 +194,7 @@ impl Usage {
         };
         let blocks: Vec<_> = self.skipped().filter(|skipped| skipped.condition.at.is_some_and(is_own)).collect();
         // A block may also name a map that holds the value, unless that map has a fixed set of keys without it.
-        let shortest = if self.first_stranger(keys).is_some() { own.len() } else { 1 };
+        let shortest = if self.first_stranger(keys, &self.defaults).is_some() { own.len() } else { 1 };
         let named = (shortest..=own.len()).rev().find_map(|length| {
             let needle = format!(".Values.{}", own[..length].join("."));
             let skipped = blocks.iter().find(|skipped| mentions(skipped.text(), &needle, length < own.len()))?;
@@ -144,8 +214,7 @@ impl Usage {
     }
 
     /// How many of the keys lead to the first that neither the defaults nor any template's text knows.
-    fn first_stranger(&self, keys: &[SmolStr]) -> Option<usize> {
-        let mut defaults = &self.defaults;
+    fn first_stranger(&self, keys: &[SmolStr], mut defaults: &Node) -> Option<usize> {
         for (index, key) in keys.iter().enumerate() {
             if let Some(child) = defaults.get(key) {
                 defaults = child;
@@ -172,22 +241,33 @@ impl Usage {
         }
         None
     }
+}
 
-    /// A default with a name like this one beside it, or else the nearest one with this very name.
-    fn nearest_value(&self, keys: &[SmolStr]) -> Option<FieldPath> {
-        let (key, parents) = keys.split_last()?;
-        let parent = dotted(parents);
-        let siblings = parent.find(&self.defaults)?.entries().iter().map(|entry| entry.key.text.clone());
-        if let Some(near) = nearest(key, siblings).into_iter().next() {
-            return Some(parent.join(Segment::Key(near)));
-        }
-        let mut namesakes = Vec::new();
-        yaml::walk(&self.defaults, &mut |path, node| {
-            if matches!(path.0.last(), Some(Segment::Key(last)) if last == key) {
-                namesakes.push(path.clone());
-            }
-            node.is_map()
-        });
-        namesakes.into_iter().min_by_key(|path| (!path.0.starts_with(&parent.0), path.0.len()))
+fn no_such_value(keys: &[SmolStr], defaults: &Node) -> Problem {
+    let near = nearest_value(keys, defaults).map(|near| format!("did you mean {near}?"));
+    let problem = Problem::warning(Code::UnusedValue, format!("the chart has no value {}", dotted(keys)));
+    problem.hint(near.unwrap_or("remove it".into()))
+}
+
+/// The path's keys, unless it goes through a list.
+fn keys_of(path: &FieldPath) -> Option<Vec<SmolStr>> {
+    path.0.iter().map(|segment| if let Segment::Key(key) = segment { Some(key.clone()) } else { None }).collect()
+}
+
+/// A default with a name like this one beside it, or else the nearest one with this very name.
+fn nearest_value(keys: &[SmolStr], defaults: &Node) -> Option<FieldPath> {
+    let (key, parents) = keys.split_last()?;
+    let parent = dotted(parents);
+    let siblings = parent.find(defaults)?.entries().iter().map(|entry| entry.key.text.clone());
+    if let Some(near) = nearest(key, siblings).into_iter().next() {
+        return Some(parent.join(Segment::Key(near)));
     }
+    let mut namesakes = Vec::new();
+    yaml::walk(defaults, &mut |path, node| {
+        if matches!(path.0.last(), Some(Segment::Key(last)) if last == key) {
+            namesakes.push(path.clone());
+        }
+        node.is_map()
+    });
+    namesakes.into_iter().min_by_key(|path| (!path.0.starts_with(&parent.0), path.0.len()))
 }

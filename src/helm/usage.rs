@@ -74,6 +74,11 @@ impl Usage {
         value.children().any(|child| self.is_read(child))
     }
 
+    /// The texts that templates made from secrets.
+    pub fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.printed.iter().flat_map(|printed| &printed.secrets)
+    }
+
     pub(super) fn is_visited(&self, container: &Node) -> bool {
         container.at.is_some_and(|at| self.read.containers.contains(&at))
     }

@@ -73,6 +73,11 @@ impl Render {
         match &self.outcome {
             Ok(output) => {
                 redactor.learn_objects(output.objects.iter().chain(output.removed.iter().map(|gone| &gone.object)));
+                output
+                    .releases
+                    .iter()
+                    .flat_map(|release| release.secrets())
+                    .for_each(|text| redactor.learn_value(text));
             }
             // These name a source or a command, and quote no file.
             Err(problem) if problem.need.is_some() || problem.code == Code::Cancelled => {}

@@ -73,6 +73,8 @@ pub struct Session {
     pub charts: crate::helm::ChartCache,
     /// What standard input held, if it is a target.
     pub stdin: Option<File>,
+    /// The values files that were pipes, by the paths that the flags gave.
+    pub piped_values: BTreeMap<PathBuf, File>,
     caches: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -91,6 +93,7 @@ impl Session {
             charts: crate::helm::ChartCache::default(),
             documents,
             stdin: None,
+            piped_values: BTreeMap::new(),
             caches: Mutex::default(),
         }
     }

@@ -1,7 +1,8 @@
 //! What a guard found, in words that are safe to show.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::history::Historian;
@@ -49,13 +50,20 @@ impl Trace {
         let unset = roots.missing.iter().filter(|missing| self.lacks_setting(**missing)).map(|missing| {
             let at = self.removed_at(*missing);
             let state = if at.is_some() { "is null" } else { "is not set" };
-            Observation { name: self.name(*missing).to_string(), state: state.into(), at, is_setting: true }
+            Observation {
+                name: self.name(*missing).to_string(),
+                state: state.into(),
+                at,
+                is_setting: true,
+                expected: self.compared_with(guard.site),
+            }
         });
         let outside = roots.outside.map(|reason| Observation {
             name: "that".into(),
             state: reason.into(),
             at: None,
             is_setting: false,
+            expected: None,
         });
         let mut found: Vec<_> = set.chain(unset).chain(outside).take(MOST_OBSERVED).collect();
         found.dedup();
@@ -84,7 +92,18 @@ impl Trace {
             state,
             at: node.at,
             is_setting: self.inputs[id as usize].role == Role::Setting,
+            expected: self.compared_with(site).filter(|expected| expected != node.text()),
         }
+    }
+
+    /// The text in a condition that is only `eq .Some.value "text"`.
+    fn compared_with(&self, site: u32) -> Option<SmolStr> {
+        static EQUALS: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"^\W*(?:else )?(?:if )?eq [$.][\w.]+ "([^"]+)"\W*$"#).expect("a fixed pattern")
+        });
+        let action = self.action_text(site);
+        let found = action.contains("eq ").then(|| EQUALS.captures(&action))??;
+        Some(found[1].into())
     }
 
     /// Whether a key was looked for among settings, and not in a map that templates keep for themselves.

@@ -344,7 +344,11 @@ impl Run<'_> {
             Some(Derivation::Printed { value, .. }) => *value,
             _ => value.origin,
         };
+        if let Some(origin) = self.trace.secret_key(key) {
+            return GoValue { data: Data::Str(key.clone()), origin };
+        }
         let origin = match printed.input() {
+            Some(id) if self.trace.describe(id).is_secret => printed,
             Some(id) => self.trace.derive(Derivation::Key(id)),
             None => self.trace.join(&[if value.origin.position().is_some() { value.origin } else { Origin::NONE }]),
         };

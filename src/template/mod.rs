@@ -19,6 +19,7 @@ mod parse;
 mod positions;
 mod run;
 mod scan;
+mod secret_keys;
 mod syntax;
 #[cfg(test)]
 mod tests;

@@ -48,7 +48,7 @@ impl Origin {
 /// What an input is to those who read a history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// It is there to be set, so its line is the one to edit. Its numbers are floats, as after JSON.
+    /// It is there to be set, so its line is the one to edit. In most languages its numbers are floats, as after JSON.
     Setting,
     /// It describes the circumstances, such as a name or a version.
     Fact,
@@ -115,6 +115,8 @@ pub struct Trace {
     /// The first stands for no guard.
     pub(super) guards: Vec<Guard>,
     pub(super) documents: Vec<Placed>,
+    /// A map keeps no origins for its keys, so those that were made from secrets are known by their text.
+    pub(super) secret_keys: Vec<(SmolStr, Origin)>,
 }
 
 /// What some origins come down to.
@@ -142,6 +144,7 @@ impl Trace {
             links: Vec::new(),
             guards: vec![Guard { outer: 0, site: 0, tested: None, skipped: 0..0 }],
             documents: Vec::new(),
+            secret_keys: Vec::new(),
         }
     }
 
@@ -175,6 +178,7 @@ impl Trace {
         pieces: impl Iterator<Item = (Range<usize>, Piece)>,
         origins: &mut Vec<Origin>,
     ) {
+        origins.extend(self.secret_keys_in(text));
         let mut has_literal = false;
         for (range, piece) in pieces {
             let origin = match (piece.origin.position(), piece.part) {

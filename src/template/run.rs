@@ -139,6 +139,7 @@ impl<'a> Run<'a> {
                 let was_set = || node.versions().any(|version| version.last_step().action() == Action::Set);
                 match scalar.typed_as_setting() {
                     Typed::Int(int) if role == Role::Fact => GoValue::int(int as i64),
+                    Typed::Int(int) if self.language.keeps_integers => GoValue::int64(int as i64),
                     Typed::Int(int) if node.last_step().action() != Action::Value && was_set() => {
                         GoValue::int64(int as i64)
                     }
@@ -253,6 +254,8 @@ impl<'a> Run<'a> {
                 self.descend(|run| list.0.iter().try_for_each(|item| run.add_leaf_origins(item, origins)))?;
             }
             Data::Map(map, _) if value.is_true() => {
+                let secret_keys = self.trace.secret_keys.iter().filter(|(key, _)| map.get(key).is_some());
+                origins.extend(secret_keys.map(|(_, origin)| *origin));
                 self.descend(|run| {
                     map.entries().iter().try_for_each(|(_, child)| run.add_leaf_origins(child, origins))
                 })?;

@@ -25,6 +25,8 @@ pub struct Observation {
     pub at: Option<Place>,
     /// Whether a user can set it, as opposed to a fact such as the version of Kubernetes.
     pub is_setting: bool,
+    /// The template's own text that it had to equal, and did not.
+    pub expected: Option<SmolStr>,
 }
 
 /// A field that a template would have printed, but for a condition.
@@ -37,11 +39,18 @@ pub struct Omission {
     pub condition: Arc<Condition>,
 }
 
+impl Observation {
+    pub fn is_switch(&self) -> bool {
+        matches!(self.state.as_str(), "= true" | "= false")
+    }
+}
+
 impl Condition {
     /// What would turn it the other way, if it read a value that can be set.
     pub fn remedy(&self) -> Option<String> {
         let steps = self.found.iter().filter(|found| found.is_setting).take(3).map(
-            |Observation { name, state, .. }| match state.as_str() {
+            |Observation { name, state, expected, .. }| match state.as_str() {
+                _ if let Some(expected) = expected => format!("set {name} to {expected}"),
                 "= false" => format!("set {name} to true"),
                 "= true" => format!("set {name} to false"),
                 "is not set" | "is empty" | "is null" => format!("set {name}"),

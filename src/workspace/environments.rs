@@ -1,11 +1,13 @@
 //! Which targets are deployed, and which of them are worth comparing.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::Graph;
+use super::unknown::deployer;
 use crate::explain::across::Column;
 use crate::render::{Relation, Render, Target, Via};
 
@@ -79,6 +81,9 @@ pub fn baseless_beside(graph: &Graph, target: &Target) -> Vec<Target> {
 
 /// A column for each render. Where several entries deploy members of the same names, a column for each entry.
 pub fn columns<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<Column<'a>> {
+    if let Some(columns) = cluster_columns(renders) {
+        return columns;
+    }
     let members = || renders.iter().map(|render| &render.target).filter(|target| is_member(graph, target));
     let names: FxHashSet<_> = members().map(|target| &target.via).collect();
     let by_entry = names.len() < members().count();
@@ -95,6 +100,28 @@ pub fn columns<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<Column<'a>> {
         .zip(by_target.into_values())
         .map(|(name, renders)| Column { name, renders })
         .collect()
+}
+
+/// A column for each cluster, where the renders are those of a root that deploys to several. What only deploys other
+/// targets is in none. A target that did not render is in all, since its cluster is not known.
+fn cluster_columns<'a>(renders: &[&'a Render]) -> Option<Vec<Column<'a>>> {
+    let mut by_cluster: BTreeMap<&str, Vec<&Render>> = BTreeMap::new();
+    let mut failed = Vec::new();
+    let mut has_root = false;
+    for render in renders {
+        let Ok(output) = &render.outcome else {
+            failed.push(*render);
+            continue;
+        };
+        let Some(destination) = &output.destination else { continue };
+        if output.outlines.iter().any(|outline| deployer(outline) == Some(&render.target)) {
+            has_root = true;
+        } else {
+            by_cluster.entry(&destination.cluster).or_default().push(render);
+        }
+    }
+    let column = |(name, own): (&str, Vec<_>)| Column { name: name.into(), renders: [own, failed.clone()].concat() };
+    (has_root && by_cluster.len() > 1).then(|| by_cluster.into_iter().map(column).collect())
 }
 
 /// Whether an object of another target deploys it.

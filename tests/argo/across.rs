@@ -104,3 +104,36 @@ fn a_chart_is_judged_with_the_values_that_finish_it() {
     repo.write("web/values-prod.yaml", "replicas: 2\n");
     assert_eq!(findings(&repo), [""; 0]);
 }
+
+#[test]
+fn set_changes_the_line_that_an_application_or_its_cluster_already_has() {
+    let repo = repo(CHART);
+    repo.write("apps/a.yaml", application("a", "path: web, helm: {valuesObject: {replicas: 2}}"));
+    repo.write("apps/b.yaml", application("b", "path: web, helm: {parameters: [{name: replicas, value: '3'}]}"));
+    assert_says(&added(&repo, "apps/a.yaml:a Deployment/web spec.replicas 9"), &["{replicas: 9}"]);
+    assert_says(&added(&repo, "apps/b.yaml:b Deployment/web spec.replicas 9"), &["value: '9'"]);
+    assert_says(
+        &added(&repo, "apps/a.yaml:a Deployment/web spec.template.spec.containers[0].image web:new"),
+        &["tag: new"],
+    );
+
+    let example = Repo::example("argo");
+    let edit = added(&example, "root.yaml:cache-prod-eu StatefulSet/cache spec.replicas 7");
+    assert_eq!(edit, "argocd/clusters.yaml cache-replicas: \"7\"");
+}
+
+#[test]
+fn the_matrix_of_a_root_has_a_column_for_each_cluster() {
+    let matrix = Repo::example("argo").run("matrix .").success();
+    assert_eq!(Vec::from_iter(matrix.lines().next().unwrap().split_whitespace()), ["prod-eu", "staging-eu"]);
+}
+
+#[test]
+fn a_broken_file_makes_no_new_targets_of_its_neighbours() {
+    let repo = Repo::example("argo");
+    repo.commit();
+    repo.edit("argocd/cache.yaml", "  generators:", "   generators:");
+    let review = repo.run("diff --ref HEAD").stdout;
+    assert!(review.contains("blocked") && !review.contains("added"), "{review}");
+    assert_says(&repo.run("effects charts/cache/Chart.yaml").stderr, &["may read it too"]);
+}

@@ -11,8 +11,8 @@ use crate::cli::report::{BOLD, Outcome, clipped, escaped, write_notes};
 use crate::explain::Excerpts;
 use crate::explain::across::{Effect, effects};
 use crate::files::{Cached, Disk};
-use crate::render::Target;
-use crate::trace::{FileId, Place};
+use crate::render::{Target, TargetStatus};
+use crate::trace::{FileId, Place, count};
 use crate::workspace::{Survey, deployed, survey};
 use crate::yaml::inline;
 
@@ -33,8 +33,9 @@ pub fn run(args: Args) -> Outcome {
     let place = parse_file(&args.file)?;
     let (session, _) = args.flags.open_target(Target::at(place.file.path()))?;
     let Survey { graph, renders } = survey(&session, &Cached::new(Disk), &Target::at(&session.root));
-    let mut readers = deployed(&graph, &Vec::from_iter(&renders));
-    readers.retain(|render| render.reads.file(place.file).is_some());
+    let all = deployed(&graph, &Vec::from_iter(&renders));
+    let (readers, mut others): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|render| render.reads.file(place.file).is_some());
     let mut found = effects(&readers, place.file, args.flags.reveal);
     found.retain(|effect| place.known_line().is_none_or(|line| effect.lines.contains(&line)));
 
@@ -48,9 +49,15 @@ pub fn run(args: Args) -> Outcome {
     }
     out.flush()?;
     if readers.is_empty() {
-        write_notes(&mut stderr(), [format!("no deployed target reads {}", place.file)])?;
+        write_notes(&mut stderr(), [format!("no deployed target that rendered reads {}", place.file)])?;
     } else if found.is_empty() {
         write_notes(&mut stderr(), [format!("{place} writes no field")])?;
+    }
+    // A broken target stopped before it had read all its files, and before it had listed what it deploys.
+    others.retain(|render| matches!(render.status(), TargetStatus::Broken(_)));
+    if let Some(first) = others.first() {
+        let broken = count(others.len(), "broken target");
+        write_notes(&mut stderr(), [format!("{broken} may read it too, such as {}", first.target)])?;
     }
     let exit = note_unrendered(&readers)?;
     // Freeing every render node by node takes a good part of the time that rendering took.

@@ -67,15 +67,28 @@ pub fn run(args: Args) -> Outcome {
         return Err(problem.hint("name a folder of overlays, or two targets; `overlens tree` lists them").into());
     }
     let objects = args.object.as_deref().map(|name| named(name, &field, &shown)).transpose()?;
+    let all_objects = || shown.iter().flat_map(|render| &render.outcome).flat_map(|output| &output.objects);
+    let are_all_known = shown.iter().all(|render| render.outcome.is_ok());
+    if objects.is_none() && are_all_known && all_objects().all(|object| field.find(object.root()).is_none()) {
+        write_notes(&mut stderr(), args.field.iter().map(|field| format!("no object has a field {field}")))?;
+    }
     let columns = columns(&graph, &shown);
     let matrix = Matrix::new(&columns, &Filter { objects, field, all: args.all, reveal: args.flags.reveal });
 
+    let failed = shown.iter().filter(|render| render.outcome.is_err()).count();
+    let unknown = (failed > 0).then(|| format!("{} did not render, and may differ", count(failed, "target")));
     let mut out = stdout();
     match args.format {
         Format::Json => writeln!(out, "{:#}", Value::from_iter(matrix.rows.iter().map(row_json)))?,
-        _ if matrix.rows.is_empty() => writeln!(out, "no differences between {}", escaped(matrix.columns.join(", ")))?,
+        _ if matrix.rows.is_empty() => {
+            let so_far = unknown.map(|unknown| format!(" so far: {unknown}")).unwrap_or_default();
+            writeln!(out, "no differences between {}{so_far}", escaped(matrix.columns.join(", ")))?
+        }
         Format::Text => write_text(&mut out, &matrix)?,
-        Format::Markdown => write_markdown(&mut out, &matrix)?,
+        Format::Markdown => {
+            write_markdown(&mut out, &matrix)?;
+            unknown.map_or(Ok(()), |unknown| writeln!(out, "\n{unknown}."))?
+        }
     }
     out.flush()?;
     if matrix.hidden > 0 {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::cli::flags::{Format, RenderFlags, parse_field, parse_target};
 use crate::cli::output::{stderr, stdout};
 use crate::cli::report::{Exit, Failure, Outcome, escaped, output_of, write_notes};
+use crate::diff::{RiskCode, Sides, compare, new_faults};
 use crate::edit::{Edit, Planner, Wish, typed};
 use crate::explain::across::counterpart_of;
 use crate::explain::{Excerpts, Explainer, Found};
@@ -15,7 +16,7 @@ use crate::objects::Object;
 use crate::render::{Render, Session, Target};
 use crate::secrets::MASK;
 use crate::trace::{Code, Problem, count, display_path};
-use crate::workspace::{Survey, render_all, survey};
+use crate::workspace::{Graph, Survey, render_all, survey};
 use crate::yaml::{FieldPath, from_json};
 
 #[derive(clap::Args)]
@@ -73,6 +74,7 @@ pub fn set(args: SetArgs) -> Outcome {
     let (session, target) = args.delivery.flags.open(&args.target)?;
     let files = Cached::new(Disk);
     let Survey { graph, renders } = everything(&session, &files, &[&target]);
+    let target = as_listed(&graph, &renders, target);
     let render = render_of(&renders, &target);
     let object = find(render, &args.object, args.delivery.flags.reveal)?;
     let value = if args.json {
@@ -92,6 +94,7 @@ pub fn set(args: SetArgs) -> Outcome {
     let exit = args.delivery.deliver(&session, &proposal.edit, [render, &proposal.renders[0]])?;
     let reach = Vec::from_iter(proposal.reach.iter().map(Target::to_string)).join(", ");
     write_notes(&mut stderr(), [format!("the edit {}, and reaches {reach}", proposal.summary)])?;
+    note_dangers(render, &proposal.renders[0])?;
     note_unproved(&proposal.unproved)?;
     // Freeing every render node by node takes a good part of the time that rendering took.
     std::mem::forget((renders, proposal, session));
@@ -132,6 +135,7 @@ pub fn promote(args: PromoteArgs) -> Outcome {
             [format!("each environment keeps its own {}, unless --field names it", listed(&promotion.left))],
         )?;
     }
+    note_dangers(before, after)?;
     note_unproved(&promotion.unproved)?;
     std::mem::forget((renders, promotion, session));
     Ok(exit)
@@ -144,6 +148,22 @@ fn everything(session: &Session, files: &dyn Files, named: &[&Target]) -> Survey
     missing.retain(|target| all.renders.iter().all(|render| render.target != *target));
     all.renders.extend(render_all(session, files, &missing));
     all
+}
+
+/// A member may be typed by the end of its name alone, and the graph knows it only by the whole.
+fn as_listed(graph: &Graph, renders: &[Render], target: Target) -> Target {
+    let objects = |render: &Render| {
+        let objects = render.outcome.iter().flat_map(|output| &output.objects);
+        Vec::from_iter(objects.map(|object| object.id().clone()))
+    };
+    let own = objects(render_of(renders, &target));
+    let last_part = target.via.name().rsplit('/').next();
+    let is_it = |other: &&Render| {
+        let is_alike = other.target.path == target.path && other.target.via.name().rsplit('/').next() == last_part;
+        is_alike && graph.get(&other.target).is_some() && objects(other) == own
+    };
+    let listed = renders.iter().filter(|_| graph.get(&target).is_none()).find(is_it);
+    listed.map_or_else(|| target.clone(), |render| render.target.clone())
 }
 
 fn render_of<'a>(renders: &'a [Render], target: &Target) -> &'a Render {
@@ -159,6 +179,18 @@ fn find(render: &Render, name: &str, reveal: bool) -> Result<Object, Failure> {
                 .into())
         }
     }
+}
+
+/// Says what the cluster would refuse in the edited target, and what applying it would destroy.
+fn note_dangers(before: &Render, after: &Render) -> std::io::Result<()> {
+    let (Ok(before), Ok(after)) = (&before.outcome, &after.outcome) else { return Ok(()) };
+    for change in compare(before, after, Sides::Versions).objects {
+        let faults = new_faults(&change).into_iter();
+        write_notes(&mut stderr(), faults.map(|own| format!("the cluster would refuse it: {}", own.problem.message)))?;
+        let risks = change.risks.into_iter().filter(|risk| risk.code != RiskCode::RestartsPods);
+        write_notes(&mut stderr(), risks.map(|risk| risk.message))?;
+    }
+    Ok(())
 }
 
 fn note_unproved(targets: &[Target]) -> std::io::Result<()> {

@@ -5,7 +5,7 @@ use crate::edit::Wish;
 use crate::objects::Object;
 use crate::render::{Target, Via};
 use crate::trace::Action;
-use crate::yaml::{FieldPath, Key, Node, Scalar, Segment};
+use crate::yaml::{FieldPath, Key, Node, Scalar, Segment, Typed};
 
 /// The kinds that deploy, each with where it holds a chart's values and where it holds patches.
 const DEPLOYERS: [(&str, &str, &str); 3] = [
@@ -22,7 +22,7 @@ impl Search<'_> {
         let is_substituted = steps.any(|step| step.action() == Action::Substitution);
         for (source, value) in self.inputs() {
             let changes = match source.field.0.last() {
-                Some(name) if is_substituted => {
+                Some(name) if is_substituted && object.kind() == "Kustomization" => {
                     let variables = FieldPath::of_keys(&["spec", "postBuild", "substitute"]);
                     vec![(variables.join(name.clone()), text(value.text()))]
                 }
@@ -78,13 +78,17 @@ impl Search<'_> {
     }
 
     /// The object that deploys the target, the target that renders it, and its row of [`DEPLOYERS`].
-    fn deployer(&self) -> Option<(Target, Object, (&'static str, &'static str, &'static str))> {
+    pub(super) fn deployer(&self) -> Option<(Target, Object, (&'static str, &'static str, &'static str))> {
         let Via::Member(member) = &self.wish.target.via else { return None };
-        let parent = self.planner.graph.deployer_of(&self.wish.target)?;
+        let row = |object: &Object| DEPLOYERS.into_iter().find(|(kind, ..)| *kind == object.kind());
+        let Some(parent) = self.planner.graph.deployer_of(&self.wish.target) else {
+            // An Application that nothing deploys stands for its own parent.
+            let owner = &self.render.outcome.as_ref().ok()?.destination.as_ref()?.owner;
+            return Some((self.wish.target.clone(), owner.clone(), row(owner)?));
+        };
         let objects = &self.planner.render_of(parent)?.outcome.as_ref().ok()?.objects;
         let parts: Vec<_> = member.split('/').collect();
         let fitness = |object: &&Object| [object.kind(), &object.id().namespace].map(|part| parts.contains(&part));
-        let row = |object: &Object| DEPLOYERS.into_iter().find(|(kind, ..)| *kind == object.kind());
         let named = objects.iter().filter(|object| parts.last() == Some(&object.name()) && row(object).is_some());
         let object = named.max_by_key(|object| (fitness(object), object.kind() == DEPLOYERS[0].0))?;
         Some((parent.clone(), object.clone(), row(object)?))
@@ -112,7 +116,7 @@ fn as_value(object: &Object, values: &FieldPath, name: &FieldPath, value: &Node)
         return Some((FieldPath([&values.0[..], &name.0].concat()), value.clone()));
     }
     let mut parameter = map([("name", text(&name.to_string())), ("value", text(value.text()))]);
-    if value.as_str().is_some() {
+    if value.as_scalar().is_some_and(|scalar| matches!(scalar.typed(), Typed::Str(_))) {
         parameter.graft(Key::new("forceString", None), Node::scalar(Scalar::plain("true"), None));
     }
     Some((end_of(&holder.join(Segment::Key("parameters".into())), object), parameter))

@@ -15,13 +15,20 @@ impl Search<'_> {
     pub(super) fn written_lines(&mut self) {
         let wish = self.wish;
         let (Some(now), Some(value)) = (wish.field.find(wish.object.root()), &wish.value) else { return };
+        // The line may well lie in the object that deploys the target, or reach the target through it.
+        let deployer = self.deployer().map(|(_, object, _)| object);
         for version in now.versions().filter(|_| now.is_leaf()) {
             let layer = wish.object.layer_of(&version.last_step());
             let sources = sources(version, DEEPEST_SOURCE).into_iter().flat_map(|source| source.node.versions());
             for place in [version].into_iter().chain(sources).filter_map(|node| node.at) {
                 let edit =
                     self.open(place.file.path()).and_then(|file| self.rewrite(&file, place, version, now, value));
+                let position = self.found.len();
                 self.offer(layer, format!("changes {}", Place { column: 0, ..place }), edit);
+                if let Some(candidate) = self.found.get_mut(position) {
+                    candidate.through.clone_from(&deployer);
+                    candidate.rewritten = Some(place);
+                }
             }
         }
     }

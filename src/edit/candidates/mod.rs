@@ -29,6 +29,8 @@ pub struct Candidate {
     pub is_own: bool,
     /// The object that deploys the target, where the value is passed through that.
     pub through: Option<Object>,
+    /// The value that it rewrites, where it changes one that is there.
+    pub rewritten: Option<Place>,
 }
 
 /// A file that may be edited.
@@ -133,7 +135,7 @@ impl<'a> Search<'a> {
         let is_wrapped = self.render.wrapped_folders().any(|folder| folder == layer.dir())
             || self.planner.graph.deployed_folders(target).any(|own| own.via != Via::Itself && own.path == layer.dir());
         let is_own = is_wrapped || !self.foundations.iter().any(belongs_to);
-        self.found.push(Candidate { edit, summary, layer, is_own, through: None });
+        self.found.push(Candidate { edit, summary, layer, is_own, through: None, rewritten: None });
     }
 }
 

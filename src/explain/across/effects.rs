@@ -9,7 +9,7 @@ use crate::explain::step::shadows;
 use crate::objects::{Id, Object};
 use crate::render::{Render, Target};
 use crate::secrets;
-use crate::trace::{Action, FileId, Place};
+use crate::trace::{Action, Cause, FileId, Place};
 use crate::yaml::{FieldPath, Node, PastWrite, walk};
 
 /// How many copies of copies are followed back.
@@ -44,7 +44,7 @@ impl Effect {
 pub fn effects(renders: &[&Render], file: FileId, reveal: bool) -> Vec<Effect> {
     let of_render = |known: &mut FxHashMap<usize, bool>, render: &&Render| {
         let mut search = Search { file, reveal, target: &render.target, known, found: Vec::new() };
-        if let Some(output) = render.outcome.as_ref().ok() {
+        if let Ok(output) = &render.outcome {
             output.objects.iter().for_each(|object| search.object(object, None));
             for removed in &output.removed {
                 let deletion = removed.at.or(removed.cause.entry);
@@ -151,6 +151,11 @@ impl Search<'_> {
             if let Some(place) = step.cause.and_then(|cause| cause.entry).filter(|place| place.file == self.file) {
                 parts.push(Part { lines: place.line..=place.line, place, wins });
             }
+            for place in
+                step.cause.into_iter().flat_map(|cause| switches(cause)).filter(|place| place.file == self.file)
+            {
+                parts.push(Part { lines: place.line..=place.line, place, wins: counts });
+            }
             for source in step.sources.iter().filter(|_| depth > 0) {
                 self.parts(&source.node, wins, depth - 1, parts);
             }
@@ -187,9 +192,16 @@ fn mentions(value: &Node, file: FileId, depth: usize) -> bool {
         is_in(version.at)
             || version.write.as_deref().is_some_and(|write| {
                 is_in(write.cause.entry)
+                    || switches(&write.cause).any(|place| place.file == file)
                     || (depth > 0 && write.sources.iter().any(|own| mentions(&own.node, file, depth - 1)))
             })
     })
+}
+
+/// The lines whose `true` or `false` let a template print the value.
+fn switches(cause: &Cause) -> impl Iterator<Item = Place> {
+    let read = cause.condition.iter().flat_map(|condition| condition.chain()).flat_map(|condition| &condition.found);
+    read.filter(|found| found.is_switch()).filter_map(|found| found.at)
 }
 
 /// A block of text takes several lines, and a generator may take a whole file.

@@ -140,6 +140,11 @@ fn reached_from(job: &Job, hierarchy: &Hierarchy, wanted: &BTreeSet<&Path>) -> F
         if !member.is_set() {
             // Its own reads tell which files it deploys, broken ones too; its members tell it for a pinned revision.
             reached.extend(deployed.reads.files().iter().map(|file| file.id.path().to_owned()));
+            if deployed.value.is_err() {
+                // It stopped at its first fault, and would have read the rest of its folders.
+                let inside = wanted.iter().filter(|path| dirs.iter().any(|dir| path.starts_with(dir)));
+                reached.extend(inside.map(|path| path.to_path_buf()));
+            }
             reached.extend(dirs);
         }
         pending.extend_from_slice(members_of(&deployed));

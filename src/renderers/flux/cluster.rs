@@ -128,8 +128,12 @@ impl<'a> Cluster<'a> {
                 }
             }
             if stale.is_empty() {
-                self.count_all_reads();
-                return self.named(&name).map(Some);
+                let named = self.named(&name);
+                match named.as_ref().ok().and_then(|key| self.release_grounds(key, &name)) {
+                    Some(grounds) => grounds.iter().for_each(|applied| self.job.files.include(applied.reads.clone())),
+                    None => self.count_all_reads(),
+                }
+                return named.map(Some);
             }
             if self.members.len() > MAX_KUSTOMIZATIONS {
                 break;
@@ -160,14 +164,7 @@ impl<'a> Cluster<'a> {
     /// The output of what [`Self::reach`] returned.
     pub fn output_of(&self, key: Option<&Key>) -> Result<Output> {
         let Some(key) = key else { return self.entry.outcome.clone() };
-        let applied = self.applied.get(key).cloned().unwrap_or_else(|| {
-            let release = &self.index.get(key)[0];
-            let memo = self.job.session.cache::<Memo>();
-            let applied =
-                memo.get(self.job, &self.tree, &self.index, Some(release), |scope| helm::render(scope, release));
-            self.job.files.include(applied.reads.clone());
-            applied
-        });
+        let applied = self.applied.get(key).cloned().unwrap_or_else(|| self.install(key));
         let is_undefined = |problem: &Problem| problem.code == Code::FluxSourceUndefined;
         let outcome = applied.outcome.clone();
         let mut output = outcome.map_err(|it| if is_undefined(&it) { self.blame_failures(it) } else { it })?;
@@ -177,6 +174,27 @@ impl<'a> Cluster<'a> {
         output.settings_used.sort();
         output.settings_used.dedup();
         Ok(output)
+    }
+
+    /// Renders a HelmRelease.
+    fn install(&self, key: &Key) -> Arc<Applied> {
+        let release = &self.index.get(key)[0];
+        let memo = self.job.session.cache::<Memo>();
+        let applied = memo.get(self.job, &self.tree, &self.index, Some(release), |scope| helm::render(scope, release));
+        self.job.files.include(applied.reads.clone());
+        applied
+    }
+
+    /// The Kustomizations that a HelmRelease rests on. `None` where any other could change it, by deploying something
+    /// that it misses or that `name` spells better.
+    fn release_grounds(&mut self, key: &Key, name: &str) -> Option<Vec<Arc<Applied>>> {
+        if self.applied.contains_key(key) || key.member_name() != name {
+            return None;
+        }
+        let release = self.install(key);
+        self.applied.insert(key.clone(), release.clone());
+        let finished = |key: &Key| self.applied.get(key).filter(|applied| !applied.wanting).cloned();
+        self.grounds(key, &release).into_iter().chain([key]).map(finished).collect()
     }
 
     fn kustomizations(&self) -> impl Iterator<Item = &Object> {

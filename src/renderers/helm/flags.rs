@@ -29,9 +29,10 @@ pub(super) fn release(job: &Job) -> Result<Release> {
     let read = |path: &Path| read_following(job.files, &normalize(&flags.dir.join(path)));
     let mut values = Vec::new();
     for path in &flags.values_files {
-        let stdin = job.session.stdin.clone().filter(|_| path == Path::new("-"));
-        stdin.iter().for_each(|stdin| job.files.keep_text(stdin.clone()));
-        values.push(Values::File(stdin.map_or_else(|| read(path), Ok)?));
+        let piped =
+            if path == Path::new("-") { job.session.stdin.as_ref() } else { job.session.piped_values.get(path) };
+        piped.iter().for_each(|&piped| job.files.keep_text(piped.clone()));
+        values.push(Values::File(piped.cloned().map_or_else(|| read(path), Ok)?));
     }
     // Helm applies the kinds in this order, wherever they stand on the command line.
     for (grammar, texts) in

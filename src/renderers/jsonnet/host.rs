@@ -1,5 +1,7 @@
 //! Answering the evaluator's questions, within a time limit.
 
+use std::cell::RefCell;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::RecvTimeoutError;
@@ -15,6 +17,7 @@ use super::protocol::{
 use super::syntax::ImportForm;
 use super::{programs, tools, walk, worker};
 use crate::files::File;
+use crate::helm::Usage;
 use crate::render::Job;
 use crate::trace::{Code, FileId, Place, Problem, Result};
 use crate::vars::{Kind, Status};
@@ -36,6 +39,8 @@ pub struct Host<'a> {
     pub traces: Vec<Problem>,
     /// Every map that a tool has returned, by the number that the evaluator knows it by.
     pub traced_maps: Vec<Node>,
+    /// Of the charts that `helmTemplate` rendered.
+    pub releases: RefCell<Vec<Arc<Usage>>>,
 }
 
 impl<'a> Host<'a> {
@@ -49,6 +54,7 @@ impl<'a> Host<'a> {
             refusals: Vec::new(),
             traces: Vec::new(),
             traced_maps: Vec::new(),
+            releases: RefCell::default(),
         }
     }
 

@@ -170,7 +170,8 @@ impl<'a> Evaluation<'a> {
             }
         }
         let findings = found.findings.into_iter().chain(host.traces).collect();
-        Ok(Output { variables, findings, settings_used, read_input, ..found.objects.into() })
+        let releases = host.releases.take();
+        Ok(Output { variables, findings, releases, settings_used, read_input, ..found.objects.into() })
     }
 }
 

@@ -25,7 +25,7 @@ pub fn call(host: &Host, name: &str, arguments: &[Node]) -> Result<Node> {
     let job = host.job;
     match (name, arguments) {
         ("helmTemplate", [release, chart, options]) => {
-            by_name(job, &render_chart(job, release, beside_caller(host, chart, options)?, options)?, options)
+            by_name(job, &render_chart(host, release, beside_caller(host, chart, options)?, options)?, options)
         }
         ("kustomizeBuild", [path, options]) => {
             let output = job.hand_to("kustomize", Handoff::of(&beside_caller(host, path, options)?))?;
@@ -60,7 +60,8 @@ fn beside_caller(host: &Host, path: &Node, options: &Node) -> Result<PathBuf> {
     Ok(normalize(&caller.dir().join(path.text().trim_start_matches('/'))))
 }
 
-fn render_chart(job: &Job, name: &Node, path: PathBuf, options: &Node) -> Result<Vec<Object>> {
+fn render_chart(host: &Host, name: &Node, path: PathBuf, options: &Node) -> Result<Vec<Object>> {
+    let job = host.job;
     let within = job.session.sources.tree_around(&path).unwrap_or_else(|| job.session.root.clone());
     let chart = Chart::load(job.helm(), ChartPath { files: job.files, path: &path, within: &within })?;
     let switch = |name: &str| option(options, name).map(|value| value.text() == "true");
@@ -77,7 +78,9 @@ fn render_chart(job: &Job, name: &Node, path: PathBuf, options: &Node) -> Result
         skip_tests: switch("skipTests").unwrap_or(false),
         ..Release::default()
     };
-    Ok(helm::render(job.helm(), &chart, &release)?.objects().0)
+    let rendered = helm::render(job.helm(), &chart, &release)?;
+    host.releases.borrow_mut().extend(rendered.usage.clone());
+    Ok(rendered.objects().0)
 }
 
 /// Tanka returns objects as a map, whose keys a template makes.

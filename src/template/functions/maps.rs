@@ -11,7 +11,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let mut entries = Vec::with_capacity(args.len() / 2);
         for pair in args.chunks(2) {
             let value = pair.get(1).cloned().unwrap_or_else(|| run.about(pair, ""));
-            entries.push((smol_str::SmolStr::new(run.stringify(&pair[0])?.str()), value));
+            let key = run.stringify(&pair[0])?;
+            run.note_key(&key);
+            entries.push((smol_str::SmolStr::new(key.str()), value));
         }
         Ok(GoValue::map(entries, GoType::MAP).with_origin(run.here()))
     }),
@@ -24,6 +26,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     Function::new("set", "msa", |run, args| match &args[0].data {
         Data::Map(map, go_type) if !go_type.is_nil => {
+            run.note_key(&args[1]);
             run.insert(map, args[1].str(), args[2].clone()).map(|()| args[0].retyped(GoType::MAP))
         }
         _ => Err(fail("set needs a map, and got nothing")),

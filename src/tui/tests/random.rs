@@ -72,7 +72,8 @@ fn thousands_of_keys_resizes_and_edits_break_nothing() {
 
     originals.iter().for_each(|(path, original)| fs::write(path, original).unwrap());
     explorer.size = (170, 40);
-    explorer.press("esc f overlays/prod enter g");
+    // A dialog may be three steps deep, and a search may have narrowed the objects.
+    explorer.press("esc esc esc f overlays/prod enter 2 / esc g");
     explorer.save(
         "base/kustomization.yaml",
         "name: settings\n",

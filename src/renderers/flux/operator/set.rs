@@ -31,7 +31,7 @@ const FUNCTIONS: &[Function] = &[
 ];
 
 static LANGUAGE: LazyLock<Language> =
-    LazyLock::new(|| Language::new(MissingKey::Error).delimiters("<<", ">>").with(FUNCTIONS));
+    LazyLock::new(|| Language::new(MissingKey::Error).delimiters("<<", ">>").keeping_integers().with(FUNCTIONS));
 
 fn no_inputs() -> GoValue {
     GoValue::map::<&str>([], GoType::NIL_MAP)

@@ -19,12 +19,14 @@ pub const ADD: &str = "overlens__add";
 pub const MODULO: &str = "overlens__modulo";
 pub const EQUALS: &str = "overlens__equals";
 pub const DIFFERS: &str = "overlens__differs";
+pub const SHIFT_LEFT: &str = "overlens__shiftLeft";
 
 type Operator = fn(Val, Val) -> Result<Val>;
 
-const OPERATORS: [(&str, Operator); 4] = [
+const OPERATORS: [(&str, Operator); 5] = [
     (ADD, add),
     (MODULO, modulo),
+    (SHIFT_LEFT, shift_left),
     (EQUALS, |left, right| equals(&left, &right, 0).map(Val::Bool)),
     (DIFFERS, |left, right| equals(&left, &right, 0).map(|is_equal| Val::Bool(!is_equal))),
 ];
@@ -87,6 +89,20 @@ fn modulo(left: Val, right: Val) -> Result<Val> {
         Val::Str(template) => format::format(&template.into_flat(), right).map(Val::string),
         _ => Val::try_mod(&left, &right),
     }
+}
+
+/// Bits that leave a 64-bit integer are dropped, where jrsonnet would refuse.
+fn shift_left(left: Val, right: Val) -> Result<Val> {
+    const LARGEST_EXACT: f64 = ((1_i64 << f64::MANTISSA_DIGITS) - 1) as f64;
+    let whole = |operand: &Val| match operand {
+        Val::Num(number) if number.get().abs() <= LARGEST_EXACT => Ok(number.get() as i64),
+        _ => Err(runtime_error(format!("`<<` takes numbers of at most {LARGEST_EXACT}"))),
+    };
+    let distance = whole(&right)?;
+    if distance < 0 {
+        return Err(runtime_error("`<<` cannot shift by a negative number"));
+    }
+    Ok(Val::try_num((whole(&left)? << (distance % 64)) as f64)?)
 }
 
 fn equals(left: &Val, right: &Val, depth: usize) -> Result<bool> {

@@ -167,10 +167,12 @@ struct Layers {
     top: Option<Spot>,
 }
 
+#[expect(clippy::mutable_key_type, reason = "only the reference count of an interned string changes")]
 fn layers_of(object: &ObjValue) -> Layers {
     let mut traced = FxHashMap::default();
     let mut traced_map = None;
-    let (mut all, mut top) = (FxHashMap::<IStr, Definitions>::default(), None);
+    let mut all = FxHashMap::<IStr, Definitions>::default();
+    let mut top = None;
     let mut current = None::<Definition>;
     let mut seen = FxHashSet::default();
     let mut by_name = FxHashMap::<String, usize>::default();

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use jrsonnet_lexer::SyntaxKind as Kind;
 
-use super::exact::{ADD, DIFFERS, EQUALS, MODULO};
+use super::exact::{ADD, DIFFERS, EQUALS, MODULO, SHIFT_LEFT};
 use crate::renderers::jsonnet::syntax::Tokens;
 
 /// `left OPERATOR right`. Positions are byte offsets into the text.
@@ -79,6 +79,7 @@ impl Finder<'_> {
         let function = match all[operator].kind {
             Kind::PLUS => ADD,
             Kind::MODULO => MODULO,
+            Kind::LHS => SHIFT_LEFT,
             Kind::EQ if !is_against_word => EQUALS,
             Kind::NE if !is_against_word => DIFFERS,
             _ => return,

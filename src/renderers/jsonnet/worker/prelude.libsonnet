@@ -76,6 +76,7 @@ local python(value) =
   if std.isObject(value) then '{%s}' % std.join(', ', [quoted(name) + ': ' + python(value[name]) for name in std.objectFields(value)])
   else if std.isArray(value) then '[%s]' % std.join(', ', std.map(python, value))
   else if std.isNumber(value) then text(value)
+  else if std.isString(value) then quoted(value)
   else std.manifestPython(value);
 
 local iniLines(section) = [

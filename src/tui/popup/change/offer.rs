@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use crate::diff::view::shown;
-use crate::diff::{Diff, RiskCode, Sides, compare};
+use crate::diff::{Diff, RiskCode, Sides, compare, new_faults};
 use crate::edit::{Edit, Planner, Proposal, Wish, typed};
 use crate::explain::Excerpts;
 use crate::explain::across::{counterpart_of, short_field};
 use crate::files::{Cached, Disk};
 use crate::objects::Object;
 use crate::render::{Render, Session, Target};
-use crate::schema::{self, Release};
 use crate::trace::{Code, Problem, Result, count, display_path};
 use crate::tui::row::fit;
 use crate::tui::snapshot::Snapshot;
@@ -209,14 +208,9 @@ impl Previews<'_> {
 
 /// What applying the change would do to a cluster, and what the API server would newly refuse in it.
 fn dangers(diff: &Diff) -> Vec<Line> {
-    let faults = |object: &Object| {
-        let builtin = schema::is_builtin(&object.id().gvk).then(|| schema::validate_builtin(object, Release::NEWEST));
-        builtin.flatten().unwrap_or_default()
-    };
     let mut lines = Vec::new();
     for change in &diff.objects {
-        let known = change.before.as_ref().map(faults).unwrap_or_default();
-        let new = faults(&change.object).into_iter().filter(|own| known.iter().all(|old| old.field != own.field));
+        let new = new_faults(change).into_iter();
         lines.extend(new.map(|fault| Line::Warning(format!("the cluster would refuse it: {}", fault.problem.message))));
         for risk in &change.risks {
             let text = risk.message.clone();

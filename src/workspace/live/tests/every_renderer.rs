@@ -82,6 +82,10 @@ fn no_change_is_missed_live_or_against_git() {
                 let (now, _) = assert_equals_a_fresh_start(&live, &case);
                 touched += assert_diff_misses_nothing(&scratch, &before, &now, &case);
             }
+            for step in ["clean -qfd", "checkout -q ."] {
+                assert!(git_command(&scratch.root).args(step.split(' ')).status().unwrap().success());
+            }
+            assert_equals_a_fresh_start(&live, &format!("{example}, seed {seed}, mended"));
         }
     }
     assert!(touched > 60, "the changes must reach targets: {touched}");

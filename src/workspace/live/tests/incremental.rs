@@ -8,7 +8,7 @@ use super::*;
 use crate::check::{self, Finding, Repository};
 use crate::files::{Cached, Disk};
 use crate::renderers::RENDERERS;
-use crate::trace::{Code, Severity};
+use crate::trace::Severity;
 use crate::workspace::{Survey, survey};
 use crate::yaml::Node;
 
@@ -124,24 +124,29 @@ fn findings<'a>(renders: impl Iterator<Item = &'a Render>, graph: &Graph) -> Vec
 /// Waits until the workspace has what a new process finds, and returns that.
 pub(super) fn assert_equals_a_fresh_start(live: &Live, case: &str) -> (Survey, Vec<Finding>) {
     let fresh = survey(&Session::new(&live.scratch.root, RENDERERS), &Cached::new(Disk), &live.scratch.target("."));
-    let expected: Vec<_> = fresh.renders.iter().map(describe).collect();
     let latest = |render: &Render| live.state(&render.target).latest.as_deref().map(describe).unwrap_or_default();
-    let actual = || fresh.renders.iter().map(latest).collect::<Vec<_>>();
-    // The children of a broken parent stay, blocked, although a new process cannot know of them.
-    let is_remembered = |target: &Target| {
-        fresh.graph.get(target).is_none() && live.state(target).error().is_some_and(|error| error.code == Code::Blocked)
+    // A broken parent still shows what its last good render revealed, of which a new process cannot know.
+    let remembers = || {
+        let has_children = |state: TargetState| state.is_stale() && !state.output().unwrap().outlines.is_empty();
+        live.graph().outlines().iter().any(|outline| has_children(live.state(&outline.target)))
     };
-    let outlines = || Vec::from_iter(live.graph().outlines().iter().filter(|own| !is_remembered(&own.target)).cloned());
-    let has_same_graph = || outlines() == fresh.graph.outlines() && live.graph().files() == fresh.graph.files();
+    let compared = || {
+        let graph = live.graph();
+        let is_part = |render: &Render| graph.get(&render.target).is_some_and(|outline| outline.is_part);
+        Vec::from_iter(fresh.renders.iter().filter(|render| !is_part(render) || !remembers()))
+    };
+    let expected = || Vec::from_iter(compared().into_iter().map(describe));
+    let actual = || Vec::from_iter(compared().into_iter().map(latest));
+    let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
     let found = findings(fresh.renders.iter(), &fresh.graph);
     let found_live = || {
         let kept = Vec::from_iter(fresh.renders.iter().filter_map(|render| live.state(&render.target).latest));
         findings(kept.iter().map(Arc::as_ref), &live.graph())
     };
-    let is_equal = || has_same_graph() && actual() == expected && found_live() == found;
+    let is_equal = || actual() == expected() && (remembers() || (has_same_graph() && found_live() == found));
     if !live.comes_to(|| live.status().is_idle() && is_equal()) {
-        assert_eq!(outlines(), fresh.graph.outlines(), "{case}");
-        assert_eq!(actual(), expected, "{case}");
+        assert_eq!(actual(), expected(), "{case}");
+        assert_eq!(live.graph().outlines(), fresh.graph.outlines(), "{case}");
         assert_eq!(found_live(), found, "{case}");
         panic!("{case}: no event told of the end, at {:?}", live.status());
     }
