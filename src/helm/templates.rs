@@ -51,19 +51,38 @@ pub(super) fn render(context: HelmContext, chart: &Arc<Chart>, release: &Release
     let values = coalesce(&top, given.clone(), Nulls::Delete)?;
     let capabilities = Capabilities::new(release, context.options)?;
     capabilities.check(&chart.about)?;
-    let charts = top.all();
-    let check = || {
-        if release.skip_schema_validation {
-            Ok(())
-        } else {
-            schema::check(context, &top, &values, &FieldPath::default())
+    // Compiling a schema takes about as long as running the templates, so the two go side by side.
+    let mut checked = Ok(());
+    let rendered = rayon::in_place_scope(|scope| {
+        if !release.skip_schema_validation {
+            scope.spawn(|_| checked = schema::check(context, &top, &values, &FieldPath::default()));
         }
-    };
-    let (checked, templates) = rayon::join(check, || parse(context, &charts));
-    let templates = checked.and(templates)?;
+        run_templates(
+            context,
+            chart,
+            release,
+            Prepared { top: &top, given, values: values.clone(), switches, capabilities },
+        )
+    });
+    checked.and(rendered)
+}
 
+/// What a release's templates are run on.
+struct Prepared<'a> {
+    top: &'a Installed,
+    /// The user's values alone.
+    given: Node,
+    values: Node,
+    switches: Switches,
+    capabilities: Capabilities,
+}
+
+fn run_templates(context: HelmContext, chart: &Chart, release: &Release, prepared: Prepared) -> Result<Rendered> {
+    let Prepared { top, given, values, switches, capabilities } = prepared;
+    let charts = top.all();
+    let templates = parse(context, &charts)?;
     let mut run = Run::new(&LANGUAGE, context.options.chance, context.cancel);
-    let scopes = Scopes::new(&mut run, &top, &values, release, capabilities.value())?;
+    let scopes = Scopes::new(&mut run, top, &values, release, capabilities.value())?;
     let files = charts.iter().map(|(_, installed)| installed.chart.files.clone()).zip(scopes.files.iter().copied());
     let basis = Basis { templates, capabilities, inputs: Inputs::of(run.trace()), files: files.collect() };
     let key = (chart.file, release.at, release.values.iter().map(Values::file).collect());
@@ -83,8 +102,8 @@ pub(super) fn render(context: HelmContext, chart: &Arc<Chart>, release: &Release
     manifests.extend(manifest::in_install_order(printed.iter().flat_map(|printed| &printed.manifests), release));
     let usage = Usage {
         release: release.checked_name()?.text().into(),
-        defaults: coalesce(&top, Node::map(Vec::new(), None), Nulls::Keep).unwrap_or_else(|_| top.defaults.clone()),
-        charts: usage::charts_of(&top),
+        defaults: coalesce(top, Node::map(Vec::new(), None), Nulls::Keep).unwrap_or_else(|_| top.defaults.clone()),
+        charts: usage::charts_of(top),
         read: usage::places_read(executions.iter().flatten().map(|execution| &execution.reading), &switches, trace),
         values,
         given,

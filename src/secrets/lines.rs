@@ -54,7 +54,7 @@ impl Cuts {
         for document in lines.split_inclusive(|line| line.starts_with("---")) {
             let telling =
                 |line: &&str| line.contains("ecret") || line.contains("stringData") || line.starts_with("data");
-            if role == Role::Patch || document.iter().any(telling) {
+            if role == Role::Patch || (!is_plain_definition(document) && document.iter().any(telling)) {
                 Document { lines: outline(document), first, cuts: &mut cuts }.scan(role);
             }
             first += document.len();
@@ -113,6 +113,17 @@ pub(super) fn mask_embedded(text: &str) -> Option<String> {
     let cuts = Cuts::find(&lines, Role::Unknown);
     let shown: Vec<_> = lines.iter().enumerate().map(|(index, line)| cuts.apply(index, line)).collect();
     Some(shown.join("\n")).filter(|shown| shown != text)
+}
+
+/// A CRD is huge and often speaks of secrets, but holds none unless a Secret is spelled out in it.
+fn is_plain_definition(document: &[&str]) -> bool {
+    let spells_secret = |line: &&str| SECRET.find(line.as_bytes()).is_some() && SECRET_KIND.is_match(line);
+    let mut kinds = document.iter().filter(|line| line.starts_with("kind:")).peekable();
+    kinds.peek().is_some()
+        && kinds.all(|line| line.trim_end() == "kind: CustomResourceDefinition")
+        && !document
+            .iter()
+            .any(|line| spells_secret(line) || line.starts_with("data") || line.starts_with("stringData"))
 }
 
 fn indent_of(line: &str) -> usize {

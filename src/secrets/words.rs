@@ -25,7 +25,8 @@ pub(super) enum Strictness {
 
 /// The lines of `value` and their words. None holds a quote or a backslash, so each is spelled the same in JSON.
 pub(super) fn parts(value: &str, strictness: Strictness) -> Vec<String> {
-    let value = REFERENCE.replace_all(value, "\n");
+    // Compiling the pattern takes longer than the rest of a small build's masking.
+    let value = if value.contains(['$', '{']) { REFERENCE.replace_all(value, "\n") } else { value.into() };
     let lines = value.split(|c: char| c.is_control() || matches!(c, '"' | '\'' | '\\'));
     let words = value.split(|c: char| !c.is_alphanumeric());
     let all = lines.map(|line| line.trim_matches(|c: char| !c.is_alphanumeric())).chain(words);

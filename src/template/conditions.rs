@@ -1,8 +1,7 @@
 //! What a guard found, in words that are safe to show.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::history::Historian;
@@ -98,12 +97,12 @@ impl Trace {
 
     /// The text in a condition that is only `eq .Some.value "text"`.
     fn compared_with(&self, site: u32) -> Option<SmolStr> {
-        static EQUALS: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"^\W*(?:else )?(?:if )?eq [$.][\w.]+ "([^"]+)"\W*$"#).expect("a fixed pattern")
-        });
         let action = self.action_text(site);
-        let found = action.contains("eq ").then(|| EQUALS.captures(&action))??;
-        Some(found[1].into())
+        let (before, operands) = action.split_once("eq ")?;
+        let (value, text) = operands.trim_end_matches([' ', '-', '}', '>']).split_once(' ')?;
+        let text = text.strip_prefix('"')?.strip_suffix('"').filter(|text| !text.is_empty() && !text.contains('"'))?;
+        let is_alone = matches!(before.trim_matches([' ', '-', '{', '<']), "" | "if" | "else if");
+        (is_alone && value.starts_with(['.', '$'])).then(|| text.into())
     }
 
     /// Whether a key was looked for among settings, and not in a map that templates keep for themselves.
