@@ -120,11 +120,12 @@ def main() -> None:
             figures |= scale.on_argo(programs.overlens, {"kustomize": args.kustomize, "helm": args.helm}, scratch)
         if args.only in (None, "scale"):
             figures |= scale.on_large_input(programs.overlens, scratch)
-        if args.only in (None, "limits"):
-            figures |= limits.on_limits(programs.overlens, scratch)
         if args.only in (None, "charts"):
             print()
             helm.on_charts(programs.overlens, args.helm, args.chart, scratch)
+        # Last, since its input makes this process large, and a child's peak memory starts at its parent's.
+        if args.only in (None, "limits"):
+            figures |= limits.on_limits(programs.overlens, scratch)
     print("\n| overlens alone | |\n| --- | --- |")
     print("\n".join(f"| {name} | {figure} |" for name, figure in figures.items()))
 

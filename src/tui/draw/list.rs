@@ -1,8 +1,11 @@
 //! The inside of a pane: its heading, the rows around its cursor, and its detail.
 
+use std::cell::RefCell;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
+use rustc_hash::FxHashMap;
 
 use super::layout::{split_columns, split_rows};
 use super::paint::{Flow, Line, lay_out, lay_out_all, paint_lines, paint_spans};
@@ -38,19 +41,23 @@ pub fn draw(buffer: &mut Buffer, area: Rect, pane: &mut dyn Pane, look: Look, cx
     cursor.row = cursor.row.min(count - 1);
     let marked = look.query.map(|query| (query, cx.theme.search_match));
     let flow = Flow { width, left: cursor.left, wrap: look.wrap, marked };
-    let lines_of = |index: usize| lay_out(&pane.row(index, width, cx), flow);
+    let lay_out_row = |index: usize| lay_out(&pane.row(index, width, cx), flow);
+    // Scrolling asks for the heights of the rows that are then painted, so each is laid out only once.
+    let measured = RefCell::new(FxHashMap::default());
+    let height_of = |index: usize| measured.borrow_mut().entry(index).or_insert_with(|| lay_out_row(index)).len();
+    let lines_of = |index: usize| measured.borrow_mut().remove(&index).unwrap_or_else(|| lay_out_row(index));
 
     // The list keeps what it needs of the upper half, and all that the detail leaves of the lower one.
     let detail = lay_out_all(&pane.detail(width, cx), width);
     let height = usize::from(rest.height);
-    let needed = if detail.is_empty() { height } else { (0..count.min(height)).map(|row| lines_of(row).len()).sum() };
+    let needed = if detail.is_empty() { height } else { (0..count.min(height)).map(height_of).sum() };
     let room = needed.min(height.saturating_sub(detail.len() + 1).max(height.div_ceil(2)));
     let (list, below) = split_rows(
         rest,
         if detail.is_empty() || height <= room + detail.len().min(3) { rest.height } else { room as u16 },
     );
 
-    cursor.top = first_row(cursor, count, list.height.into(), |index| lines_of(index).len());
+    cursor.top = first_row(cursor, count, list.height.into(), height_of);
     let lines = (cursor.top..count).flat_map(|index| lines_of(index).into_iter().map(move |line| (index, line)));
     let mut places = Vec::new();
     for (place, (index, mut line)) in list.rows().zip(lines) {

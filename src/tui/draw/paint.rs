@@ -59,15 +59,28 @@ fn glyphs(spans: &[Span], most: usize, marks: &[Range<usize>], mark: Style) -> V
     for span in spans {
         // Of a very long line, only what can show is searched.
         let end = span.content.floor_char_boundary(most.saturating_mul(16).saturating_add(256));
-        for (offset, grapheme) in redacted(&span.content[..end]).grapheme_indices(true) {
-            if all.len() > most {
-                return all;
-            }
+        let text = redacted(&span.content[..end]);
+        let style_at = |offset: usize| {
             let is_marked = marks.iter().any(|range| range.contains(&(start + offset)));
-            let style = if is_marked { span.style.patch(mark) } else { span.style };
-            let escaped = escape_controls(grapheme);
-            let shown = escaped.graphemes(true).map(|text| Glyph { text: text.into(), width: text.width(), style });
-            all.extend(shown.filter(|glyph| glyph.width > 0));
+            if is_marked { span.style.patch(mark) } else { span.style }
+        };
+        if text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
+            // Nearly all text is of this kind, in which each byte is a glyph.
+            let glyph = |at: usize| Glyph { text: SmolStr::new_inline(&text[at..=at]), width: 1, style: style_at(at) };
+            all.extend((0..text.len()).take(most.saturating_add(1).saturating_sub(all.len())).map(glyph));
+        } else {
+            for (offset, grapheme) in text.grapheme_indices(true) {
+                if all.len() > most {
+                    break;
+                }
+                let style = style_at(offset);
+                let escaped = escape_controls(grapheme);
+                let shown = escaped.graphemes(true).map(|text| Glyph { text: text.into(), width: text.width(), style });
+                all.extend(shown.filter(|glyph| glyph.width > 0));
+            }
+        }
+        if all.len() > most {
+            break;
         }
         start += span.content.len();
     }
