@@ -55,6 +55,8 @@ def edits_of_text(text: str, sample: Sample) -> Iterator[str]:
     # An action, whose whole result is the field.
     changed.append(re.sub(r"^(\{\{-? *)(.*?)( *-?\}\})", r'\1" zz"\3', rest))
     changed.append(re.sub(r"^(dict|list)\b", r'\1 "z" "z"', rest))
+    # Helm drops an object whose hook it does not know, so a hook becomes another.
+    changed.append(re.sub(r"""^(["']?)(test[\w-]*|(pre|post)-\w+)""", r"\1post-rollback", rest))
     for line in changed:
         if line != rest:
             yield "\n".join([*all_lines[:index], head + line, *all_lines[index + 1 :]])
