@@ -232,3 +232,32 @@ fn a_matrix_does_not_call_targets_equal_that_it_has_not_seen() {
     let matrix = Repo::example("flux").run("matrix fleet/clusters").stdout;
     assert!(matrix.contains("2 targets did not render"), "{matrix}");
 }
+
+#[test]
+fn a_text_of_several_lines_is_set_in_a_file_with_no_last_line_break() {
+    let repo = Repo::new("#: base/kustomization.yaml\nconfigMapGenerator: [{name: c, literals: [a=old]}]\n");
+    repo.write("prod/kustomization.yaml", "resources:\n- ../base");
+    let set = ["set", "prod", "ConfigMap/c", "data.a", "one\ntwo\n", "--write"];
+    common::Run::of(repo.overlens().args(set)).success();
+    assert_eq!(repo.run("build prod --format json").json()[0]["data"]["a"], "one\ntwo\n");
+}
+
+#[test]
+fn set_edits_an_overlay_that_flux_deploys_through_a_composed_source() {
+    let repo = Repo::new(
+        "#: apps/prod/kustomization.yaml\nconfigMapGenerator: [{name: c, literals: [a=old]}]\n\
+         #: cluster/all.yaml\napiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\n\
+         metadata: {name: make, namespace: flux-system}\nspec:\n  \
+         sources: [{alias: all, kind: GitRepository, name: flux-system}]\n  \
+         artifacts: [{name: apps, copy: [{from: '@all/apps/**', to: '@artifact/'}]}]\n---\n\
+         apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps, namespace: flux-system}\n\
+         spec: {path: ./prod, sourceRef: {kind: ExternalArtifact, name: apps}}\n",
+    );
+    repo.run("set apps/prod ConfigMap/c data.a new --write").success();
+    assert_eq!(repo.run("build cluster:apps --format json").json()[0]["data"]["a"], "new");
+    let edit = repo.run("set cluster:apps ConfigMap/c data.a newer").success();
+    assert!(edit.contains("+++ b/apps/prod/kustomization.yaml"), "{edit}");
+
+    repo.write("cluster/flux-system/kustomization.yaml", "configMapGenerator: [{name: own, literals: [a=new]}]\n");
+    assert_eq!(listed(&repo.run("find new --format json").json(), &["target"]), ["cluster:@flux", "cluster:apps"]);
+}

@@ -280,3 +280,11 @@ fn a_values_file_may_be_a_pipe() {
     let script = format!("{} build c -f <(echo 'a: piped')", env!("CARGO_BIN_EXE_overlens"));
     assert_says(&Run::of(repo.command("bash").args(["-c", &script])).success(), &["a: piped"]);
 }
+
+#[test]
+fn why_says_that_a_fallback_stands_in_for_a_lookup() {
+    let lookup = "(lookup \"v1\" \"Secret\" \"a\" \"b\").data";
+    let repo =
+        Repo::new(&format!("{CHART}#: c/templates/m.yaml\n{HEAD}data:\n  a: {{{{ {lookup} | default \"x\" }}}}\n"));
+    assert_says(&repo.run("why c ConfigMap/m data.a").success(), &["lookup finds nothing"]);
+}

@@ -4,6 +4,7 @@ mod candidates;
 mod changes;
 mod promote;
 mod proof;
+mod reach;
 mod spelling;
 mod syntax;
 mod value;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::candidates::Candidate;
 use super::value::{existing_part, with_value};
@@ -11,7 +11,7 @@ use super::{Planner, Proposal, Wish};
 use crate::explain::across::{counterpart_of, unrenamed};
 use crate::files::PathSearch;
 use crate::objects::{Id, Object};
-use crate::render::{Render, Target, Via};
+use crate::render::{Render, Target};
 use crate::trace::{Action, Place, Problem, count};
 use crate::workspace::render_all;
 use crate::yaml::{FieldPath, Node, Segment, Source};
@@ -81,53 +81,6 @@ impl Planner<'_> {
             renders,
             reach,
         })
-    }
-
-    /// Those of `reach` that are neither built on the wished target, nor the way by which it is deployed.
-    pub(super) fn strangers(&self, wish: &Wish, reach: &[Target]) -> Vec<Target> {
-        let mut kin: FxHashSet<&Target> = FxHashSet::default();
-        let mut pending = vec![&wish.target];
-        while let Some(target) = pending.pop() {
-            if kin.insert(target) {
-                pending.extend(self.graph.whole_users(target));
-            }
-        }
-        let way: Vec<_> =
-            std::iter::successors(Some(&wish.target), |target| self.graph.deployer_of(target)).take(64).collect();
-        let folders_of =
-            |target: &Target| Vec::from_iter(self.render_of(target).into_iter().flat_map(Render::wrapped_folders));
-        let mut own_folders: Vec<_> = way.iter().flat_map(|target| folders_of(target)).collect();
-        let deployed = way.iter().flat_map(|target| self.graph.deployed_folders(target));
-        own_folders.extend(deployed.map(|folder| folder.path.as_path()));
-        // A folder that is only listed for its loose manifests takes in those of its subfolders too.
-        let is_plain_around = |target: &Target| {
-            *target == Target::renderer(&target.path, "plain")
-                && self.graph.deployments(target).next().is_none()
-                && own_folders.iter().any(|folder| folder.starts_with(&target.path))
-        };
-        // A chart's values file names a target, which whatever reads that file deploys.
-        let own_file = wish.target.path.join(wish.target.via.name());
-        let reads_own_file = |target: &Target| {
-            let mut search = PathSearch::new(|path| path == own_file);
-            matches!(wish.target.via, Via::Member(_))
-                && self.render_of(target).is_some_and(|render| search.finds_in(&render.reads))
-        };
-        let output_of = |target: &Target| self.render_of(target)?.outcome.as_ref().ok();
-        let owner = output_of(&wish.target).and_then(|output| output.destination.as_ref()?.owner.place());
-        let lists_owner = |target: &Target| {
-            let mut objects = output_of(target).into_iter().flat_map(|output| &output.objects);
-            owner.is_some() && objects.any(|object| object.place() == owner)
-        };
-        let is_kin = |target: &&Target| {
-            kin.contains(target)
-                || reads_own_file(target)
-                || way.contains(target)
-                || (self.graph.deployer_of(target).is_none() && own_folders.contains(&target.path.as_path()))
-                || is_plain_around(target)
-                || lists_owner(target)
-                || folders_of(target).iter().any(|folder| kin.contains(&Target::at(folder)))
-        };
-        reach.iter().filter(|target| !is_kin(target)).cloned().collect()
     }
 }
 

@@ -75,7 +75,10 @@ pub fn offset_of(text: &str, place: Place) -> Option<usize> {
 
 /// `new` takes the line ends of `text`.
 pub fn splice(text: &str, range: Range<usize>, new: &str) -> String {
-    let new = if text.contains("\r\n") { new.replace('\n', "\r\n") } else { new.to_owned() };
+    // At the very end of a file, a block of text would lose its last line break.
+    let ends_in_block = range.end == text.len() && !new.ends_with('\n') && new.lines().any(|line| line.ends_with('|'));
+    let new = if ends_in_block { format!("{new}\n") } else { new.to_owned() };
+    let new = if text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
     format!("{}{new}{}", &text[..range.start], &text[range.end..])
 }
 

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::{Destination, Outline, Target};
 use crate::files::Reads;
-use crate::kustomize::{Build, Facts};
+use crate::kustomize::{Build, Facts, is_kustomization_file};
 use crate::objects::{Object, RemovedObject};
 use crate::secrets::Redactor;
 use crate::trace::{Code, Problem, Result};
@@ -63,7 +63,11 @@ impl Clone for NameIndex {
 impl Render {
     /// The kustomizations that it builds and then changes, as a Flux Kustomization does its folder.
     pub fn wrapped_folders(&self) -> impl Iterator<Item = &Path> {
-        let tops = self.outcome.iter().flat_map(|output| &output.facts).map(|facts| facts.top.dir.as_path());
+        let tops = self.outcome.iter().flat_map(|output| &output.facts).map(|facts| {
+            // In a source that is put together from several folders, only the file tells where it came from.
+            let file = facts.top.kustomization.file;
+            if is_kustomization_file(file.path()) { file.dir() } else { facts.top.dir.as_path() }
+        });
         tops.filter(|dir| self.target != Target::at(dir))
     }
 

@@ -218,7 +218,7 @@ impl<'a> Run<'a> {
 
     pub(super) fn missing(&mut self, parent: Origin, key: &str) -> Origin {
         match self.trace.derivation(parent) {
-            Some(Derivation::Missing(..)) => parent,
+            Some(Derivation::Missing(..) | Derivation::Outside(_)) => parent,
             None if parent.input().is_some() => self.trace.derive(Derivation::Missing(parent, key.into())),
             _ => self.trace.join(&[]),
         }

@@ -16,7 +16,7 @@ pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
     let rendered: FxHashSet<_> = renders.iter().map(|render| &render.target).collect();
     let mut wrapped: FxHashSet<_> = renders.iter().flat_map(|render| render.wrapped_folders()).collect();
     // Flux takes in the kustomizations below a folder that has none.
-    let members = renders.iter().filter(|render| is_member(graph, &render.target));
+    let members = renders.iter().filter(|render| is_member(graph, &render.target) || graph.is_entry(&render.target));
     let builds = members.flat_map(|render| render.outcome.iter()).flat_map(|output| &output.facts);
     wrapped.extend(builds.flat_map(|facts| &facts.top.included).map(|log| log.dir.as_path()));
     let is_deployed = |render: &&Render| {
@@ -26,7 +26,10 @@ pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
         let is_overlay_too = graph.base_of(target).is_some()
             && !target.path.ends_with("base")
             && users.iter().all(|user| user.path.parent() == target.path.parent() && user.path != target.path);
-        let is_wrapped = !matches!(target.via, Via::Member(_)) && wrapped.contains(target.path.as_path());
+        // A cluster's entry builds its own folder, and is what goes to the cluster.
+        let is_deployment =
+            matches!(target.via, Via::Member(_)) || render.wrapped_folders().any(|own| own == target.path);
+        let is_wrapped = !is_deployment && wrapped.contains(target.path.as_path());
         !is_wrapped && (users.is_empty() || is_overlay_too)
     };
     renders.iter().copied().filter(is_deployed).collect()

@@ -1,0 +1,93 @@
+//! Which other targets may change with an edit that is meant for one alone.
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+
+use super::{Planner, Wish};
+use crate::files::PathSearch;
+use crate::render::{Render, Target, Via};
+
+/// Deployers may form a cycle.
+const MOST_DEPLOYERS: usize = 64;
+
+impl Planner<'_> {
+    /// Those of `reach` that are neither built on the wished target, nor the way by which it is deployed.
+    pub(super) fn strangers(&self, wish: &Wish, reach: &[Target]) -> Vec<Target> {
+        let family = Family::of(self, &wish.target);
+        reach.iter().filter(|target| !family.has(target)).cloned().collect()
+    }
+}
+
+struct Family<'a> {
+    planner: &'a Planner<'a>,
+    target: &'a Target,
+    /// The target, and all that the graph builds on it.
+    users: FxHashSet<&'a Target>,
+    /// The target, what deploys it, and so on up.
+    deployers: Vec<&'a Target>,
+    /// The folders that those deploy, which are also targets of their own.
+    folders: Vec<&'a Path>,
+}
+
+impl<'a> Family<'a> {
+    fn of(planner: &'a Planner<'a>, target: &'a Target) -> Self {
+        let graph = planner.graph;
+        let mut users = FxHashSet::default();
+        let mut pending = vec![target];
+        while let Some(user) = pending.pop() {
+            if users.insert(user) {
+                pending.extend(graph.whole_users(user));
+            }
+        }
+        let deployers: Vec<_> =
+            std::iter::successors(Some(target), |own| graph.deployer_of(own)).take(MOST_DEPLOYERS).collect();
+        let mut folders = Vec::new();
+        for deployer in &deployers {
+            folders.extend(planner.render_of(deployer).into_iter().flat_map(Render::wrapped_folders));
+            folders.extend(graph.deployed_folders(deployer).map(|folder| folder.path.as_path()));
+        }
+        Self { planner, target, users, deployers, folders }
+    }
+
+    fn has(&self, other: &Target) -> bool {
+        if self.users.contains(other) || self.deployers.contains(&other) || self.is_raw_folder(other) {
+            return true;
+        }
+        let Some(render) = self.planner.render_of(other) else { return false };
+        self.builds_a_user(render) || self.reads_values_file(render) || self.lists_owner(render)
+    }
+
+    /// Whether `other` is only a deployed folder as it stands in the repository.
+    fn is_raw_folder(&self, other: &Target) -> bool {
+        let graph = self.planner.graph;
+        if graph.deployer_of(other).is_none() && self.folders.contains(&other.path.as_path()) {
+            return true;
+        }
+        // A folder that is only listed for its loose manifests takes in those of its subfolders too.
+        *other == Target::renderer(&other.path, "plain")
+            && graph.deployments(other).next().is_none()
+            && self.folders.iter().any(|folder| folder.starts_with(&other.path))
+    }
+
+    /// The graph has no edge where a source is put together from several folders, but the layers tell.
+    fn builds_a_user(&self, render: &Render) -> bool {
+        let builds = render.outcome.iter().flat_map(|output| &output.facts);
+        let layers = builds.flat_map(|facts| facts.logs()).map(|layer| layer.kustomization.file.dir());
+        render.wrapped_folders().chain(layers).any(|folder| self.users.contains(&Target::at(folder)))
+    }
+
+    /// Where the target is a chart under a values file, whatever reads that file deploys it.
+    fn reads_values_file(&self, render: &Render) -> bool {
+        let Via::Member(name) = &self.target.via else { return false };
+        let file = self.target.path.join(name);
+        PathSearch::new(|path| path == file).finds_in(&render.reads)
+    }
+
+    /// Whether `render` outputs the object that asks for the target, such as its Application.
+    fn lists_owner(&self, render: &Render) -> bool {
+        let own = self.planner.render_of(self.target).and_then(|own| own.outcome.as_ref().ok());
+        let Some(place) = own.and_then(|output| output.destination.as_ref()?.owner.place()) else { return false };
+        render.outcome.iter().flat_map(|output| &output.objects).any(|object| object.place() == Some(place))
+    }
+}
