@@ -229,7 +229,7 @@ fn set_rewrites_the_values_of_flux_objects_under_any_spelling_of_their_target() 
 
 #[test]
 fn a_matrix_does_not_call_targets_equal_that_it_has_not_seen() {
-    let matrix = Repo::example("flux").run("matrix fleet/clusters").stdout;
+    let matrix = Repo::example("flux").run("matrix fleet/clusters --format markdown").stdout;
     assert!(matrix.contains("2 targets did not render"), "{matrix}");
 }
 

@@ -84,12 +84,9 @@ pub fn run(args: Args) -> Outcome {
             let so_far = unknown.map(|unknown| format!(" so far: {unknown}")).unwrap_or_default();
             writeln!(out, "no differences between {}{so_far}", escaped(matrix.columns.join(", ")))?
         }
-        Format::Text | Format::Markdown => {
-            if matches!(args.format, Format::Text) {
-                write_text(&mut out, &matrix)?;
-            } else {
-                write_markdown(&mut out, &matrix)?;
-            }
+        Format::Text => write_text(&mut out, &matrix)?,
+        Format::Markdown => {
+            write_markdown(&mut out, &matrix)?;
             unknown.map_or(Ok(()), |unknown| writeln!(out, "\n{unknown}."))?
         }
     }
