@@ -14,13 +14,16 @@ pub(super) struct Switch {
 
 /// The value that a condition of the object's template reads, and that differs in `other`, which lacks the object.
 pub(super) fn switch_of(object: &Object, other: &Output) -> Option<Switch> {
-    let template = object.place()?.file;
-    let left_out = other.releases.iter().flat_map(|release| release.left_out(object.kind()));
-    let conditions = left_out.filter(|own| own.at.is_some_and(|at| at.file == template)).map(|own| own.condition);
-
     let birth = object.birth().root.last_step();
     let met = birth.cause.iter().flat_map(|cause| &cause.condition).flat_map(|condition| condition.chain());
     let read: Vec<&Observation> = met.flat_map(|condition| &condition.found).collect();
+    if read.is_empty() {
+        return None;
+    }
+
+    let template = object.place()?.file;
+    let left_out = other.releases.iter().flat_map(|release| release.left_out(object.kind()));
+    let conditions = left_out.filter(|own| own.at.is_some_and(|at| at.file == template)).map(|own| own.condition);
     for condition in conditions {
         for off in condition.found.iter().filter(|found| found.is_setting) {
             if let Some(on) = read.iter().find(|on| on.name == off.name && on.state != off.state) {

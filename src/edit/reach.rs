@@ -7,9 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Planner, Wish};
 use crate::files::PathSearch;
 use crate::render::{Render, Target, Via};
-
-/// Deployers may form a cycle.
-const MOST_DEPLOYERS: usize = 64;
+use crate::workspace::deployers;
 
 impl Planner<'_> {
     /// Those of `reach` that are neither built on the wished target, nor the way by which it is deployed.
@@ -24,8 +22,8 @@ struct Family<'a> {
     target: &'a Target,
     /// The target, and all that the graph builds on it.
     users: FxHashSet<&'a Target>,
-    /// The target, what deploys it, and so on up.
-    deployers: Vec<&'a Target>,
+    /// What deploys the target, directly or not, and the target itself.
+    deployers: Vec<Target>,
     /// The folders that those deploy, which are also targets of their own.
     folders: Vec<&'a Path>,
 }
@@ -40,8 +38,8 @@ impl<'a> Family<'a> {
                 pending.extend(graph.whole_users(user));
             }
         }
-        let deployers: Vec<_> =
-            std::iter::successors(Some(target), |own| graph.deployer_of(own)).take(MOST_DEPLOYERS).collect();
+        let mut deployers = deployers(graph, target);
+        deployers.push(target.clone());
         let mut folders = Vec::new();
         for deployer in &deployers {
             folders.extend(planner.render_of(deployer).into_iter().flat_map(Render::wrapped_folders));
@@ -51,7 +49,7 @@ impl<'a> Family<'a> {
     }
 
     fn has(&self, other: &Target) -> bool {
-        if self.users.contains(other) || self.deployers.contains(&other) || self.is_raw_folder(other) {
+        if self.users.contains(other) || self.deployers.contains(other) || self.is_raw_folder(other) {
             return true;
         }
         let Some(render) = self.planner.render_of(other) else { return false };

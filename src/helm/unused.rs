@@ -95,9 +95,7 @@ fn mentions(text: &str, needle: &str, is_whole: bool) -> bool {
 
 impl Usage {
     fn unused(&self, path: &FieldPath, node: &Node) -> Problem {
-        let own_keys =
-            path.0.iter().map_while(|segment| if let Segment::Key(key) = segment { Some(key.clone()) } else { None });
-        let mut keys: Vec<SmolStr> = own_keys.collect();
+        let mut keys = leading_keys(path);
         let is_in_list = keys.len() < path.0.len();
         keys.extend(first_given(node).filter(|_| !is_in_list).unwrap_or_default());
         let parent = FieldPath(path.0[..path.0.len() - 1].to_vec());
@@ -118,9 +116,10 @@ impl Usage {
 
     /// The keys that the chart does not have, below a map of the user's that is switched off as a whole.
     fn strangers_in_switched_off(&self, path: &FieldPath, node: &Node) -> Vec<Problem> {
-        let Some(keys) = keys_of(path) else { return Vec::new() };
+        let keys = leading_keys(path);
+        let is_in_list = keys.len() < path.0.len();
         let first = [keys.clone(), first_given(node).unwrap_or_default()].concat();
-        if self.switch_over(&first).is_none() {
+        if is_in_list || self.switch_over(&first).is_none() {
             return Vec::new();
         }
         self.strangers(&keys, node, &self.defaults)
@@ -249,9 +248,9 @@ fn no_such_value(keys: &[SmolStr], defaults: &Node) -> Problem {
     problem.hint(near.unwrap_or("remove it".into()))
 }
 
-/// The path's keys, unless it goes through a list.
-fn keys_of(path: &FieldPath) -> Option<Vec<SmolStr>> {
-    path.0.iter().map(|segment| if let Segment::Key(key) = segment { Some(key.clone()) } else { None }).collect()
+/// The path's keys, as far as its first list.
+fn leading_keys(path: &FieldPath) -> Vec<SmolStr> {
+    path.0.iter().map_while(|segment| if let Segment::Key(key) = segment { Some(key.clone()) } else { None }).collect()
 }
 
 /// A default with a name like this one beside it, or else the nearest one with this very name.

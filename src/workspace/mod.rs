@@ -21,4 +21,5 @@ pub use priority::at_leisure;
 pub use revision::{TwoRevisions, Versions, two_revisions};
 pub use survey::{Survey, is_render_thread, map, render_all, survey};
 pub use tree::{Direction, Fold, Item, Row, RowKey, Tree};
+pub use unknown::deployers;
 pub use watch::Watching;

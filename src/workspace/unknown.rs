@@ -13,7 +13,7 @@ pub(super) fn deployer(outline: &Outline) -> Option<&Target> {
 }
 
 /// What deploys `target`, what deploys that, and so on: the outermost first.
-pub(super) fn deployers(graph: &Graph, target: &Target) -> Vec<Target> {
+pub fn deployers(graph: &Graph, target: &Target) -> Vec<Target> {
     let mut chain: Vec<Target> = Vec::new();
     while let Some(next) = graph.get(chain.last().unwrap_or(target)).and_then(deployer) {
         if next == target || chain.contains(next) {

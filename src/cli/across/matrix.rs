@@ -68,14 +68,13 @@ pub fn run(args: Args) -> Outcome {
     }
     let objects = args.object.as_deref().map(|name| named(name, &field, &shown)).transpose()?;
     let all_objects = || shown.iter().flat_map(|render| &render.outcome).flat_map(|output| &output.objects);
-    let are_all_known = shown.iter().all(|render| render.outcome.is_ok());
-    if objects.is_none() && are_all_known && all_objects().all(|object| field.find(object.root()).is_none()) {
+    let failed = shown.iter().filter(|render| render.outcome.is_err()).count();
+    if objects.is_none() && failed == 0 && all_objects().all(|object| field.find(object.root()).is_none()) {
         write_notes(&mut stderr(), args.field.iter().map(|field| format!("no object has a field {field}")))?;
     }
     let columns = columns(&graph, &shown);
     let matrix = Matrix::new(&columns, &Filter { objects, field, all: args.all, reveal: args.flags.reveal });
 
-    let failed = shown.iter().filter(|render| render.outcome.is_err()).count();
     let unknown = (failed > 0).then(|| format!("{} did not render, and may differ", count(failed, "target")));
     let mut out = stdout();
     match args.format {

@@ -152,6 +152,9 @@ fn everything(session: &Session, files: &dyn Files, named: &[&Target]) -> Survey
 
 /// A member may be typed by the end of its name alone, and the graph knows it only by the whole.
 fn as_listed(graph: &Graph, renders: &[Render], target: Target) -> Target {
+    if graph.get(&target).is_some() {
+        return target;
+    }
     let objects = |render: &Render| {
         let objects = render.outcome.iter().flat_map(|output| &output.objects);
         Vec::from_iter(objects.map(|object| object.id().clone()))
@@ -162,7 +165,7 @@ fn as_listed(graph: &Graph, renders: &[Render], target: Target) -> Target {
         let is_alike = other.target.path == target.path && other.target.via.name().rsplit('/').next() == last_part;
         is_alike && graph.get(&other.target).is_some() && objects(other) == own
     };
-    let listed = renders.iter().filter(|_| graph.get(&target).is_none()).find(is_it);
+    let listed = renders.iter().find(is_it);
     listed.map_or_else(|| target.clone(), |render| render.target.clone())
 }
 

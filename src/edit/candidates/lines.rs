@@ -23,9 +23,7 @@ impl Search<'_> {
             for place in [version].into_iter().chain(sources).filter_map(|node| node.at) {
                 let edit =
                     self.open(place.file.path()).and_then(|file| self.rewrite(&file, place, version, now, value));
-                let position = self.found.len();
-                self.offer(layer, format!("changes {}", Place { column: 0, ..place }), edit);
-                if let Some(candidate) = self.found.get_mut(position) {
+                if let Some(candidate) = self.offer(layer, format!("changes {}", Place { column: 0, ..place }), edit) {
                     candidate.through.clone_from(&deployer);
                     candidate.rewritten = Some(place);
                 }

@@ -115,8 +115,9 @@ impl<'a> Search<'a> {
         (!text.contains("ENC[AES256_GCM,")).then_some(SourceFile { id: file.id, text })
     }
 
-    fn offer(&mut self, layer: FileId, summary: String, edit: Option<Edit>) {
-        let Some(edit) = edit.filter(|edit| self.found.iter().all(|other| other.edit != *edit)) else { return };
+    /// Adds a candidate and returns it, unless there is no edit or it has been offered already.
+    fn offer(&mut self, layer: FileId, summary: String, edit: Option<Edit>) -> Option<&mut Candidate> {
+        let edit = edit.filter(|edit| self.found.iter().all(|other| other.edit != *edit))?;
         let target = &self.wish.target;
         let belongs_to = |base: &&Target| {
             let reads = |file: &FileEdit| {
@@ -136,6 +137,7 @@ impl<'a> Search<'a> {
             || self.planner.graph.deployed_folders(target).any(|own| own.via != Via::Itself && own.path == layer.dir());
         let is_own = is_wrapped || !self.foundations.iter().any(belongs_to);
         self.found.push(Candidate { edit, summary, layer, is_own, through: None, rewritten: None });
+        self.found.last_mut()
     }
 }
 
