@@ -10,7 +10,7 @@ use crate::kustomize::{Effect, EffectKind, NearMiss};
 use crate::objects::Object;
 use crate::render::Output;
 use crate::trace::{Cause, Code, Place, Problem};
-use crate::yaml::{Node, walk_leaves};
+use crate::yaml::{Node, walk_written_leaves};
 
 /// The fields of a kustomization that change what a selector tests, but only after its patches have run.
 const LATER_STEPS: [&str; 5] = ["namespace", "namePrefix", "nameSuffix", "labels", "commonLabels"];
@@ -115,7 +115,7 @@ fn already_set(effect: &Effect, index: &RenderIndex) -> Option<Place> {
     let stages = outputs.flat_map(|output| &output.objects).flat_map(Object::stages);
     let mut repeats = Vec::new();
     for stage in stages.filter(|stage| stage.causes.iter().any(is_its)) {
-        walk_leaves(&stage.root, |field, leaf| {
+        walk_written_leaves(&stage.root, |field, leaf| {
             // These only say which object or item is meant.
             let is_key = field.0.last().is_some_and(|last| IDENTIFYING_KEYS.contains(&last.to_string().as_str()));
             for write in leaf.versions().map(Node::last_step).filter(|write| write.cause.is_some_and(is_its)) {

@@ -12,7 +12,7 @@ use crate::kustomize::references::References;
 use crate::objects::{Id, Object};
 use crate::render::Output;
 use crate::trace::{Action, Place};
-use crate::yaml::{FieldPath, Node, walk_leaves};
+use crate::yaml::{FieldPath, Node, walk_written_leaves};
 
 /// A field of another object that names this one, or holds a value copied from it.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,7 +78,7 @@ impl Explainer<'_> {
             }));
         }
         for other in copying.iter().filter_map(other) {
-            walk_leaves(other.root(), |field, leaf| {
+            walk_written_leaves(other.root(), |field, leaf| {
                 let copy = leaf.versions().map(Node::last_step).find(|step| {
                     let mut sources = step.sources.iter().filter(|source| labels.contains(&source.object));
                     sources.any(|source| holds_source(object, &Link::from(source.clone())))

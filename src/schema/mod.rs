@@ -37,6 +37,14 @@ pub fn is_builtin(gvk: &Gvk) -> bool {
 /// as for an alpha version.
 pub fn validate_builtin(object: &Object, release: Release) -> Option<Vec<Fault>> {
     let table = Table::of(release);
+    // A CRD is judged once, which is no reason to keep its schemas as trees.
+    let mut object = object.clone();
+    if object.kind() == "CustomResourceDefinition"
+        && let Some(root) = object.root().with_deferred_read()
+    {
+        object.respell(root);
+    }
+    let object = &object;
     let mut faults = Faults::new(object);
     match table.kind(&object.id().gvk) {
         _ if removed::report(object, release, &mut faults) => {}

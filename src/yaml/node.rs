@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use smol_str::SmolStr;
 
 use super::key_index::{KeyIndex, NameIndex};
+use super::load::Deferred;
 use super::{Removal, Scalar, Style, Tag, Write};
 use crate::trace::Place;
 
@@ -40,11 +41,17 @@ pub struct Entry {
 }
 
 /// Entries in source order. A repeated key is kept, because it is only a fault if it reaches the output.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Map {
-    entries: Vec<Entry>,
+    entries: Entries,
     index: KeyIndex,
     pub(super) notes: Notes,
+}
+
+#[derive(Clone, Debug)]
+enum Entries {
+    Held(Vec<Entry>),
+    Deferred(Arc<Deferred>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -93,27 +100,40 @@ impl Key {
 }
 
 impl Map {
+    #[inline]
     pub fn entries(&self) -> &[Entry] {
-        &self.entries
+        match &self.entries {
+            Entries::Held(entries) => entries,
+            Entries::Deferred(deferred) => deferred.entries(),
+        }
     }
 
     pub fn position(&self, key: &str) -> Option<usize> {
-        self.index.position(&self.entries, key)
+        self.index.position(self.entries(), key)
     }
 
     pub(super) fn push(&mut self, entry: Entry) {
-        self.index.note_added(&entry.key.text, self.entries.len());
+        self.index.note_added(&entry.key.text, self.entries().len());
+        let entries = self.entries_mut();
         // A copy that gains a label is kept as history, and would otherwise keep room for twice its entries.
-        if self.entries.len() < 16 {
-            self.entries.reserve_exact(1);
+        if entries.len() < 16 {
+            entries.reserve_exact(1);
         }
-        self.entries.push(entry);
+        entries.push(entry);
     }
 
     pub(super) fn remove(&mut self, key: &str) -> Option<Entry> {
-        let entry = self.entries.remove(self.position(key)?);
+        let position = self.position(key)?;
         self.index.note_removed();
-        Some(entry)
+        Some(self.entries_mut().remove(position))
+    }
+
+    fn entries_mut(&mut self) -> &mut Vec<Entry> {
+        if let Entries::Deferred(deferred) = &self.entries {
+            self.entries = Entries::Held(deferred.entries().to_vec());
+        }
+        let Entries::Held(entries) = &mut self.entries else { unreachable!("they were just read") };
+        entries
     }
 }
 
@@ -132,7 +152,35 @@ impl Node {
     }
 
     pub fn map(entries: Vec<Entry>, at: Option<Place>) -> Self {
-        Self { value: Value::Map(Arc::new(Map { entries, ..Map::default() })), at, write: None }
+        let map = Map { entries: Entries::Held(entries), index: KeyIndex::default(), notes: Notes::default() };
+        Self { value: Value::Map(Arc::new(map)), at, write: None }
+    }
+
+    pub(super) fn deferred(deferred: Deferred, at: Option<Place>) -> Self {
+        let notes = Notes { removals: None, printable: AtomicBool::new(true) };
+        let map = Map { entries: Entries::Deferred(Arc::new(deferred)), index: KeyIndex::default(), notes };
+        Self { value: Value::Map(Arc::new(map)), at, write: None }
+    }
+
+    /// Set for a map that is kept as text. Nothing inside such a one has been written since it was loaded.
+    pub fn as_deferred(&self) -> Option<&Deferred> {
+        let Value::Map(map) = &self.value else { return None };
+        let Entries::Deferred(deferred) = &map.entries else { return None };
+        Some(deferred)
+    }
+
+    /// A copy in which the deferred maps are read, for one look that should leave them deferred; `None` if it has none.
+    pub fn with_deferred_read(&self) -> Option<Node> {
+        if let Some(deferred) = self.as_deferred() {
+            return Some(Node { value: deferred.read().value, ..self.clone() });
+        }
+        let mut copy = None;
+        for (index, child) in self.children().enumerate() {
+            if let Some(read) = child.with_deferred_read() {
+                *copy.get_or_insert_with(|| self.clone()).child_mut(index)? = read;
+            }
+        }
+        copy
     }
 
     /// A map of the given pairs, each key placed at its value.
@@ -170,7 +218,11 @@ impl Node {
 
     /// A scalar, or a map or list with nothing in it.
     pub fn is_leaf(&self) -> bool {
-        self.entries().is_empty() && self.items().is_empty()
+        match &self.value {
+            Value::Scalar(_) => true,
+            Value::Map(map) => matches!(&map.entries, Entries::Held(entries) if entries.is_empty()),
+            Value::List(list) => list.items.is_empty(),
+        }
     }
 
     /// A scalar's text as written, whatever its type; empty for a map or list.
@@ -195,7 +247,7 @@ impl Node {
     /// A map's entries; none for anything else.
     pub fn entries(&self) -> &[Entry] {
         match &self.value {
-            Value::Map(map) => &map.entries,
+            Value::Map(map) => map.entries(),
             _ => &[],
         }
     }
@@ -246,7 +298,7 @@ impl Node {
     /// The way down to a node that a [`super::Pen`] is about to write. It unshares this map.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
         let index = self.position(key)?;
-        self.map_mut().map(|map| &mut map.entries[index].value)
+        self.map_mut().map(|map| &mut map.entries_mut()[index].value)
     }
 
     pub fn dig_mut(&mut self, keys: &[&str]) -> Option<&mut Node> {
@@ -259,7 +311,7 @@ impl Node {
 
     /// The place of each of a map's keys, with its value. For a loader that moves a tree to other places.
     pub fn places_and_values_mut(&mut self) -> impl Iterator<Item = (&mut Option<Place>, &mut Node)> {
-        let entries = self.map_mut().into_iter().flat_map(|map| &mut map.entries);
+        let entries = self.map_mut().into_iter().flat_map(Map::entries_mut);
         entries.map(|entry| (&mut entry.key.at, &mut entry.value))
     }
 
@@ -268,7 +320,7 @@ impl Node {
         if self.is_list() {
             return self.items_mut().get_mut(index);
         }
-        self.map_mut()?.entries.get_mut(index).map(|entry| &mut entry.value)
+        self.map_mut()?.entries_mut().get_mut(index).map(|entry| &mut entry.value)
     }
 
     /// The node below a run of positions among [`Self::children`].
@@ -366,8 +418,8 @@ impl Node {
                 a.items.len() == b.items.len() && a.items.iter().zip(&b.items).all(|(a, b)| a.same_value(b))
             }
             (Value::Map(a), Value::Map(b)) => {
-                a.entries.len() == b.entries.len()
-                    && a.entries.iter().zip(&b.entries).all(|(a, aligned)| {
+                a.entries().len() == b.entries().len()
+                    && a.entries().iter().zip(b.entries()).all(|(a, aligned)| {
                         let counterpart =
                             if a.key.text == aligned.key.text { Some(aligned) } else { other.entry(&a.key.text) };
                         counterpart.is_some_and(|counterpart| a.value.same_value(&counterpart.value))

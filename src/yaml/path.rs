@@ -81,6 +81,16 @@ pub fn walk_leaves<'a>(root: &'a Node, mut visit: impl FnMut(&FieldPath, &'a Nod
     });
 }
 
+/// Like [`walk_leaves`], for those that have been written since they were loaded.
+pub fn walk_written_leaves<'a>(root: &'a Node, mut visit: impl FnMut(&FieldPath, &'a Node)) {
+    walk(root, &mut |path, node| {
+        if node.write.is_some() && node.is_leaf() {
+            visit(path, node);
+        }
+        node.as_deferred().is_none()
+    });
+}
+
 impl FieldPath {
     pub fn of_keys(keys: &[&str]) -> Self {
         Self(keys.iter().map(|key| Segment::Key((*key).into())).collect())

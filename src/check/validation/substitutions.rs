@@ -3,7 +3,7 @@
 use crate::objects::Object;
 use crate::schema::Fault;
 use crate::trace::{Action, Code, Problem};
-use crate::yaml::{Node, Style, Tag, walk_leaves};
+use crate::yaml::{Node, Style, Tag, walk_written_leaves};
 
 /// `validate` gives the faults of an object by its schema. Where that refuses a string, the new type is the wanted one.
 pub(super) fn changed_types(object: &Object, validate: impl Fn(&Object) -> Vec<Fault>) -> Vec<Fault> {
@@ -11,7 +11,7 @@ pub(super) fn changed_types(object: &Object, validate: impl Fn(&Object) -> Vec<F
     if object.stages().iter().flat_map(|stage| &stage.causes).all(|cause| cause.action != Action::Substitution) {
         return found;
     }
-    walk_leaves(object.root(), |field, leaf| {
+    walk_written_leaves(object.root(), |field, leaf| {
         let step = leaf.last_step();
         let (Action::Substitution, Some(written), Some(scalar)) = (step.action(), step.before, leaf.as_scalar()) else {
             return;

@@ -6,7 +6,7 @@ use crate::helm::VALUES_LABEL;
 use crate::render::Output;
 use crate::trace::{Action, Place};
 use crate::vars::{Kind, Status, Use, Variable};
-use crate::yaml::{FieldPath, Node, Segment, Source, walk, walk_leaves};
+use crate::yaml::{FieldPath, Node, Segment, Source, walk, walk_leaves, walk_written_leaves};
 
 pub(super) fn variables(output: &Output) -> Vec<Variable> {
     if output.releases.is_empty() {
@@ -59,7 +59,7 @@ fn inherited_global<'a>(path: &FieldPath, values: &'a Node) -> Option<&'a Node> 
 fn uses_by_place(output: &Output) -> FxHashMap<Place, Vec<Use>> {
     let mut uses: FxHashMap<Place, Vec<Use>> = FxHashMap::default();
     for object in &output.objects {
-        walk_leaves(object.root(), |path, leaf| {
+        walk_written_leaves(object.root(), |path, leaf| {
             let Some(printed) = leaf.versions().last().filter(|first| first.last_step().action() == Action::Template)
             else {
                 return;

@@ -11,7 +11,7 @@ use crate::render::Output;
 use crate::trace::{Action, Problem};
 use crate::vars::auto::Reference;
 use crate::vars::{Use, Variable, escaped_references, has_dollar, place_in, references, scan};
-use crate::yaml::{FieldPath, Node};
+use crate::yaml::{FieldPath, Node, SCHEMA_KEY};
 
 #[derive(Default)]
 pub struct Scan {
@@ -87,7 +87,7 @@ fn distinct<'a>(texts: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item 
 
 fn spots(object: &Object) -> Vec<Spot<'_>> {
     // Schemas are most of a large render, and their descriptions quote Kubernetes' own $(VAR_NAME).
-    let skipped = (object.kind() == "CustomResourceDefinition").then_some("openAPIV3Schema");
+    let skipped = (object.kind() == "CustomResourceDefinition").then_some(SCHEMA_KEY);
     let mut spots = Vec::new();
     scan(object.root(), skipped, &mut |positions, node| {
         let substitutions = node.versions().map(Node::last_step).filter(|step| step.action() == Action::Var);

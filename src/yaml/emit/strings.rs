@@ -148,14 +148,20 @@ impl Output {
             Some(_) => {}
         }
         self.line_break('\n');
-        for line in text.split_inclusive(is_break) {
-            if !line.starts_with(is_break) {
-                self.start_line(indent);
-            }
-            self.text.push_str(line);
-            if line.ends_with(is_break) {
-                self.line_start = self.text.len();
-            }
+        if is_simple_lines(text) {
+            text.split_inclusive('\n').for_each(|line| self.literal_line(line, indent));
+        } else {
+            text.split_inclusive(is_break).for_each(|line| self.literal_line(line, indent));
+        }
+    }
+
+    fn literal_line(&mut self, line: &str, indent: usize) {
+        if !line.starts_with(is_break) {
+            self.start_line(indent);
+        }
+        self.text.push_str(line);
+        if line.ends_with(is_break) {
+            self.line_start = self.text.len();
         }
     }
 }
@@ -175,7 +181,16 @@ fn is_simple(text: &str) -> bool {
     !text.bytes().fold(false, |odd, byte| odd | !(b' '..=b'~').contains(&byte))
 }
 
+/// Whether the text is all printable ASCII and newlines.
+fn is_simple_lines(text: &str) -> bool {
+    !text.bytes().fold(false, |odd, byte| odd | (byte != b'\n' && !(b' '..=b'~').contains(&byte)))
+}
+
 fn choose_style(text: &str, simple: bool) -> Style {
+    if !simple && is_simple_lines(text) {
+        let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+        return if line_ends.any(|end| text[..end].ends_with(' ')) { Style::Double } else { Style::Literal };
+    }
     if !simple {
         let pairs = || text.chars().zip(text.chars().skip(1));
         if !text.chars().all(is_printable) || pairs().any(|(a, b)| a == ' ' && is_break(b)) {

@@ -3,6 +3,7 @@
 //! A file is cut into documents, which are read in parallel. Each goes to [`quick`], which knows the everyday part of
 //! YAML and gives up at anything else, and then to [`general`], which decides what is valid.
 
+mod deferred;
 mod general;
 mod quick;
 mod split;
@@ -12,6 +13,7 @@ mod tests;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use deferred::{Deferred, SCHEMA_KEY};
 use rayon::prelude::*;
 
 use super::Node;
@@ -74,10 +76,19 @@ pub fn load(file: &File, dialect: Dialect) -> Result<Vec<Node>> {
     }
 }
 
+/// Like [`load`], for trees that are kept long: their schemas are [`Deferred`].
+pub fn load_deferring(file: &File, dialect: Dialect) -> Result<Vec<Node>> {
+    let origin = Origin::Shifted { file: file.id, lines: 0, columns: 0 };
+    match decode(file)? {
+        Cow::Borrowed(text) => parse_within(text, origin, dialect, MAX_VALUES, Some(file)),
+        Cow::Owned(_) => load(file, dialect),
+    }
+}
+
 /// The first document of a file that may be ten times as large as others. It is read on this thread alone.
 pub fn load_large(file: &File) -> Result<Option<Node>> {
     let origin = Origin::Shifted { file: file.id, lines: 0, columns: 0 };
-    Ok(parse_within(&decode(file)?, origin, Dialect::FirstDocument, 10 * MAX_VALUES)?.into_iter().next())
+    Ok(parse_within(&decode(file)?, origin, Dialect::FirstDocument, 10 * MAX_VALUES, None)?.into_iter().next())
 }
 
 /// The documents of a text that is the whole of `file`.
@@ -97,17 +108,25 @@ pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
 }
 
 fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
-    parse_within(text, origin, dialect, MAX_VALUES)
+    parse_within(text, origin, dialect, MAX_VALUES, None)
 }
 
-fn parse_within(text: &str, origin: Origin, dialect: Dialect, limit: usize) -> Result<Vec<Node>> {
+/// Schemas are deferred if `text` is borrowed from a `holder`.
+fn parse_within(
+    text: &str,
+    origin: Origin,
+    dialect: Dialect,
+    limit: usize,
+    holder: Option<&File>,
+) -> Result<Vec<Node>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
     let text: Cow<str> = if has_returns { text.replace("\r\n", "\n").into() } else { text.into() };
     check_size(&text, origin, limit)?;
+    let holder = holder.filter(|_| !has_returns);
     let pieces = split::pieces(&text, origin, dialect)?;
     let aliased = AtomicUsize::new(0);
-    let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin) {
+    let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin, holder) {
         Some(document) => Ok(Vec::from_iter(document)),
         None => {
             check_aliased(aliased.load(Ordering::Relaxed), origin)?;

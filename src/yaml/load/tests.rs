@@ -1,6 +1,6 @@
 use super::*;
 use crate::trace::Code;
-use crate::yaml::{FieldPath, emit, walk};
+use crate::yaml::{FieldPath, Key, check_printable, emit, walk};
 
 fn origin() -> Origin {
     Origin::Shifted { file: FileId::new("t"), lines: 0, columns: 0 }
@@ -33,7 +33,8 @@ fn random_text(random: &mut fastrand::Rng) -> String {
         "[", "]", "{", "}", "[a, b]", "{a: 1}", ",", ":", ": ", "-", "\t", "é", "?", "~", "---", "...", "&n ", "*n", "\\u00e9",
         "!t ", "%", "<<",
     ];
-    let mut text = String::from(["a:\n", "k: |\n  t\n", "k: >\n  t\n", "- u\n", ""][random.usize(..5)]);
+    let mut text =
+        String::from(["a:\n", "k: |\n  t\n", "k: >\n  t\n", "- u\n", "", "k: |2-\n", "- >+1\n"][random.usize(..7)]);
     for _ in 0..random.usize(1..5) {
         text.push_str(&" ".repeat([0, 0, 2, 2, 2, 4, 1, 3][random.usize(..8)]));
         text.push_str(STARTS[random.usize(..STARTS.len())]);
@@ -51,7 +52,7 @@ fn the_quick_reader_agrees_with_the_general_parser_and_neither_panics() {
     for _ in 0..40_000 {
         let text = random_text(&mut random);
         let general = general::parse(&text, origin(), false);
-        if let Some(quick) = quick::parse(&text, origin()) {
+        if let Some(quick) = quick::parse(&text, origin(), None) {
             let general = general.unwrap_or_else(|problem| panic!("{text:?}: {problem}"));
             let general: Vec<_> = general.iter().filter(|node| !node.is_null()).map(describe).collect();
             assert_eq!(Vec::from_iter(quick.as_ref().map(describe)), general, "{text:?}");
@@ -59,6 +60,41 @@ fn the_quick_reader_agrees_with_the_general_parser_and_neither_panics() {
         }
     }
     assert!(compared > 4000, "only {compared} texts were simple enough to compare");
+}
+
+#[test]
+fn a_deferred_schema_is_the_tree_that_reading_it_at_once_gives() {
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut deferred = 0;
+    for _ in 0..20_000 {
+        let schema: String = random_text(&mut random).split_inclusive('\n').map(|line| format!("    {line}")).collect();
+        let before = ["", "\u{feff}", "é: 1\n---\n", "c: 1\r\n"][random.usize(..4)];
+        let after = ["", "\n# c\n", "\n  z: 1\n", "\nz: 1", "\n---\nz: 1\n"][random.usize(..5)];
+        let file = File::new(FileId::new("t"), format!("{before}s:\n  {SCHEMA_KEY}:\n{schema}{after}"));
+        let lazily = load_deferring(&file, Dialect::Resources);
+        let read = lazily.iter().flatten().filter_map(Node::with_deferred_read);
+        deferred += read.count();
+        let all = |documents: Result<Vec<Node>>| {
+            let whole = |root: &Node| (check_printable(root), describe(root));
+            documents.map(|documents| documents.iter().map(whole).collect::<Vec<_>>())
+        };
+        assert_eq!(all(lazily), all(load(&file, Dialect::Resources)), "{:?}", file.lossy_text());
+    }
+    assert!(deferred > 500, "only {deferred} schemas were deferred");
+}
+
+#[test]
+fn a_deferred_schema_is_kept_only_once_something_looks_inside_and_can_be_edited() {
+    let file = File::new(FileId::new("t"), format!("{SCHEMA_KEY}:\n  type: object\n"));
+    let root = load_deferring(&file, Dialect::Resources).unwrap().remove(0);
+    let schema = root.get(SCHEMA_KEY).unwrap();
+    assert!(check_printable(&root).is_ok() && !schema.is_leaf() && root.with_deferred_read().is_some());
+    assert!(!schema.as_deferred().unwrap().is_kept());
+
+    let mut edited = root.clone();
+    edited.get_mut(SCHEMA_KEY).unwrap().graft(Key::new("title", None), Node::string("x", None));
+    assert_eq!(emit(edited.get(SCHEMA_KEY).unwrap()), "title: x\ntype: object\n");
+    assert_eq!(emit(schema), "type: object\n");
 }
 
 #[test]

@@ -6,32 +6,31 @@
 mod flow;
 mod scalars;
 
-use super::{MAX_DEPTH, Origin, place_under_key};
+use std::ops::Range;
+
+use super::{Deferred, MAX_DEPTH, Origin, SCHEMA_KEY, place_under_key};
+use crate::files::File;
 use crate::trace::Place;
-use crate::yaml::{Entry, Key, Node, Scalar};
+use crate::yaml::{Entry, Key, Node, Scalar, check_printable};
 
 /// The longest key that the general parser is sure to accept.
 const LONGEST_KEY: usize = 1000;
 
-/// The one document in `text`; `Some(None)` if it holds only comments.
-pub(super) fn parse(text: &str, origin: Origin) -> Option<Option<Node>> {
-    let ascii = text.is_ascii();
-    if has_odd_characters(text, ascii) {
+/// The whole lines of a file that hold one block map.
+#[derive(Debug)]
+pub(super) struct Span {
+    bytes: Range<usize>,
+    /// That of the first, counted from the origin.
+    line: u32,
+}
+
+/// The one document in `text`; `Some(None)` if it holds only comments. With the file that `text` is a part of, schemas
+/// are deferred.
+pub(super) fn parse(text: &str, origin: Origin, holder: Option<&File>) -> Option<Option<Node>> {
+    let mut reader = Reader { holder, ..Reader::new(text, origin) };
+    if has_odd_characters(text, reader.ascii) {
         return None;
     }
-    let mut reader = Reader {
-        text,
-        bytes: text.as_bytes(),
-        ascii,
-        origin,
-        position: 0,
-        line: 0,
-        line_start: 0,
-        indent: None,
-        entries: Vec::new(),
-        items: Vec::new(),
-        scratch: String::new(),
-    };
     reader.skip_to_content()?;
     if reader.indent == Some(0) && reader.rest().starts_with(b"---\n") {
         reader.position += 3;
@@ -42,6 +41,14 @@ pub(super) fn parse(text: &str, origin: Origin) -> Option<Option<Node>> {
     }
     let root = reader.block(None, 0)?;
     reader.indent.is_none().then_some(Some(root))
+}
+
+/// The map that [`parse`] deferred.
+pub(super) fn parse_again(file: &[u8], span: &Span, origin: Origin) -> Option<Node> {
+    let text = str::from_utf8(&file[span.bytes.clone()]).ok()?;
+    let mut reader = Reader { line: span.line, ..Reader::new(text, origin) };
+    reader.skip_to_content()?;
+    reader.block(None, 0)
 }
 
 fn has_odd_characters(text: &str, ascii: bool) -> bool {
@@ -57,6 +64,7 @@ struct Reader<'a> {
     bytes: &'a [u8],
     ascii: bool,
     origin: Origin,
+    holder: Option<&'a File>,
     position: usize,
     line: u32,
     line_start: usize,
@@ -68,7 +76,24 @@ struct Reader<'a> {
     scratch: String,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, origin: Origin) -> Self {
+        Self {
+            text,
+            bytes: text.as_bytes(),
+            ascii: text.is_ascii(),
+            origin,
+            holder: None,
+            position: 0,
+            line: 0,
+            line_start: 0,
+            indent: None,
+            entries: Vec::new(),
+            items: Vec::new(),
+            scratch: String::new(),
+        }
+    }
+
     fn rest(&self) -> &[u8] {
         &self.bytes[self.position..]
     }
@@ -162,7 +187,10 @@ impl Reader<'_> {
             let mut value = if self.at_line_end() {
                 self.finish_line()?;
                 match self.indent {
-                    Some(indent) if indent > column => self.block(Some(column), depth + 1)?,
+                    Some(indent) if indent > column => match self.holder {
+                        Some(file) if key.text == SCHEMA_KEY => self.schema(file, column, depth + 1)?,
+                        _ => self.block(Some(column), depth + 1)?,
+                    },
                     Some(indent) if indent == column && self.at_dash() => self.list(column, depth + 1)?,
                     _ => Node::scalar(Scalar::plain(""), None),
                 }
@@ -177,6 +205,21 @@ impl Reader<'_> {
                 _ => return Some(Node::map(self.entries.drain(first..).collect(), at)),
             }
         }
+    }
+
+    /// Reads a block that starts its line, and keeps only its place in `file` if it is a sound block map.
+    fn schema(&mut self, file: &File, parent: usize, depth: usize) -> Option<Node> {
+        let start = self.line_start;
+        let line = self.line;
+        let is_in_brackets = self.peek() == b'{';
+        let node = self.block(Some(parent), depth)?;
+        if is_in_brackets || !node.is_map() || check_printable(&node).is_err() {
+            return Some(node);
+        }
+        let end = if self.indent.is_some() { self.line_start } else { self.bytes.len() };
+        let offset = self.bytes.as_ptr().addr() - file.bytes.as_ptr().addr();
+        let span = Span { bytes: offset + start..offset + end, line };
+        Some(Node::deferred(Deferred::new(file.clone(), span, self.origin), node.at))
     }
 
     fn list(&mut self, column: usize, depth: usize) -> Option<Node> {

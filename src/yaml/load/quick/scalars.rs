@@ -166,16 +166,25 @@ impl Reader<'_> {
         Some(())
     }
 
+    /// Reads the digit in a block's header that says how far it is indented.
+    fn indent_digit(&mut self) -> Option<usize> {
+        let digit = Some(self.peek()).filter(|digit| (b'1'..=b'9').contains(digit))?;
+        self.position += 1;
+        Some(usize::from(digit - b'0'))
+    }
+
     /// A `|` or `>` block, up to the first token after it.
     pub(super) fn block_scalar(&mut self, parent: usize) -> Option<Scalar> {
         let style = if self.peek() == b'|' { Style::Literal } else { Style::Folded };
         self.position += 1;
+        let digit_first = self.indent_digit();
         let chomp = Some(self.peek()).filter(|sign| matches!(sign, b'+' | b'-'));
         self.position += usize::from(chomp.is_some());
+        let stated = digit_first.or_else(|| self.indent_digit()).map(|digit| parent + digit);
         self.at_line_end().then_some(())?;
         self.start_line_after(self.line_end(self.position));
-        let indent = self.spaces_at(self.position);
-        (indent > parent && !self.blank_at(self.position + indent)).then_some(())?;
+        let indent = stated.unwrap_or(self.spaces_at(self.position));
+        (stated.is_some() || (indent > parent && !self.blank_at(self.position + indent))).then_some(())?;
 
         self.scratch.clear();
         let first_line = self.position;
@@ -202,6 +211,7 @@ impl Reader<'_> {
             breaks += usize::from(end < self.bytes.len());
             self.start_line_after(end);
         }
+        (!self.scratch.is_empty()).then_some(())?;
         self.push_breaks(match chomp {
             Some(b'+') => breaks,
             Some(_) => 0,
