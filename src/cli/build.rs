@@ -83,19 +83,34 @@ fn write_stream(out: impl Write, output: &Output, format: Format) -> io::Result<
     let mut out = BufWriter::with_capacity(1 << 16, out);
     match (format, &output.verbatim) {
         (Format::Json, _) => {
-            let objects: Vec<_> = output.objects.par_iter().map(|object| to_json(object.root())).collect();
+            let objects: Vec<_> =
+                output.objects.par_iter().with_max_len(4).map(|object| to_json(object.root())).collect();
             serde_json::to_writer_pretty(&mut out, &objects)?;
             writeln!(out)?;
         }
         (Format::Yaml, Some(bytes)) => out.write_all(bytes)?,
-        (Format::Yaml, None) => {
-            for (index, document) in emit_all(output.objects.par_iter().map(Object::root)).iter().enumerate() {
-                out.write_all(if index > 0 { b"---\n" } else { b"" })?;
-                out.write_all(document.as_bytes())?;
-            }
-        }
+        (Format::Yaml, None) => write_documents(&mut out, &output.objects)?,
     }
     out.flush()
+}
+
+/// One batch is written while the next is printed, so that the whole text is never in memory.
+fn write_documents(out: &mut impl Write, objects: &[Object]) -> io::Result<()> {
+    const BATCHES: usize = 32;
+    let mut batches = objects.chunks(objects.len().div_ceil(BATCHES).max(BATCHES));
+    let print = |batch: Option<&[Object]>| emit_all(batch.unwrap_or_default().par_iter().map(Object::root));
+    let mut ready = print(batches.next());
+    let mut divider = "";
+    while !ready.is_empty() {
+        let documents = std::mem::take(&mut ready);
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| ready = print(batches.next()));
+            documents
+                .iter()
+                .try_for_each(|document| write!(out, "{}{document}", std::mem::replace(&mut divider, "---\n")))
+        })?;
+    }
+    Ok(())
 }
 
 /// Kustomize's names: `apps_v1_deployment_web.yaml`, with the namespace in front if the build has several.

@@ -1,16 +1,17 @@
 //! Files that answer from memory until they are told to look again.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::RwLock;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::{Entry, File, Files, Listing, ReadError};
+use super::{Entry, File, Files, Listing, ReadError, Timeline, TimelineId};
+use crate::trace::{FileId, shared_path};
 
 /// Keyed by the path's bytes, which hash several times faster than its components.
-type ByPath<T> = FxHashMap<OsString, T>;
+type ByPath<T> = FxHashMap<&'static OsStr, T>;
 
 /// What some files answered, for some paths.
 #[derive(Clone, Debug, Default)]
@@ -26,8 +27,8 @@ impl Answers {
     }
 
     /// A path comes once for each kind of answer.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.entries.keys().chain(self.contents.keys()).chain(self.listings.keys()).map(Path::new)
+    pub fn paths(&self) -> impl Iterator<Item = &'static Path> {
+        self.entries.keys().chain(self.contents.keys()).chain(self.listings.keys()).map(|path| Path::new(*path))
     }
 
     pub fn covers(&self, path: &Path) -> bool {
@@ -45,7 +46,7 @@ impl Answers {
     pub fn fill_from(&mut self, other: &Self) {
         fn fill<T: Clone>(own: &mut ByPath<T>, other: &ByPath<T>) {
             for (path, answer) in other {
-                own.entry(path.clone()).or_insert_with(|| answer.clone());
+                own.entry(path).or_insert_with(|| answer.clone());
             }
         }
         fill(&mut self.entries, &other.entries);
@@ -61,15 +62,11 @@ pub struct Changes {
     pub after: Answers,
 }
 
-/// Tells one [`Cached`] tree from all others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Timeline(u64);
-
 /// One state of a [`Cached`] tree: how often it has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Version(Timeline, u64);
+pub struct Version(TimelineId, u64);
 
-type Listener = Box<dyn Fn(&Path) + Send + Sync>;
+type Listener = Box<dyn Fn(&'static Path) + Send + Sync>;
 
 /// A steady view of changing files: every render between two calls of [`Self::apply`] sees the same tree.
 pub struct Cached<F> {
@@ -77,32 +74,22 @@ pub struct Cached<F> {
     answers: RwLock<Answers>,
     timeline: Timeline,
     changes: AtomicU64,
-    /// Every path whose answer has ever changed.
-    unsteady: RwLock<FxHashSet<OsString>>,
     on_question: Option<Listener>,
 }
 
 impl<F: Files> Cached<F> {
     pub fn new(inner: F) -> Self {
-        static TREES: AtomicU64 = AtomicU64::new(0);
-        let timeline = Timeline(TREES.fetch_add(1, Ordering::Relaxed));
-        Self {
-            inner,
-            answers: RwLock::default(),
-            timeline,
-            changes: AtomicU64::new(0),
-            unsteady: RwLock::default(),
-            on_question: None,
-        }
+        let answers = RwLock::default();
+        Self { inner, answers, timeline: Timeline::new(), changes: AtomicU64::new(0), on_question: None }
     }
 
     /// `on_question` hears of each new question, once its answer is stored.
-    pub fn reporting(inner: F, on_question: impl Fn(&Path) + Send + Sync + 'static) -> Self {
+    pub fn reporting(inner: F, on_question: impl Fn(&'static Path) + Send + Sync + 'static) -> Self {
         Self { on_question: Some(Box::new(on_question)), ..Self::new(inner) }
     }
 
     /// Asks again all that was asked about exactly these paths. The view stays as it is.
-    pub fn look_again<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Changes {
+    pub fn look_again<'a>(&self, paths: impl IntoIterator<Item = &'a Path>) -> Changes {
         let mut changes = Changes::default();
         let Changes { before, after } = &mut changes;
         for path in paths {
@@ -120,7 +107,7 @@ impl<F: Files> Cached<F> {
 
     /// Changes the view, all at once.
     pub fn apply(&self, changes: &Changes) {
-        self.unsteady.write().extend(changes.after.paths().map(OsString::from));
+        changes.after.paths().for_each(|path| self.timeline.note_change(FileId::new(path)));
         let Answers { entries, contents, listings } = changes.after.clone();
         let mut answers = self.answers.write();
         answers.entries.extend(entries);
@@ -148,7 +135,8 @@ impl<F: Files> Cached<F> {
             return answer.clone();
         }
         let answer = ask();
-        let answer = table_mut(&mut self.answers.write()).entry(path.into()).or_insert(answer).clone();
+        let path = shared_path(path);
+        let answer = table_mut(&mut self.answers.write()).entry(path.as_os_str()).or_insert(answer).clone();
         if let Some(listener) = &self.on_question {
             listener(path);
         }
@@ -158,8 +146,9 @@ impl<F: Files> Cached<F> {
 
 fn note<T: PartialEq>(path: &Path, old: Option<T>, ask: impl Fn() -> T, before: &mut ByPath<T>, after: &mut ByPath<T>) {
     if let Some((old, new)) = old.map(|old| (old, ask())).filter(|(old, new)| old != new) {
-        before.insert(path.into(), old);
-        after.insert(path.into(), new);
+        let path = shared_path(path).as_os_str();
+        before.insert(path, old);
+        after.insert(path, new);
     }
 }
 
@@ -176,15 +165,11 @@ impl<F: Files> Files for Cached<F> {
         self.answer(dir, |all| &all.listings, |all| &mut all.listings, || self.inner.list(dir))
     }
 
-    fn timeline(&self) -> Option<Timeline> {
-        Some(self.timeline)
+    fn timeline(&self) -> Option<&Timeline> {
+        Some(&self.timeline)
     }
 
     fn version(&self) -> Option<Version> {
-        Some(Version(self.timeline, self.changes.load(Ordering::Acquire)))
-    }
-
-    fn is_steady(&self, path: &Path, _: bool) -> bool {
-        !self.unsteady.read().contains(path.as_os_str())
+        Some(Version(self.timeline.id, self.changes.load(Ordering::Acquire)))
     }
 }

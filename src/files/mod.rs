@@ -11,6 +11,7 @@ mod reader;
 mod recent;
 mod revision;
 mod search;
+mod timeline;
 mod walk;
 
 use std::borrow::Cow;
@@ -29,6 +30,7 @@ pub use reader::{PathSearch, Reader, Reads, Unwatched};
 pub use recent::Recent;
 pub use revision::*;
 pub use search::Search;
+pub use timeline::{Timeline, TimelineId};
 pub use walk::walk;
 
 use crate::trace::{Code, FileId, Place, Problem, display_path};
@@ -46,7 +48,7 @@ pub trait Files: Send + Sync {
     fn list(&self, dir: &Path) -> Result<Listing, ReadError>;
 
     /// Set for the views of one [`Cached`] tree at its different times.
-    fn timeline(&self) -> Option<Timeline> {
+    fn timeline(&self) -> Option<&Timeline> {
         None
     }
 
@@ -55,10 +57,8 @@ pub trait Files: Send + Sync {
         None
     }
 
-    /// Whether every view of its timeline gives one answer about `path`, so that there is no need to ask again.
-    fn is_steady(&self, _path: &Path, _is_listing: bool) -> bool {
-        false
-    }
+    /// Hears that the work under way may take these answers as given, without asking for each.
+    fn rely_on(&self, _reads: &Arc<Reads>) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,19 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::layer::{Context, Inherited, Layer};
 use super::replay::{Pass, Terms};
 use super::state::State;
-use super::{
-    Build, Facts, Kustomization, annotations, generate, include, metadata, name_refs, named_files, plugins, sort,
-    transform, vars,
-};
+use super::{Build, Facts, Kustomization, finish, generate, include, name_refs, named_files, plugins, transform, vars};
 use crate::files::Reader;
 use crate::objects::ObjectSet;
 use crate::trace::Result;
-use crate::yaml::check_printable;
 
 /// One kustomization's steps. A base starts from an empty `state`; a component works on its user's.
 pub fn layer(layer: &Layer, state: &mut State) -> Result<()> {
@@ -41,25 +35,17 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
     // The count was made from the top, whichever base was being loaded at the time.
     context.census.check()?;
     let finished = finished?;
-    let kustomization = &root.kustomization;
     let specs = &finished.specs;
 
     let mut objects = ObjectSet::from(finished.objects.clone());
     let terms = || Terms { kustomization: None, specs: specs.clone(), schema: None };
     Pass::Hashes.run(&root, terms(), &mut objects, |objects, _| generate::add_hashes(objects).map(|()| Vec::new()))?;
-    Pass::References.run(&root, terms(), &mut objects, |objects, all| name_refs::follow(objects, all, specs))?;
+    Pass::References.run(&root, terms(), &mut objects, |objects, all| name_refs::follow(&root, objects, all, specs))?;
     let vars = vars::resolve(&root, &mut objects, &finished.vars, specs)?;
-    objects.check_unique()?;
-    let (mut objects, local) = annotations::split_off_local(objects.into_vec())?;
-    sort::apply(&mut objects, kustomization.sort.as_ref(), context.options.keep_order)?;
-    let first_error = objects.par_iter_mut().find_map_first(|object| {
-        annotations::finish(object, kustomization.metadata);
-        let labelled = metadata::add_managed_by(object, kustomization, &context.options);
-        labelled.and_then(|()| check_printable(object.root())).err()
-    });
-    first_error.map_or(Ok(()), Err)?;
+    let (objects, local) = finish::run(&root, objects)?;
 
     let facts = Facts { specs: specs.clone(), vars, top: finished.log.clone() };
-    let removed = facts.logs().into_iter().flat_map(|log| log.removed.iter().cloned()).chain(local).collect();
+    let removed =
+        facts.logs_with_leftovers().into_iter().flat_map(|log| log.removed.iter().cloned()).chain(local).collect();
     Ok(Build { objects, removed, facts: Arc::new(facts) })
 }

@@ -3,7 +3,10 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use super::finish::Finishing;
 use super::layer::Inherited;
+use super::name_refs::Renamed;
+use super::reload::LoadedList;
 use super::replay::{Pass, Recording};
 use super::state::Finished;
 use super::{Kustomization, Options};
@@ -28,6 +31,9 @@ pub struct Cache {
     objects: Recent<FileId, Documents>,
     kustomizations: Recent<FileId, (File, Arc<Kustomization>)>,
     layers: Recent<LayerKey, (Arc<Reads>, Arc<Finished>)>,
+    lists: Recent<LayerKey, Arc<LoadedList>>,
+    renamed: Recent<LayerKey, Arc<Renamed>>,
+    finishings: Recent<LayerKey, Arc<Finishing>>,
     recordings: Recent<(LayerKey, Pass), Arc<Recording>>,
 }
 
@@ -66,6 +72,31 @@ impl Cache {
         self.layers.add(key, (reads, finished));
     }
 
+    pub fn loaded_list(&self, key: &LayerKey, fits: impl Fn(&LoadedList) -> bool) -> Option<Arc<LoadedList>> {
+        self.lists.find(key, |list| fits(list))
+    }
+
+    pub fn add_loaded_list(&self, key: LayerKey, list: LoadedList) {
+        self.lists.add(key, Arc::new(list));
+    }
+
+    /// The last index of a build's renamed objects if it `fits`, or else a new one.
+    pub fn renamed(&self, key: LayerKey, fits: impl Fn(&Renamed) -> bool, make: impl Fn() -> Renamed) -> Arc<Renamed> {
+        self.renamed.find(&key, |renamed| fits(renamed)).unwrap_or_else(|| {
+            let renamed = Arc::new(make());
+            self.renamed.add(key, renamed.clone());
+            renamed
+        })
+    }
+
+    pub fn finishing(&self, key: &LayerKey, fits: impl Fn(&Finishing) -> bool) -> Option<Arc<Finishing>> {
+        self.finishings.find(key, |finishing| fits(finishing))
+    }
+
+    pub fn add_finishing(&self, key: LayerKey, finishing: Finishing) {
+        self.finishings.add(key, Arc::new(finishing));
+    }
+
     pub fn recording(&self, key: &(LayerKey, Pass), fits: impl Fn(&Recording) -> bool) -> Option<Arc<Recording>> {
         self.recordings.find(key, |recording| fits(recording))
     }
@@ -75,6 +106,9 @@ impl Cache {
     }
 
     pub fn forget_layers(&self) {
+        self.lists.clear();
+        self.renamed.clear();
+        self.finishings.clear();
         self.recordings.clear();
         self.layers.clear();
     }

@@ -32,6 +32,8 @@ pub struct Log {
     pub releases: Vec<Arc<crate::helm::Usage>>,
     /// Its bases and components, and the folders of its plugins' settings.
     pub included: Vec<Arc<Log>>,
+    /// Whether any of those, or any below them, has removed objects or charts.
+    pub includes_leftovers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,20 +67,35 @@ impl Facts {
     pub fn logs(&self) -> Vec<&Log> {
         self.top.with_included()
     }
+
+    /// Of [`Self::logs`], at least those with removed objects or charts. Most of a large build's have neither.
+    pub fn logs_with_leftovers(&self) -> Vec<&Log> {
+        self.top.below(|log| log.includes_leftovers)
+    }
 }
 
 impl Log {
+    pub fn include(&mut self, other: Arc<Log>) {
+        self.includes_leftovers |= other.includes_leftovers || !other.removed.is_empty() || !other.releases.is_empty();
+        self.included.push(other);
+    }
+
     pub fn with_included(&self) -> Vec<&Log> {
-        fn visit<'a>(log: &'a Log, seen: &mut FxHashSet<*const Log>, all: &mut Vec<&'a Log>) {
-            for included in &log.included {
+        self.below(|_| true)
+    }
+
+    /// This log and those that it includes, going only into the logs that `enters` accepts.
+    fn below(&self, enters: fn(&Log) -> bool) -> Vec<&Log> {
+        fn visit<'a>(log: &'a Log, enters: fn(&Log) -> bool, seen: &mut FxHashSet<*const Log>, all: &mut Vec<&'a Log>) {
+            for included in if enters(log) { &log.included[..] } else { &[] } {
                 if seen.insert(Arc::as_ptr(included)) {
-                    visit(included, seen, all);
+                    visit(included, enters, seen, all);
                 }
             }
             all.push(log);
         }
         let mut all = Vec::new();
-        visit(self, &mut FxHashSet::default(), &mut all);
+        visit(self, enters, &mut FxHashSet::default(), &mut all);
         all
     }
 }

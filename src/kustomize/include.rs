@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::cache::LayerKey;
 use super::diamonds::{Arrival, Diamonds};
 use super::fields::Text;
 use super::layer::{Inherited, Layer};
 use super::metadata::{self, Origin};
+use super::reload::{Loading, load_all};
 use super::specs::{ChosenSchema, choose_schema};
 use super::state::{Finished, State};
 use super::{build, vars};
@@ -27,13 +26,14 @@ pub enum Found {
     Folder(PathBuf, Option<Checkout>),
 }
 
-enum Loaded {
-    Objects(Vec<Object>),
+#[derive(Clone)]
+pub enum Loaded {
+    Objects(Arc<[Object]>),
     Base(Arc<Finished>),
 }
 
 impl Loaded {
-    fn objects(&self) -> &[Object] {
+    pub fn objects(&self) -> &[Object] {
         match self {
             Self::Objects(objects) => objects,
             Self::Base(base) => &base.objects,
@@ -44,11 +44,8 @@ impl Loaded {
 /// Loads the entries in parallel, and adds them in order.
 pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<()> {
     let schema = state.schema.clone();
-    let load = |entry: &Text| load(layer, entry, schema.as_ref()).through(entry.at);
-    let loaded: Vec<Result<Loaded>> = match entries.len() {
-        ..2 => entries.iter().map(load).collect(),
-        _ => entries.par_iter().with_max_len(8).map(load).collect(),
-    };
+    let Loading { loaded, are_distinct } = load_all(layer, entries, schema.as_ref());
+    let cannot_collide = are_distinct && state.objects.is_empty();
     let mut diamonds = Diamonds::default();
     for (index, (entry, result)) in entries.iter().zip(&loaded).enumerate() {
         let own = result.as_ref().map_err(Problem::clone)?;
@@ -64,7 +61,9 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
             return Err(over_limit(format!("a build holds at most {MAX_OBJECTS} objects")).at(entry.at));
         }
         for object in own.objects() {
-            if let Err(holder) = state.objects.push(object.clone()) {
+            if cannot_collide {
+                state.objects.push_distinct(object.clone());
+            } else if let Err(holder) = state.objects.push(object.clone()) {
                 let brings_it = |earlier: &Loaded| earlier.objects().iter().any(|other| other.id().is(object.id()));
                 let first = || loaded[..=index].iter().flatten().position(brings_it).and_then(|at| entries[at].at);
                 diamonds.add(layer, state, holder, first, Arrival { object: object.clone(), entry: entry.at })?;
@@ -74,7 +73,7 @@ pub fn resources(layer: &Layer, entries: &[Text], state: &mut State) -> Result<(
             state.add_specs(&base.specs).through(entry.at)?;
             vars::inherit(layer, state, &base.vars).through(entry.at)?;
             state.charts_took_namespace |= base.charts_took_namespace;
-            state.log.included.push(base.log.clone());
+            state.log.include(base.log.clone());
         }
     }
     diamonds.merge(layer, state)
@@ -107,14 +106,14 @@ fn component(layer: &Layer, entry: &Text, state: &mut State) -> Result<()> {
     let outer = std::mem::replace(&mut state.log, component.new_log());
     build::layer(&component, state)?;
     let own = std::mem::replace(&mut state.log, outer);
-    state.log.included.push(Arc::new(own));
+    state.log.include(Arc::new(own));
     // Kustomize moves everything into a fresh layer here, which is when it notices duplicates and weeds its specs.
     let specs = std::mem::take(&mut state.specs);
     state.add_specs(&specs)?;
     state.objects.check_unique()
 }
 
-fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Loaded> {
+pub fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Loaded> {
     match find(layer, entry)? {
         Found::File(file) => {
             let documents = layer.context.cache.objects(&file)?;
@@ -124,7 +123,7 @@ fn load(layer: &Layer, entry: &Text, schema: Option<&ChosenSchema>) -> Result<Lo
                 let origin = origin.join(entry);
                 objects.iter_mut().try_for_each(|object| metadata::set_origin(object, &origin, layer, entry.at))?;
             }
-            Ok(Loaded::Objects(objects))
+            Ok(Loaded::Objects(objects.into()))
         }
         Found::Folder(dir, checkout) => {
             let base = child(layer, entry, &dir, checkout.as_ref(), schema)?;

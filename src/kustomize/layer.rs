@@ -95,6 +95,7 @@ impl Layer<'_> {
             removed: Vec::new(),
             releases: Vec::new(),
             included: Vec::new(),
+            includes_leftovers: false,
         }
     }
 

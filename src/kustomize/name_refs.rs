@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::replay::Lookups;
+use super::layer::Layer;
+use super::replay::{FEWEST_OBJECTS, Lookups};
 use super::{FieldSpec, Specs};
 use crate::objects::{Gvk, Id, Object, ObjectSet};
 use crate::trace::{Action, Cause, Code, Problem, Result};
@@ -15,20 +16,25 @@ use crate::yaml::{FieldPath, Key, Node, Pen, Tag};
 
 type Candidates<'a> = SmallVec<[&'a Object; 2]>;
 
+type Positions = SmallVec<[u32; 2]>;
+
 /// The objects that have had another name, or might have.
 #[derive(Default)]
-struct Renamed<'a> {
-    by_name: FxHashMap<&'a str, Candidates<'a>>,
-    by_name_and_scope: FxHashMap<(&'a str, &'a str), Candidates<'a>>,
+pub struct Renamed {
+    /// The objects that it was made from. It serves any others with the same identities.
+    objects: Vec<Object>,
+    by_name: FxHashMap<SmolStr, Positions>,
+    by_name_and_scope: FxHashMap<(SmolStr, SmolStr), Positions>,
     /// For all objects: where each started, and where it is now.
-    moves: FxHashSet<(&'a str, &'a str)>,
-    account_moves: FxHashSet<(&'a str, &'a str)>,
-    first_scopes: FxHashSet<&'a str>,
+    moves: FxHashSet<(SmolStr, SmolStr)>,
+    account_moves: FxHashSet<(SmolStr, SmolStr)>,
+    first_scopes: FxHashSet<SmolStr>,
 }
 
 /// One field spec of one referrer.
 struct Reference<'a, 'b> {
-    renamed: &'b Renamed<'a>,
+    all: &'a [Object],
+    renamed: &'b Renamed,
     referrer: &'b Object,
     lookups: &'b RefCell<Lookups>,
     referent: &'b Gvk,
@@ -36,8 +42,11 @@ struct Reference<'a, 'b> {
 }
 
 /// Updates the references in `objects`, which may be to any of `all`.
-pub fn follow(objects: &mut ObjectSet, all: &[Object], specs: &Specs) -> Result<Vec<Lookups>> {
-    let renamed = Renamed::new(all);
+pub fn follow(root: &Layer, objects: &mut ObjectSet, all: &[Object], specs: &Specs) -> Result<Vec<Lookups>> {
+    let renamed = match all.len() {
+        ..FEWEST_OBJECTS => Arc::new(Renamed::new(all)),
+        _ => root.context.cache.renamed(root.key(), |last| last.fits(all), || Renamed::new(all)),
+    };
     let kinds: FxHashSet<&Gvk> = objects.iter().map(|object| &object.original_id().gvk).collect();
     let rules_for = |gvk: &Gvk| -> Vec<(&Gvk, &FieldSpec)> {
         let all = specs.name_references().iter().flat_map(|to| to.fields.iter().map(|spec| (&to.referent, spec)));
@@ -53,7 +62,8 @@ pub fn follow(objects: &mut ObjectSet, all: &[Object], specs: &Specs) -> Result<
             check_subjects(&referrer)?;
         }
         for (referent, spec) in own {
-            Reference { renamed: &renamed, referrer: &referrer, lookups: &lookups, referent, spec }.update(object)?;
+            Reference { all, renamed: &renamed, referrer: &referrer, lookups: &lookups, referent, spec }
+                .update(object)?;
         }
         Ok(lookups.into_inner())
     })
@@ -77,30 +87,33 @@ fn check_subjects(binding: &Object) -> Result<()> {
     Ok(())
 }
 
-impl<'a> Renamed<'a> {
-    fn new(objects: &'a [Object]) -> Self {
-        let mut index = Self::default();
-        index.by_name.reserve(objects.len());
-        index.by_name_and_scope.reserve(objects.len());
-        for object in objects {
-            let first = object.original_id().scope();
-            let now = object.id().scope();
+impl Renamed {
+    fn new(objects: &[Object]) -> Self {
+        let mut index = Self { objects: objects.to_vec(), ..Self::default() };
+        for (position, object) in (0..).zip(objects) {
+            let first = SmolStr::from(object.original_id().scope());
+            let now = SmolStr::from(object.id().scope());
             if first != Id::CLUSTER {
+                if object.kind() == "ServiceAccount" {
+                    index.account_moves.insert((first.clone(), object.id().namespace.clone()));
+                }
+                index.moves.insert((first.clone(), now.clone()));
                 index.first_scopes.insert(first);
-                index.moves.insert((first, now));
-                index
-                    .account_moves
-                    .extend((object.kind() == "ServiceAccount").then_some((first, object.id().namespace.as_str())));
             }
             let past = &object.lineage().past_ids;
             for (_, id) in
                 past.iter().enumerate().filter(|(at, id)| past[..*at].iter().all(|earlier| earlier.name != id.name))
             {
-                index.by_name.entry(&id.name).or_default().push(object);
-                index.by_name_and_scope.entry((&id.name, now)).or_default().push(object);
+                index.by_name.entry(id.name.clone()).or_default().push(position);
+                index.by_name_and_scope.entry((id.name.clone(), now.clone())).or_default().push(position);
             }
         }
         index
+    }
+
+    fn fits(&self, objects: &[Object]) -> bool {
+        self.objects.len() == objects.len()
+            && self.objects.iter().zip(objects).all(|(old, new)| old.shares(new) || old.all_ids().eq(new.all_ids()))
     }
 }
 
@@ -210,18 +223,16 @@ impl<'a> Reference<'a, '_> {
         self.lookups.borrow_mut().note(name);
         let id = self.referrer.id();
         let renamed = self.renamed;
-        let everywhere = || renamed.by_name.get(name).into_iter().flatten().copied();
+        let at = |positions: Option<&Positions>| -> Candidates<'a> {
+            positions.into_iter().flatten().map(|position| &self.all[*position as usize]).collect()
+        };
         if id.cluster_scoped {
-            return everywhere().collect();
+            return at(renamed.by_name.get(name));
         }
-        let mut found: Candidates = [id.scope(), Id::CLUSTER]
-            .iter()
-            .filter_map(|scope| renamed.by_name_and_scope.get(&(name, *scope)))
-            .flatten()
-            .copied()
-            .collect();
+        let within = |scope: &str| at(renamed.by_name_and_scope.get(&(name.into(), scope.into()))).into_iter();
+        let mut found: Candidates = within(id.scope()).chain(within(Id::CLUSTER)).collect();
         for namespace in self.subject_namespaces().filter(|namespace| *namespace != id.scope()) {
-            let accounts = renamed.by_name_and_scope.get(&(name, namespace)).into_iter().flatten();
+            let accounts = within(namespace);
             for account in
                 accounts.filter(|object| object.kind() == "ServiceAccount" && object.id().namespace == namespace)
             {
@@ -251,8 +262,8 @@ impl<'a> Reference<'a, '_> {
         if id.cluster_scoped {
             return renamed.first_scopes.contains(namespace);
         }
-        renamed.moves.contains(&(namespace, id.scope()))
-            || self.subject_namespaces().any(|now| renamed.account_moves.contains(&(namespace, now)))
+        renamed.moves.contains(&(namespace.into(), id.scope().into()))
+            || self.subject_namespaces().any(|now| renamed.account_moves.contains(&(namespace.into(), now.into())))
     }
 
     /// A `roleRef` says itself whether it means a Role or a ClusterRole.

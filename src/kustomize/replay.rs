@@ -16,7 +16,7 @@ use crate::objects::{Object, ObjectSet};
 use crate::trace::Result;
 
 /// A smaller layer is not worth the memory. Tests have only small ones.
-const FEWEST_OBJECTS: usize = if cfg!(test) { 1 } else { 64 };
+pub const FEWEST_OBJECTS: usize = if cfg!(test) { 1 } else { 64 };
 
 /// A step that keeps the objects and their order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
 //! An object: its tree, its identity, and its way through the layers.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smol_str::SmolStr;
 
@@ -19,6 +20,17 @@ struct State {
     lineage: Lineage,
     /// Never empty: the first is the birth.
     stages: Vec<Stage>,
+    is_harmless: Harmless,
+}
+
+/// Set once an object is known to hold no secret that must be masked elsewhere. An edit clears it.
+#[derive(Debug, Default)]
+struct Harmless(AtomicBool);
+
+impl Clone for Harmless {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 /// What a build remembers about an object's names. Kustomize keeps this in hidden annotations.
@@ -68,7 +80,8 @@ impl Object {
     pub fn new(root: Node, layer: FileId) -> Self {
         let causes = Vec::from_iter(root.write.as_ref().map(|write| write.cause.clone()));
         let birth = Stage { phase: Phase::Born, layer, causes, root: root.clone() };
-        Self(Arc::new(State { id: Id::of(&root), root, lineage: Lineage::default(), stages: vec![birth] }))
+        let (lineage, is_harmless) = Default::default();
+        Self(Arc::new(State { id: Id::of(&root), root, lineage, stages: vec![birth], is_harmless }))
     }
 
     pub fn root(&self) -> &Node {
@@ -102,12 +115,12 @@ impl Object {
     }
 
     pub fn lineage_mut(&mut self) -> &mut Lineage {
-        &mut Arc::make_mut(&mut self.0).lineage
+        &mut self.state_mut().lineage
     }
 
     /// Notes the current identity before a step that may change it.
     pub fn remember_id(&mut self) {
-        let state = Arc::make_mut(&mut self.0);
+        let state = self.state_mut();
         if state.id.name.is_empty() {
             state.lineage.was_nameless = true;
         } else {
@@ -143,6 +156,22 @@ impl Object {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// Whether [`Self::note_harmless`] has been called, by any render that shares the object.
+    pub fn is_known_harmless(&self) -> bool {
+        self.0.is_harmless.0.load(Ordering::Relaxed)
+    }
+
+    /// Notes that it is no Secret, and that its name was made from none, so that the next render need not look.
+    pub fn note_harmless(&self) {
+        self.0.is_harmless.0.store(true, Ordering::Relaxed);
+    }
+
+    fn state_mut(&mut self) -> &mut State {
+        let state = Arc::make_mut(&mut self.0);
+        state.is_harmless = Harmless::default();
+        state
+    }
+
     /// Lets `change` write with `pen`. If it fails or writes nothing, the object stays as it was, and stays shared.
     pub fn edit<T>(&mut self, pen: &mut Pen, change: impl FnOnce(&mut Node, &mut Pen) -> Result<T>) -> Result<T> {
         let mut root = self.0.root.clone();
@@ -156,7 +185,7 @@ impl Object {
 
     /// Takes a tree that differs from the current one only in spelling or bookkeeping, so that no layer is credited.
     pub fn respell(&mut self, root: Node) {
-        let state = Arc::make_mut(&mut self.0);
+        let state = self.state_mut();
         if state.id.follow(&root) {
             // Only the kind, namespace and name of a past identity are remembered.
             for past in &mut state.lineage.past_ids {
@@ -170,7 +199,7 @@ impl Object {
     /// Lets `change` add to the histories of its scalars, as they are now and as each layer left them.
     pub fn annotate(&mut self, mut change: impl FnMut(&Node) -> Option<Node>) {
         let Some(root) = self.0.root.map_scalars(&mut change) else { return };
-        let state = Arc::make_mut(&mut self.0);
+        let state = self.state_mut();
         state.root = root;
         for stage in &mut state.stages {
             stage.root = stage.root.map_scalars(&mut change).unwrap_or_else(|| stage.root.clone());
@@ -183,7 +212,7 @@ impl Object {
         let layer = cause.layer.unwrap_or(self.birth().layer);
         let finishes = matches!(cause.action, Action::NameHash | Action::NameReference | Action::Var);
         let phase = if finishes { Phase::Finish } else { Phase::Layer };
-        let stages = &mut Arc::make_mut(&mut self.0).stages;
+        let stages = &mut self.state_mut().stages;
         match stages.last_mut().filter(|last| last.phase == phase && (finishes || last.layer == layer)) {
             Some(stage) => {
                 stage.root = root;

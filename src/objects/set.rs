@@ -76,6 +76,11 @@ impl ObjectSet {
         Ok(())
     }
 
+    /// Adds an object whose identity is known to be free.
+    pub fn push_distinct(&mut self, object: Object) {
+        self.objects.push(object);
+    }
+
     /// The object that has this identity now.
     pub fn position(&mut self, id: &Id) -> Option<usize> {
         self.positions_ever(id).into_iter().find(|at| self.objects[*at].id().is(id))

@@ -72,8 +72,7 @@ impl Render {
     }
 
     pub(super) fn tell_secrets(&self, redactor: &Redactor) {
-        let files = self.reads.files();
-        redactor.note_files(&files);
+        self.reads.report_new_files(|files| redactor.note_files(files));
         match &self.outcome {
             Ok(output) => {
                 redactor.learn_objects(output.objects.iter().chain(output.removed.iter().map(|gone| &gone.object)));
@@ -85,7 +84,7 @@ impl Render {
             }
             // These name a source or a command, and quote no file.
             Err(problem) if problem.need.is_some() || problem.code == Code::Cancelled => {}
-            Err(problem) => redactor.learn_failure(problem, &files),
+            Err(problem) => redactor.learn_failure(problem, &self.reads.files()),
         }
     }
 }
@@ -120,7 +119,8 @@ impl Output {
 impl From<Build> for Output {
     fn from(build: Build) -> Self {
         let findings = build.facts.vars.warnings();
-        let releases = build.facts.logs().into_iter().flat_map(|log| log.releases.iter().cloned()).collect();
+        let releases =
+            build.facts.logs_with_leftovers().into_iter().flat_map(|log| log.releases.iter().cloned()).collect();
         Self {
             objects: build.objects,
             removed: build.removed,

@@ -62,7 +62,8 @@ impl Redactor {
     pub fn learn_objects<'a>(&self, objects: impl IntoIterator<Item = &'a Object>) {
         let mut found = Vec::new();
         let mut secrets = Vec::new();
-        for object in objects {
+        for object in objects.into_iter().filter(|object| !object.is_known_harmless()) {
+            let counts_before = (found.len(), secrets.len());
             if is_secret_object(object.root()) {
                 collect(object.root(), Zone::Open, &mut found);
                 secrets.push(object);
@@ -70,6 +71,9 @@ impl Redactor {
             let names = ["name", "namespace"].into_iter().filter_map(|key| object.root().dig(&["metadata", key]));
             for name in names.flat_map(Node::versions).filter(|name| is_made_from_secret(name)) {
                 found.extend(parts(name.text(), Strictness::All));
+            }
+            if (found.len(), secrets.len()) == counts_before {
+                object.note_harmless();
             }
         }
         let mut known = self.0.lock();

@@ -61,6 +61,11 @@ impl FileId {
         INTERNER.read().paths[named.0.get() as usize - 1]
     }
 
+    /// Ids are numbered in the order in which their paths are first met.
+    pub fn number(self) -> usize {
+        self.0.get() as usize
+    }
+
     /// The folder that holds the file.
     pub fn dir(self) -> &'static Path {
         self.path().parent().unwrap_or(Path::new(""))

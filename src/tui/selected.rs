@@ -11,6 +11,9 @@ use crate::render::{Output, Render, Target};
 use crate::trace::Place;
 use crate::workspace::{Comparison, TargetState, Workspace};
 
+/// With more, reading a render's source lines would hold up its diff.
+const MANY_OBJECTS: usize = 400;
+
 pub struct Selected {
     pub state: TargetState,
     /// The selected target against the baseline.
@@ -88,7 +91,13 @@ impl Selected {
             let good = state.good.clone();
             let scanned = state.clone();
             let waker = self.waker.clone();
-            self.reading.start(move |_| SourceLines::of(&latest, good.as_ref(), reveal, &waker));
+            let read = move |_: &_| SourceLines::of(&latest, good.as_ref(), reveal, &waker);
+            let is_large = state.output().is_some_and(|output| output.objects.len() > MANY_OBJECTS);
+            if is_large && self.sources.is_some() {
+                self.reading.start_behind_diff(read)
+            } else {
+                self.reading.start(read)
+            }
             let scan = move |_: &_| scanned.output().map(|output| Variables::of(output, reveal)).unwrap_or_default();
             if self.variables.is_some() { self.scanning.start_after_lull(scan) } else { self.scanning.start(scan) }
         }

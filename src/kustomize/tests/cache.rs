@@ -64,7 +64,7 @@ fn an_edit_redoes_only_its_objects_and_those_that_refer_to_them() {
     let reference = "spec.template.spec.volumes[0].configMap.name";
     assert_ne!(first.value("Job", reference), second.value("Job", reference));
     let kept = first.objects.iter().zip(&second.objects).filter(|(old, new)| old.shares(new));
-    assert_eq!(Vec::from_iter(kept.map(|(old, _)| old.name())), ["a-lone"]);
+    assert_eq!(Vec::from_iter(kept.map(|(old, _)| old.name())), ["a-web", "a-lone"]);
 }
 
 #[test]

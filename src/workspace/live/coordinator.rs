@@ -25,6 +25,12 @@ use crate::workspace::watch::{self, Cue, Report};
 /// Progress in the background wakes the owner no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
+/// How long a new render of the selected target waits for its diff, so that one frame shows both.
+const DIFF_PATIENCE: Duration = Duration::from_millis(8);
+
+/// After more renders than this, the memory that they no longer need is given back.
+const LARGE_ROUND: usize = 32;
+
 pub(super) enum Message {
     Select(Target),
     Baseline(Baseline),
@@ -87,7 +93,7 @@ impl Coordinator {
         let asked = cues.0.clone();
         let reports = messages.clone();
         let downloads = messages.clone();
-        let files = Arc::new(Cached::reporting(Disk, move |path| drop(asked.send(Cue::Asked(path.to_owned())))));
+        let files = Arc::new(Cached::reporting(Disk, move |path| drop(asked.send(Cue::Asked(path)))));
         session.sources.on_progress(move |progress| drop(downloads.send(Message::Download(progress))));
         let graph = Arc::new(Graph::empty(&session.root));
         let selected = (!is_only_a_folder(&*files, &options.start)).then(|| options.start.clone());
@@ -223,6 +229,7 @@ impl Coordinator {
     fn take_render(&mut self, render: Arc<Render>) {
         let target = &render.target;
         let Some(slot) = self.slots.get_mut(target) else { return };
+        let is_first = slot.state.latest.is_none();
         let outlines_before = slot.state.good.as_deref().map_or(&[][..], revealed);
         self.graph_is_due |= render.outcome.is_ok() && outlines_before != revealed(&render);
         let is_repeatable = self.graph.get(target).is_some_and(|outline| outline.is_repeatable);
@@ -235,7 +242,7 @@ impl Coordinator {
         shared.post(Event::Rendered(target.clone()));
         drop(shared);
         if self.is_selected(target) {
-            self.quiet_until = None;
+            self.quiet_until = (!is_first).then(|| Instant::now() + DIFF_PATIENCE);
         }
         self.want_comparisons(target);
     }
@@ -303,6 +310,9 @@ impl Coordinator {
     fn end_round(&mut self) {
         if let Some(began) = self.round_began.take().filter(|_| self.status.done > 0) {
             let targets = self.slots.len();
+            if self.status.done > LARGE_ROUND {
+                self.workers.release_memory();
+            }
             self.status.last_round =
                 Some(Round { rendered: self.succeeded.min(targets), targets, took: began.elapsed() });
         }

@@ -1,7 +1,7 @@
 //! What a change of files, or a request, makes due.
 
 use std::cmp::Reverse;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,10 +11,11 @@ use super::git_baseline::GitBaseline;
 use super::slot::{Slot, knows_its_reads};
 use super::workers::Work;
 use super::{Baseline, Event, TargetState};
-use crate::files::{Answers, Changes, Listing, PathSearch, ReadError, is_editor_scratch};
+use crate::files::{Changes, Listing, PathSearch, ReadError, is_editor_scratch};
 use crate::render::Target;
 use crate::sources::Policy;
 use crate::trace::Need;
+use crate::workspace::discovery::Discovery;
 use crate::workspace::watch::Cue;
 
 impl Coordinator {
@@ -34,7 +35,7 @@ impl Coordinator {
         let others = self.dependents(self.slots.iter().filter(|(target, _)| !self.is_selected(target)), changes);
         // What a target reads is not known before its first render.
         let is_unsure = !self.status.discovered || self.slots.values().any(|slot| slot.state.latest.is_none());
-        let in_git = |path: &OsString| Path::new(path).iter().any(|part| part == ".git");
+        let in_git = |path: &&OsStr| Path::new(path).iter().any(|part| part == ".git");
         is_save |= !others.is_empty() || (is_unsure && !changes.after.contents.keys().all(in_git));
         self.want_renders(others);
 
@@ -43,9 +44,9 @@ impl Coordinator {
             self.record_save(edited);
         }
         let is_discovering = self.workers.work().any(|work| *work == Work::Discover);
-        let concerns = |path: &Path| changes.after.covers(path);
-        self.queue.discover |=
-            is_discovering || self.discovery.as_ref().is_some_and(|last| last.reads.any_path(concerns));
+        let is_concerned =
+            |last: &Arc<Discovery>| PathSearch::concerned_by(&changes.after, &*self.files).finds_in(&last.reads);
+        self.queue.discover |= is_discovering || self.discovery.as_ref().is_some_and(is_concerned);
         self.queue.across |= !self.baseline.is_in_time();
         if self.git.as_ref().is_some_and(|git| !git.pointers.still_hold(&*self.files)) {
             self.set_baseline(self.baseline.clone());
@@ -54,18 +55,12 @@ impl Coordinator {
 
     /// Those of `slots` whose renders depend on the changes.
     fn dependents<'a>(&self, slots: impl Iterator<Item = (&'a Target, &'a Slot)>, changes: &'a Changes) -> Vec<Target> {
-        let Answers { entries, contents, listings } = &changes.after;
-        let mut files =
-            PathSearch::new(|path| contents.contains_key(path.as_os_str()) || entries.contains_key(path.as_os_str()));
-        let mut folders = PathSearch::new(|path| listings.contains_key(path.as_os_str()));
+        let mut search = PathSearch::concerned_by(&changes.after, &*self.files);
         let dependents = slots.filter(|&(_, slot)| {
             let Some(render) = &slot.state.latest else { return false };
-            // Most renders only pass through a folder, and do not mind what else it holds.
-            let listed_it = || !slot.state.pending && !render.reads.still_hold(&*self.files);
-            files.finds_in(&render.reads)
-                || (!listings.is_empty() && folders.finds_in(&render.reads) && listed_it())
+            search.finds_in(&render.reads)
                 || !render.reads.searches_hold(&*self.files)
-                || (!knows_its_reads(render) && !contents.is_empty())
+                || (!knows_its_reads(render) && !changes.after.contents.is_empty())
         });
         dependents.map(|(target, _)| target.clone()).collect()
     }

@@ -67,6 +67,7 @@ impl Workspace {
     }
 
     fn open_with(session: Arc<Session>, options: Options, hooks: Hooks, wake: Box<dyn Fn() + Send>) -> Self {
+        session.documents.defer_schemas();
         let coordinator = Coordinator::new(session.clone(), options, hooks, wake);
         let workspace = Self { session, shared: coordinator.shared.clone(), messages: coordinator.messages.clone() };
         std::thread::spawn(move || coordinator.run());

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::files::{Answers, Entry, File, Files, Listing, ReadError, Timeline};
+use crate::files::{Answers, Entry, File, Files, Listing, ReadError, Reads, Timeline};
 
 pub(super) const MAX_SAVES: usize = 20;
 
@@ -110,11 +110,11 @@ impl Files for Earlier<'_> {
     }
 
     /// An earlier listing also decides about paths whose own answers never changed.
-    fn timeline(&self) -> Option<Timeline> {
+    fn timeline(&self) -> Option<&Timeline> {
         self.now.timeline().filter(|_| self.undo.iter().all(|answers| answers.listings.is_empty()))
     }
 
-    fn is_steady(&self, path: &Path, is_listing: bool) -> bool {
-        self.now.is_steady(path, is_listing)
+    fn rely_on(&self, reads: &Arc<Reads>) {
+        self.now.rely_on(reads);
     }
 }

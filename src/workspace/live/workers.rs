@@ -9,10 +9,12 @@ use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::files::{Answers, Cached, Disk, Entry, File, Files, Listing, ReadError, Timeline, Version};
+use crate::files::{
+    Answers, Cached, Disk, Entry, File, Files, Listing, PathSearch, ReadError, Reads, Timeline, Version,
+};
 use crate::render::Target;
 use crate::trace::{Cancel, Code, Problem, Result};
-use crate::workspace::priority::{STACK_BYTES, give_way};
+use crate::workspace::priority::{STACK_BYTES, give_way, release_memory};
 use crate::workspace::survey::RENDER_THREAD;
 
 /// A task that has run for this long no longer keeps others from starting.
@@ -33,6 +35,8 @@ pub(super) enum Work {
 pub(super) struct Task {
     files: Arc<Cached<Disk>>,
     asked: Mutex<Vec<u64>>,
+    /// The reads of earlier work, whose answers it did not ask for again.
+    relied_on: Mutex<Vec<Arc<Reads>>>,
     pub cancel: Cancel,
 }
 
@@ -46,6 +50,12 @@ fn question(path: &Path, is_listing: bool) -> u64 {
 impl Task {
     fn has_asked(&self, questions: &FxHashSet<u64>) -> bool {
         self.asked.lock().iter().any(|asked| questions.contains(asked))
+    }
+
+    fn relies_on(&self, replaced: &Answers) -> bool {
+        let relied_on = self.relied_on.lock().clone();
+        let mut search = PathSearch::concerned_by(replaced, &*self.files);
+        relied_on.iter().any(|reads| search.finds_in(reads))
     }
 
     fn noting(&self, path: &Path, is_listing: bool) -> &Cached<Disk> {
@@ -67,7 +77,7 @@ impl Files for Task {
         self.noting(dir, true).list(dir)
     }
 
-    fn timeline(&self) -> Option<Timeline> {
+    fn timeline(&self) -> Option<&Timeline> {
         self.files.timeline()
     }
 
@@ -77,8 +87,8 @@ impl Files for Task {
         self.files.version()
     }
 
-    fn is_steady(&self, path: &Path, is_listing: bool) -> bool {
-        self.noting(path, is_listing).is_steady(path, is_listing)
+    fn rely_on(&self, reads: &Arc<Reads>) {
+        self.relied_on.lock().push(reads.clone());
     }
 }
 
@@ -119,7 +129,8 @@ impl Workers {
             Some(index) => self.idle.remove(index),
             None => self.new_worker(is_urgent)?,
         };
-        let task = Arc::new(Task { files: self.files.clone(), asked: Mutex::default(), cancel: Cancel::default() });
+        let (asked, relied_on, cancel) = Default::default();
+        let task = Arc::new(Task { files: self.files.clone(), asked, relied_on, cancel });
         let shared = task.clone();
         worker.pool.spawn(move || run(shared));
         self.running.push(Running { work, task, worker, slow_at: Instant::now() + SLOW });
@@ -148,6 +159,10 @@ impl Workers {
             self.idle.push(done.worker);
         }
         is_wanted.then_some(done.work)
+    }
+
+    pub fn release_memory(&self) {
+        self.idle.iter().for_each(|worker| release_memory(&worker.pool));
     }
 
     pub fn has_room(&self) -> bool {
@@ -179,7 +194,8 @@ impl Workers {
         let files = replaced.entries.keys().chain(replaced.contents.keys()).map(|path| question(path.as_ref(), false));
         let folders = replaced.listings.keys().map(|dir| question(dir.as_ref(), true));
         let questions = files.chain(folders).chain([ABOUT_EVERYTHING]).collect();
-        self.cancel_where(|running| running.work != Work::Discover && running.task.has_asked(&questions))
+        let is_misled = |task: &Task| task.has_asked(&questions) || task.relies_on(replaced);
+        self.cancel_where(|running| running.work != Work::Discover && is_misled(&running.task))
     }
 
     fn cancel_where(&self, test: impl Fn(&Running) -> bool) -> Vec<Work> {

@@ -19,6 +19,7 @@ use rustc_hash::FxHashSet;
 
 use super::Graph;
 use crate::files::{Cached, Changes, Disk, ReadError, is_editor_scratch};
+use crate::trace::shared_path;
 
 /// The silence that ends a save.
 const QUIET: Duration = Duration::from_millis(2);
@@ -41,7 +42,7 @@ pub enum Watching {
 
 pub(super) enum Cue {
     /// This path was asked about for the first time.
-    Asked(PathBuf),
+    Asked(&'static Path),
     Event(notify::Result<notify::Event>),
     Everything,
     Stop,
@@ -72,9 +73,9 @@ enum Source {
 /// The cues since the last look at the disk.
 #[derive(Default)]
 struct Batch {
-    cued: FxHashSet<PathBuf>,
+    cued: FxHashSet<&'static Path>,
     /// New, or perhaps moved: each needs a watch, and may have changed before it got one.
-    unwatched: FxHashSet<PathBuf>,
+    unwatched: FxHashSet<&'static Path>,
     open_for_writing: FxHashSet<PathBuf>,
     stop: bool,
 }
@@ -82,7 +83,7 @@ struct Batch {
 struct Watcher {
     setup: Setup,
     root: PathBuf,
-    known: BTreeSet<PathBuf>,
+    known: BTreeSet<&'static Path>,
     source: Source,
 }
 
@@ -176,8 +177,8 @@ impl Watcher {
             }
             let unwatched = std::mem::take(&mut batch.unwatched);
             self.arm(&unwatched, batch);
-            let changes = self.setup.files.look_again(batch.cued.union(&unwatched));
-            batch.cued.extend(changes.after.paths().map(Path::to_owned));
+            let changes = self.setup.files.look_again(batch.cued.union(&unwatched).copied());
+            batch.cued.extend(changes.after.paths());
             if batch.stop || changes.after.is_empty() {
                 return changes;
             }
@@ -209,11 +210,11 @@ impl Watcher {
         locked_at.is_ok_and(|at| at.elapsed().unwrap_or_default() < CEILING)
     }
 
-    fn arm(&mut self, paths: &FxHashSet<PathBuf>, batch: &mut Batch) {
+    fn arm(&mut self, paths: &FxHashSet<&'static Path>, batch: &mut Batch) {
         let Source::Native(native) = &mut self.source else { return };
         // The folders above the repository are only passed through, and may be busy ones.
         let watched = paths.iter().filter(|path| **path == self.root || !self.root.starts_with(path));
-        let folders = watched.flat_map(|path| [path.parent(), self.setup.files.has_listed(path).then_some(&**path)]);
+        let folders = watched.flat_map(|path| [path.parent(), self.setup.files.has_listed(path).then_some(*path)]);
         if let Err(reason) = native.watch(folders.flatten().collect()) {
             self.source = Source::Polling(Poller::new(reason));
             self.poll(batch);
@@ -224,7 +225,7 @@ impl Watcher {
         match cue {
             Cue::Asked(path) => {
                 if path.is_absolute() && !self.setup.immutable.as_ref().is_some_and(|dir| path.starts_with(dir)) {
-                    self.known.insert(path.clone());
+                    self.known.insert(path);
                     batch.unwatched.insert(path);
                 }
                 false
@@ -241,7 +242,8 @@ impl Watcher {
     }
 
     fn take_event(&mut self, kind: EventKind, path: &Path, batch: &mut Batch) -> bool {
-        let is_known = self.known.contains(path);
+        let known = self.known.get(path).copied();
+        let is_known = known.is_some();
         let is_write = matches!(kind, EventKind::Modify(ModifyKind::Data(_)));
         let is_new = kind == EventKind::Create(CreateKind::File) && !path.file_name().is_some_and(is_editor_scratch);
         if native::REPORTS_CLOSING && (is_new || (is_write && is_known)) {
@@ -249,11 +251,11 @@ impl Watcher {
         }
         let was_open = !is_write && !is_new && batch.open_for_writing.remove(path);
         if is_write || matches!(kind, EventKind::Access(AccessKind::Close(_))) {
-            batch.cued.extend(is_known.then(|| path.to_owned()));
+            batch.cued.extend(known);
             return is_known || was_open;
         }
         let listed_in = path.parent().filter(|parent| self.setup.files.has_listed(parent));
-        batch.cued.extend(listed_in.map(Path::to_owned));
+        batch.cued.extend(listed_in.map(shared_path));
         self.doubt(path, batch) || listed_in.is_some()
     }
 
@@ -263,14 +265,17 @@ impl Watcher {
             native.forget(top);
         }
         let paths: Vec<_> = at_or_below(&self.known, top).collect();
-        batch.cued.extend(paths.iter().copied().cloned());
-        batch.unwatched.extend(paths.iter().copied().cloned());
+        batch.cued.extend(&paths);
+        batch.unwatched.extend(&paths);
         !paths.is_empty()
     }
 }
 
-fn at_or_below<'a>(paths: &'a BTreeSet<PathBuf>, top: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
-    paths.range::<Path, _>((Bound::Included(top), Bound::Unbounded)).take_while(move |path| path.starts_with(top))
+fn at_or_below(paths: &BTreeSet<&'static Path>, top: &Path) -> impl Iterator<Item = &'static Path> {
+    paths
+        .range::<Path, _>((Bound::Included(top), Bound::Unbounded))
+        .copied()
+        .take_while(move |path| path.starts_with(top))
 }
 
 /// Editors save by moving the old file away, or by emptying it first. Neither state is worth showing.

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Cue, at_or_below};
 use crate::files::{Disk, Entry, Files};
+use crate::trace::shared_path;
 
 const INOTIFY: bool = cfg!(any(target_os = "linux", target_os = "android"));
 pub(super) const REPORTS_CLOSING: bool = INOTIFY;
@@ -38,7 +39,7 @@ fn is_windows_drive(_: &Path) -> bool {
 
 pub(super) struct Native {
     watcher: Box<dyn Watcher>,
-    watched: BTreeSet<PathBuf>,
+    watched: BTreeSet<&'static Path>,
     /// Where a system watches whole trees, one watch covers the repository.
     whole_tree: Option<PathBuf>,
 }
@@ -60,8 +61,7 @@ impl Native {
             let nearest = folders
                 .iter()
                 .filter_map(|folder| self.covering(folder).ancestors().find(|above| Disk.entry(above) == Entry::Dir));
-            let new: BTreeSet<_> =
-                nearest.filter(|folder| !self.watched.contains(*folder)).map(Path::to_owned).collect();
+            let new: BTreeSet<_> = nearest.filter(|folder| !self.watched.contains(*folder)).map(shared_path).collect();
             if new.is_empty() {
                 break;
             }
@@ -72,9 +72,9 @@ impl Native {
 
     /// The folders at `top` and below may be other folders now, under the same names.
     pub fn forget(&mut self, top: &Path) {
-        let doubtful: Vec<_> = at_or_below(&self.watched, top).cloned().collect();
+        let doubtful: Vec<_> = at_or_below(&self.watched, top).collect();
         for folder in doubtful {
-            self.watched.remove(&folder);
+            self.watched.remove(folder);
         }
     }
 
@@ -82,8 +82,8 @@ impl Native {
         self.whole_tree.as_deref().filter(|root| folder.starts_with(root)).unwrap_or(folder)
     }
 
-    fn add(&mut self, folders: BTreeSet<PathBuf>) -> Result<(), String> {
-        let operation = |folder: &PathBuf| match &self.whole_tree {
+    fn add(&mut self, folders: BTreeSet<&'static Path>) -> Result<(), String> {
+        let operation = |folder: &&Path| match &self.whole_tree {
             Some(root) if root == folder => PathOp::watch_recursive(folder),
             _ => PathOp::watch_non_recursive(folder),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -43,7 +43,7 @@ struct Seen {
 pub(super) struct Poller {
     pub reason: String,
     pub next: Instant,
-    seen: FxHashMap<PathBuf, Seen>,
+    seen: FxHashMap<&'static Path, Seen>,
 }
 
 impl Poller {
@@ -52,7 +52,7 @@ impl Poller {
     }
 
     /// Adds to `cued` the paths that may have changed, and says whether the stamp of any has moved.
-    pub fn scan(&mut self, paths: &BTreeSet<PathBuf>, cued: &mut FxHashSet<PathBuf>) -> bool {
+    pub fn scan(&mut self, paths: &BTreeSet<&'static Path>, cued: &mut FxHashSet<&'static Path>) -> bool {
         let began = Instant::now();
         let mut moved = false;
         for path in paths {
@@ -67,8 +67,8 @@ impl Poller {
                 Some(last) => moved |= last.stamp != now.stamp && !is_folder,
                 None => {}
             }
-            cued.insert(path.clone());
-            self.seen.insert(path.clone(), now);
+            cued.insert(path);
+            self.seen.insert(path, now);
         }
         self.next = Instant::now() + INTERVAL.max(began.elapsed() * REST_FACTOR);
         moved
