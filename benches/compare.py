@@ -28,6 +28,7 @@ KATIB = "applications/katib/upstream/installs/katib-standalone"
 class Programs:
     overlens: str
     kustomize: str
+    earlier: str | None
 
 
 def growth(overlens: str, small: Path, large: Path) -> str:
@@ -84,6 +85,9 @@ def on_fleet(programs: Programs, scratch: Path) -> dict[str, str]:
     theirs, _ = cold_build(programs, "a fleet of 1,000 services", fleet, "envs/prod")
     live = explorer.on_fleet(programs.overlens, fleet)
     row("save to diff, the fleet, 95th percentile", theirs.seconds, live.save_to_diff)
+    if programs.earlier:
+        earlier = explorer.on_fleet(programs.earlier, fleet)
+        row("the same, against the earlier overlens", earlier.save_to_diff, live.save_to_diff)
     in_long_list = explorer.in_long_list(programs.overlens, large_fleet)
     return {
         "10,000 services against 1,000": growth(programs.overlens, fleet, large_fleet),
@@ -98,12 +102,13 @@ def main() -> None:
     usual_corpus = os.environ.get("OVERLENS_CORPUS", TOP / "../shared/corpus")
     parser.add_argument("corpus", type=Path, nargs="?", default=usual_corpus, help="the folder of the corpus")
     parser.add_argument("--overlens", type=Path, default=TOP / "target/dist/overlens")
+    parser.add_argument("--earlier", type=Path, help="another build of overlens, to time a save in beside this one")
     parser.add_argument("--kustomize", default="kustomize")
     parser.add_argument("--helm", default="helm")
     parser.add_argument("--chart", type=Path, action="append", default=[], help="a chart to measure beside helm")
     parser.add_argument("--only", choices=["corpus", "fleet", "argo", "scale", "limits", "charts"])
     args = parser.parse_args()
-    programs = Programs(str(args.overlens.resolve()), args.kustomize)
+    programs = Programs(str(args.overlens.resolve()), args.kustomize, args.earlier and str(args.earlier.resolve()))
     has_corpus = (args.corpus / "corpus").exists()
     if not has_corpus:
         print(f"Left out, since there is no corpus in {args.corpus}: Kubeflow and Argo CD's manifests.\n")

@@ -81,9 +81,6 @@ impl ExplorerFlags {
     }
 
     pub fn explore(&self, target: &str, preferences: Preferences, opening: Opening) -> Result<Ending, Problem> {
-        // Huge pages speed up a command that soon ends. The explorer's threads would each keep theirs half empty.
-        #[cfg(target_os = "linux")]
-        let _best_effort = rustix::thread::disable_transparent_huge_pages(true);
         let (session, start) = self.render.open(target)?;
         self.run(session, start, preferences, opening)
     }
@@ -95,6 +92,11 @@ impl ExplorerFlags {
         preferences: Preferences,
         opening: Opening,
     ) -> Result<Ending, Problem> {
+        // Huge pages speed up a command that soon ends. The explorer's threads would each keep theirs half empty.
+        #[cfg(target_os = "linux")]
+        let _best_effort = rustix::thread::disable_transparent_huge_pages(true);
+        // Where it expects them, the allocator gives back only whole ones.
+        mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
         let opening = Opening { dir: start.path.clone(), ..opening };
         tui::run(session, Options { start, poll: self.poll }, preferences, opening)
             .map_err(|error| Problem::error(Code::Terminal, format!("cannot use the terminal: {error}")))

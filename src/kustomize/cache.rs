@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::finish::Finishing;
 use super::layer::Inherited;
 use super::name_refs::Renamed;
@@ -20,7 +22,8 @@ pub struct LayerKey {
     pub dir: OsString,
     pub file: FileId,
     pub options: Arc<Options>,
-    pub inherited: Inherited,
+    /// `None` where nothing is inherited, as in most builds.
+    pub inherited: Option<Box<Inherited>>,
 }
 
 type Documents = (File, Arc<[Node]>);
@@ -28,6 +31,7 @@ type Documents = (File, Arc<[Node]>);
 #[derive(Default)]
 pub struct Cache {
     documents: Arc<DocumentCache>,
+    options: Mutex<Option<Arc<Options>>>,
     objects: Recent<FileId, Documents>,
     kustomizations: Recent<FileId, (File, Arc<Kustomization>)>,
     layers: Recent<LayerKey, (Arc<Reads>, Arc<Finished>)>,
@@ -40,6 +44,13 @@ pub struct Cache {
 impl Cache {
     pub fn new(documents: Arc<DocumentCache>) -> Self {
         Self { documents, ..Self::default() }
+    }
+
+    /// A copy that the keys of all builds share, for as long as their options are the same.
+    pub fn shared_options(&self, options: &Options) -> Arc<Options> {
+        let mut last = self.options.lock();
+        last.take_if(|last| **last != *options);
+        last.get_or_insert_with(|| Arc::new(options.clone())).clone()
     }
 
     pub fn documents(&self, file: &File, dialect: Dialect) -> Result<Arc<[Node]>> {

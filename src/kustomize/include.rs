@@ -221,7 +221,7 @@ pub fn cached(layer: &Layer) -> Result<Arc<Finished>> {
     };
     // Only a layer with charts depends on the namespace above it. Any other is shared by overlays that differ in theirs.
     let with_namespace = |mut key: LayerKey| {
-        key.inherited.helm_namespace = Some(layer.helm_namespace());
+        key.inherited.get_or_insert_default().helm_namespace = Some(layer.helm_namespace());
         key
     };
     let known = cache.layer(&key, files, fits_here);

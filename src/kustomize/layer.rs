@@ -69,7 +69,7 @@ impl Layer<'_> {
             dir: self.dir.into(),
             file: self.kustomization.file,
             options: self.context.options.clone(),
-            inherited: self.inherited.clone(),
+            inherited: (self.inherited != Inherited::default()).then(|| Box::new(self.inherited.clone())),
         }
     }
 

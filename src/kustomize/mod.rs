@@ -131,6 +131,6 @@ impl Engine {
     }
 
     fn context<'a>(&'a self, options: &Options, host: Host<'a>) -> Context<'a> {
-        Context { cache: &self.cache, options: Arc::new(options.clone()), host, census: Default::default() }
+        Context { cache: &self.cache, options: self.cache.shared_options(options), host, census: Default::default() }
     }
 }

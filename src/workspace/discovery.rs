@@ -14,13 +14,13 @@ use crate::render::{Outline, Renderer, Session, Target, Via};
 use crate::settings::Exclusions;
 
 /// Every target that the renderers see among the repository's files, and whatever those are built from.
-pub fn discover(session: &Session, files: &dyn Files) -> Graph {
+pub fn discover(session: &Session, files: &dyn Files) -> Arc<Graph> {
     Discovery::run(session, files, None, None, &|_| {}).graph
 }
 
 /// A finished discovery, with what it read, so that the next one repeats only what a change touched.
 pub(super) struct Discovery {
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
     pub reads: Arc<Reads>,
     listing: Recorded<PathBuf>,
     /// By renderer.
@@ -82,7 +82,7 @@ impl Discovery {
             .map(|by_one| &by_one.reads)
             .chain([&listing.reads])
             .for_each(|reads| reader.include(reads.clone()));
-        Self { graph: graph_of(outlines), reads: reader.finish(), listing, found }
+        Self { graph: Arc::new(graph_of(outlines)), reads: reader.finish(), listing, found }
     }
 }
 

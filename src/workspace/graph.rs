@@ -56,10 +56,13 @@ impl Graph {
     /// This graph with the outlines that its targets' renders revealed, and those that theirs revealed in turn.
     /// `member` is added if none of them reveals it.
     pub(super) fn with_revealed<'a>(
-        &self,
+        self: &Arc<Self>,
         member: Option<&Target>,
         revealed_by: impl Fn(&Target) -> &'a [Outline],
-    ) -> Self {
+    ) -> Arc<Self> {
+        if member.is_none() && self.outlines.iter().all(|outline| revealed_by(&outline.target).is_empty()) {
+            return self.clone();
+        }
         let mut outlines = self.outlines.clone();
         let mut positions = self.positions.clone();
         let mut next = 0;
@@ -85,7 +88,7 @@ impl Graph {
             }
             next += 1;
         }
-        Self::new(&self.root, self.files.clone(), outlines)
+        Arc::new(Self::new(&self.root, self.files.clone(), outlines))
     }
 
     /// Only `targets`, and all that they are built from.

@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::survey::revealed;
+use super::discovery::Discovery;
+use super::survey::{revealed, survey_of};
 use super::unknown::{blocked_by, deployer, hides_its_target, is_absent};
-use super::{Graph, Survey, discover, render_all, survey};
+use super::{Graph, Survey, render_all};
 use crate::files::{Entry, Files, list_files};
 use crate::render::{Render, Session, Target, Via};
 
-type Renders = BTreeMap<Target, Arc<Render>>;
+type Renders = IndexMap<Target, Arc<Render>, FxBuildHasher>;
 
 pub struct TwoRevisions {
     /// That of the new side.
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
     /// The files of the old side.
     pub old_paths: Vec<PathBuf>,
     /// Sorted by target.
@@ -38,24 +41,28 @@ impl Versions {
 }
 
 pub fn two_revisions(session: &Session, old_files: &dyn Files, files: &dyn Files, scope: &Target) -> TwoRevisions {
-    let Survey { graph, mut renders } = survey(session, files, scope);
+    let discovery = Discovery::run(session, files, Some(scope), None, &|_| {});
+    let Survey { graph, renders } = survey_of(session, files, scope, &discovery.graph);
+    let mut new = by_target(renders);
     let is_folder = |files: &dyn Files| scope.via == Via::Itself && files.entry(&scope.path) == Entry::Dir;
-    let old_graph = is_folder(old_files).then(|| discover(session, old_files));
+    let discover_old = || Discovery::run(session, old_files, None, Some(&discovery), &|_| {}).graph;
+    let (old_graph, mut untouched) =
+        rayon::join(|| is_folder(old_files).then(discover_old), || holding_in(old_files, &new));
     let mut old_targets = match &old_graph {
         Some(old) => old.under(&scope.path).filter(|own| !own.is_part).map(|own| own.target.clone()).collect(),
         None if is_folder(files) => Vec::new(),
         None => vec![scope.clone()],
     };
     // A folder of components has no output of its own.
-    if renders.is_empty() && old_targets.is_empty() {
+    if new.is_empty() && old_targets.is_empty() {
         old_targets = old_graph.iter().flat_map(|old| users_of_parts(old, scope)).collect();
         let users: BTreeSet<_> = users_of_parts(&graph, scope).chain(old_targets.clone()).collect();
         let users: Vec<_> = users.into_iter().filter(|user| graph.get(user).is_some()).collect();
-        renders = render_all(session, files, &users);
+        new = by_target(render_all(session, files, &users));
+        untouched = holding_in(old_files, &new);
         old_targets.extend(users);
     }
-    let mut new: Renders = renders.into_iter().map(|render| (render.target.clone(), Arc::new(render))).collect();
-    let mut old = render_old(session, old_files, old_targets, &new);
+    let mut old = render_old(session, old_files, old_targets, untouched);
 
     // A part counts through its users, and only their renders may tell that it is one.
     let outlines = old.values().flat_map(|render| revealed(render)).chain(graph.outlines());
@@ -64,32 +71,44 @@ pub fn two_revisions(session: &Session, old_files: &dyn Files, files: &dyn Files
     add_unseen(session, files, &mut new, &old);
     add_unseen(session, old_files, &mut old, &new);
 
-    let all: BTreeSet<&Target> = new.keys().chain(old.keys()).collect();
-    let versions = |target: &Target| Versions {
-        target: target.clone(),
-        old: old.get(target).cloned(),
-        new: new.get(target).cloned(),
-    };
+    let versions = |(target, new)| Versions { old: old.swap_remove(&target), new: Some(new), target };
+    let mut targets: Vec<_> = new.into_iter().map(versions).collect();
+    targets.extend(old.into_iter().map(|(target, old)| Versions { target, old: Some(old), new: None }));
+    targets.sort_by(|a, b| a.target.cmp(&b.target));
     let old_paths = old_graph.map_or_else(|| list_files(old_files, &session.root), |old| old.files().to_vec());
-    TwoRevisions { targets: all.into_iter().map(versions).collect(), graph, old_paths }
+    TwoRevisions { targets, graph, old_paths }
+}
+
+fn by_target(renders: Vec<Render>) -> Renders {
+    renders.into_iter().map(|render| (render.target.clone(), Arc::new(render))).collect()
+}
+
+/// The renders that `files` would give too.
+fn holding_in(files: &dyn Files, renders: &Renders) -> FxHashMap<Target, Arc<Render>> {
+    // A render that lost its reads proves nothing by them.
+    let holds = |render: &&Arc<Render>| render.reads.any_path(|_| true) && render.reads.still_hold(files);
+    let holding = Vec::from_iter(renders.values()).into_par_iter().filter(holds);
+    holding.map(|render| (render.target.clone(), render.clone())).collect()
 }
 
 fn users_of_parts<'a>(graph: &'a Graph, scope: &'a Target) -> impl Iterator<Item = Target> + 'a {
     graph.under(&scope.path).flat_map(|part| graph.whole_users(&part.target)).cloned()
 }
 
-/// Renders `wave` and all that it reveals, except where a render of the `new` side stands for both.
-fn render_old(session: &Session, old_files: &dyn Files, mut wave: Vec<Target>, new: &Renders) -> Renders {
-    // A render that lost its reads proves nothing by them.
-    let holds = |render: &&Arc<Render>| render.reads.any_path(|_| true) && render.reads.still_hold(old_files);
-    let mut old = Renders::new();
+/// Renders `wave` and all that it reveals, except where an `untouched` render of the new side stands for both.
+fn render_old(
+    session: &Session,
+    old_files: &dyn Files,
+    mut wave: Vec<Target>,
+    mut untouched: FxHashMap<Target, Arc<Render>>,
+) -> Renders {
+    let mut old = Renders::default();
     while !wave.is_empty() {
         wave.sort_unstable();
         wave.dedup();
         wave.retain(|target| !old.contains_key(target) && old_files.entry(&target.path) != Entry::Missing);
-        let untouched = wave.par_iter().filter_map(|target| new.get(target).filter(holds).cloned());
-        let mut renders: Vec<_> = untouched.collect();
-        wave.retain(|target| renders.binary_search_by(|render| render.target.cmp(target)).is_err());
+        let mut renders = Vec::new();
+        wave.retain(|target| untouched.remove(target).map(|render| renders.push(render)).is_none());
         renders.extend(render_all(session, old_files, &wave).into_iter().map(Arc::new));
         let outlines = renders.iter().flat_map(|render| revealed(render)).filter(|outline| !outline.is_part);
         wave = outlines.map(|outline| outline.target.clone()).collect();
@@ -104,7 +123,7 @@ fn add_unseen(session: &Session, files: &dyn Files, side: &mut Renders, other: &
     let deployers: BTreeMap<_, _> =
         outlines.filter_map(|outline| Some((&outline.target, deployer(outline)?))).collect();
     let (mut deployed, discovered): (Vec<_>, Vec<_>) =
-        other.keys().filter(|target| !side.contains_key(target)).cloned().partition(|it| deployers.contains_key(it));
+        other.keys().filter(|target| !side.contains_key(*target)).cloned().partition(|it| deployers.contains_key(it));
 
     for render in render_all(session, files, &discovered) {
         if render.outcome.as_ref().is_err_and(hides_its_target) {

@@ -16,26 +16,37 @@ pub(super) const RENDER_THREAD: &str = "overlens-render";
 
 pub struct Survey {
     /// With the targets that the renders revealed.
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
     /// Sorted by target.
     pub renders: Vec<Render>,
 }
 
 /// Renders every target under the folder `scope`, or else `scope` itself, and all that those reveal.
 pub fn survey(session: &Session, files: &dyn Files, scope: &Target) -> Survey {
-    survey_where(session, files, scope, |_| true)
+    survey_of(session, files, scope, &Discovery::run(session, files, Some(scope), None, &|_| {}).graph)
+}
+
+/// [`survey`], where the targets are `discovered` already.
+pub(super) fn survey_of(session: &Session, files: &dyn Files, scope: &Target, discovered: &Arc<Graph>) -> Survey {
+    survey_where(session, files, scope, discovered, |_| true)
 }
 
 /// The graph of the targets in `scope` and of what they are built from. It renders only what may reveal more.
 pub fn map(session: &Session, files: &dyn Files, scope: &Target) -> Graph {
-    let Survey { graph, renders } = survey_where(session, files, scope, |outline| outline.may_deploy);
+    let discovered = Discovery::run(session, files, Some(scope), None, &|_| {}).graph;
+    let Survey { graph, renders } = survey_where(session, files, scope, &discovered, |outline| outline.may_deploy);
     let inside = graph.under(&scope.path).map(|outline| &outline.target);
     let inside = inside.filter(|target| scope.via == Via::Itself || *target == scope);
     graph.around(inside.chain(renders.iter().flat_map(revealed).map(|outline| &outline.target)))
 }
 
-fn survey_where(session: &Session, files: &dyn Files, scope: &Target, is_wanted: impl Fn(&Outline) -> bool) -> Survey {
-    let discovered = Discovery::run(session, files, Some(scope), None, &|_| {}).graph;
+fn survey_where(
+    session: &Session,
+    files: &dyn Files,
+    scope: &Target,
+    discovered: &Arc<Graph>,
+    is_wanted: impl Fn(&Outline) -> bool,
+) -> Survey {
     let mut wave: Vec<_> = if is_folder(files, scope) {
         let inside = discovered.under(&scope.path).filter(|outline| !outline.is_part && is_wanted(outline));
         inside.map(|outline| outline.target.clone()).collect()

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
 
-use super::{Entry, Node, Scalar, Style, Tag};
+use super::{Entry, Node, Scalar, Style, Tag, Value};
 use crate::trace::{Code, Place, Problem, Result};
 
 /// Refuses what kustomize cannot print: a repeated key, a key that is no string, a value that does not fit its type.
@@ -19,6 +19,28 @@ pub fn check_printable(node: &Node) -> Result<()> {
     node.children().try_for_each(check_printable)?;
     notes.printable.store(true, Ordering::Relaxed);
     Ok(())
+}
+
+/// Spares a later [`check_printable`] its walk, for a map or list that was just read from text with no odd character.
+pub(super) fn note_if_plainly_printable(node: &Node) {
+    const NARROW: usize = 16;
+    let is_printable = |child: &Node| match &child.value {
+        Value::Scalar(scalar) if scalar.tag == Tag::Str => !scalar.text.starts_with('\t'),
+        Value::Scalar(scalar) => scalar.try_typed().is_some(),
+        _ => child.notes().is_some_and(|notes| notes.printable.load(Ordering::Relaxed)),
+    };
+    let entries = node.entries();
+    let is_new_string = |(index, Entry { key, .. }): (usize, &Entry)| {
+        key.tag == Tag::Str && entries[..index].iter().all(|earlier| earlier.key.text != key.text)
+    };
+    let keys_are_sound = if entries.len() < NARROW {
+        entries.iter().enumerate().all(is_new_string)
+    } else {
+        check_keys(entries).is_ok()
+    };
+    if let Some(notes) = node.notes().filter(|_| keys_are_sound && node.children().all(is_printable)) {
+        notes.printable.store(true, Ordering::Relaxed);
+    }
 }
 
 /// Refuses a repeated key, and one that is no string.

@@ -113,13 +113,13 @@ fn compared(session: &Session, first: Target, others: Vec<Target>) -> Survey {
     }
     let graph = map(session, &files, &Target::at(&session.root));
     if !others.is_empty() {
-        return Survey { renders: render_all(session, &files, &[vec![first], others].concat()), graph };
+        return Survey { renders: render_all(session, &files, &[vec![first], others].concat()), graph: graph.into() };
     }
     let mut renders = render_all(session, &files, &baseless_beside(&graph, &first));
     renders.retain(|render| render.outcome.is_err());
     renders.extend(render_all(session, &files, &siblings(&graph, &first)));
     renders.sort_by(|a, b| a.target.cmp(&b.target));
-    Survey { graph, renders }
+    Survey { graph: graph.into(), renders }
 }
 
 /// The object of that name in each target that has one.

@@ -75,27 +75,34 @@ impl Revision {
     }
 
     fn is_on_disk(&self, path: &Path) -> bool {
-        if !is_within(path, &self.root) || self.on_disk.iter().any(|dir| is_within(path, dir)) {
-            return true;
-        }
+        !self.may_be_committed(path) || self.is_ignored(path)
+    }
+
+    fn may_be_committed(&self, path: &Path) -> bool {
+        is_within(path, &self.root) && !self.on_disk.iter().any(|dir| is_within(path, dir))
+    }
+
+    fn is_ignored(&self, path: &Path) -> bool {
         self.committed.entry(path) == Entry::Missing
             && self.working_tree.entry(path) != Entry::Missing
             && (self.on_disk.iter().any(|dir| dir.starts_with(path))
                 || path.ancestors().any(|above| self.ignored().contains(above)))
     }
-
-    fn source(&self, path: &Path) -> &dyn Files {
-        if self.is_on_disk(path) { &*self.working_tree } else { &self.committed }
-    }
 }
 
 impl Files for Revision {
     fn entry(&self, path: &Path) -> Entry {
-        self.source(path).entry(path)
+        match self.may_be_committed(path).then(|| self.committed.entry(path)) {
+            Some(entry) if entry != Entry::Missing || !self.is_ignored(path) => entry,
+            _ => self.working_tree.entry(path),
+        }
     }
 
     fn read(&self, path: &Path) -> Result<File, ReadError> {
-        self.source(path).read(path)
+        match self.may_be_committed(path).then(|| self.committed.read(path)) {
+            Some(content) if content.is_ok() || !self.is_ignored(path) => content,
+            _ => self.working_tree.read(path),
+        }
     }
 
     fn version(&self) -> Option<Version> {

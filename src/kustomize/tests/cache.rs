@@ -83,3 +83,36 @@ fn an_edit_that_makes_two_objects_collide_is_refused_as_in_a_fresh_build() {
     let refusal = |engine| build_in(engine, &files, ".", &Options::default()).err().unwrap();
     assert_eq!(refusal(&engine), refusal(&Engine::default()));
 }
+
+#[test]
+fn after_any_edits_to_a_list_of_files_a_build_equals_a_fresh_one() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let object = |random: &mut fastrand::Rng, own: usize| {
+        let name = if random.u8(..8) == 0 { random.usize(..5) } else { own };
+        let kind = if own.is_multiple_of(2) { "ServiceAccount" } else { "Pod" };
+        let more = match random.u8(..12) {
+            0 => "annotations: {config.kubernetes.io/local-config: 'true'}",
+            1 => "labels: {twice: a, twice: b}",
+            2 => "namespace: other",
+            _ => "annotations: {count: 1}",
+        };
+        let account = random.usize(..5);
+        format!(
+            "apiVersion: v1\nkind: {kind}\nmetadata: {{name: n{name}, {more}}}\nspec: {{serviceAccountName: n{account}}}\n"
+        )
+    };
+    let engine = Engine::default();
+    let mut files = Memory::fixture("#: kustomization.yaml\nresources: [f4, f0, f3, f1, f2]\nnamePrefix: a-\n");
+    (0..5).for_each(|own| files.write(format!("/repo/f{own}"), object(&mut random, own)));
+    let mut built = 0;
+    for _ in 0..600 {
+        let own = random.usize(..5);
+        files.write(format!("/repo/f{own}"), object(&mut random, own));
+        let result =
+            |engine| build_in(engine, &files, ".", &Options::default()).map(|it| (it.yaml(), it.removed.len()));
+        let fresh = Engine::default();
+        assert_eq!(result(&engine), result(&fresh));
+        built += usize::from(result(&engine).is_ok());
+    }
+    assert!((100..500).contains(&built), "the edits must reach both outcomes: {built} built");
+}

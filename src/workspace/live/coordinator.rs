@@ -25,8 +25,8 @@ use crate::workspace::watch::{self, Cue, Report};
 /// Progress in the background wakes the owner no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
-/// How long a new render of the selected target waits for its diff, so that one frame shows both.
-const DIFF_PATIENCE: Duration = Duration::from_millis(8);
+/// How long the news of a save waits for the selected target's render, and that for its diff, so that one frame shows all.
+pub(super) const DIFF_PATIENCE: Duration = Duration::from_millis(8);
 
 /// After more renders than this, the memory that they no longer need is given back.
 const LARGE_ROUND: usize = 32;
@@ -82,7 +82,7 @@ pub(super) struct Coordinator {
 
     wake: Box<dyn Fn() + Send>,
     /// When the owner may next be woken. News that the user waits for clears it.
-    quiet_until: Option<Instant>,
+    pub quiet_until: Option<Instant>,
     /// Large things are freed last, once the owner has been woken.
     pub trash: Vec<Box<dyn Send>>,
 }
@@ -174,7 +174,7 @@ impl Coordinator {
             Message::Watcher(Report::Watching(watching)) => self.status.watching = watching,
             Message::Watcher(Report::Changed(changes, _applied_once_dropped)) => self.apply(&changes),
             Message::Download(progress) => self.shared.lock().post(Event::Fetch(progress)),
-            Message::EarlyGraph(graph) => self.set_graph(graph),
+            Message::EarlyGraph(graph) => self.set_graph(Arc::new(graph)),
             Message::Finished(task, done) => match (self.workers.finish(&task), done) {
                 (Some(_), Done::Discovered(discovery)) => self.take_discovery(*discovery),
                 (Some(_), Done::Rendered(render)) => self.take_render(render),
@@ -209,9 +209,9 @@ impl Coordinator {
         self.set_graph(discovery.graph.with_revealed(member, |target| good(target).map_or(&[], revealed)));
     }
 
-    fn set_graph(&mut self, graph: Graph) {
+    fn set_graph(&mut self, graph: Arc<Graph>) {
         let is_first = self.watcher.is_some();
-        let earlier = std::mem::replace(&mut self.graph, Arc::new(graph));
+        let earlier = std::mem::replace(&mut self.graph, graph);
         self.shared.lock().graph = self.graph.clone();
         // Also where only its list of files differs: a new file may be one that nothing includes.
         self.shared.lock().post(Event::Graph);
@@ -312,6 +312,7 @@ impl Coordinator {
             let targets = self.slots.len();
             if self.status.done > LARGE_ROUND {
                 self.workers.release_memory();
+                self.queue.renders.shrink_to_fit();
             }
             self.status.last_round =
                 Some(Round { rendered: self.succeeded.min(targets), targets, took: began.elapsed() });

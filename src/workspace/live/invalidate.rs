@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::coordinator::Coordinator;
+use super::coordinator::{Coordinator, DIFF_PATIENCE};
 use super::git_baseline::GitBaseline;
 use super::slot::{Slot, knows_its_reads};
 use super::workers::Work;
@@ -28,7 +28,10 @@ impl Coordinator {
 
         // The selected target is on its way before the others are even looked at.
         let selected = self.dependents(self.selected.iter().map(|target| (target, &self.slots[target])), changes);
-        is_save |= !selected.is_empty();
+        if !selected.is_empty() {
+            is_save = true;
+            self.quiet_until = Some(Instant::now() + DIFF_PATIENCE);
+        }
         self.want_renders(selected);
         self.start_selected();
 

@@ -19,6 +19,8 @@ use crate::workspace::survey::RENDER_THREAD;
 
 /// A task that has run for this long no longer keeps others from starting.
 const SLOW: Duration = Duration::from_millis(200);
+/// How long the cores stay free after an urgent task, for the frame that shows its result.
+const FRAME: Duration = Duration::from_millis(8);
 const MAX_SLOW_TASKS: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,12 +117,13 @@ pub(super) struct Workers {
     cores: usize,
     idle: Vec<Worker>,
     running: Vec<Running>,
+    free_until: Instant,
 }
 
 impl Workers {
     pub fn new(files: Arc<Cached<Disk>>) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { files, cores, idle: Vec::new(), running: Vec::new() }
+        Self { files, cores, idle: Vec::new(), running: Vec::new(), free_until: Instant::now() }
     }
 
     /// An urgent task may use every core. Any other has one thread, which yields to the rest.
@@ -154,6 +157,9 @@ impl Workers {
         let done = self.running.swap_remove(self.running.iter().position(|running| Arc::ptr_eq(&running.task, task))?);
         let is_wanted = done.is_wanted();
         let is_urgent = done.worker.is_urgent;
+        if is_urgent && done.work != Work::Discover {
+            self.free_until = Instant::now() + FRAME;
+        }
         let spare = self.idle.iter().filter(|worker| worker.is_urgent == is_urgent).count();
         if spare < if is_urgent { 2 } else { self.cores } {
             self.idle.push(done.worker);
@@ -168,15 +174,16 @@ impl Workers {
     pub fn has_room(&self) -> bool {
         let now = Instant::now();
         let mut quick = self.running.iter().filter(|running| running.slow_at > now);
-        quick.clone().count() < self.cores
+        self.free_until <= now
+            && quick.clone().count() < self.cores
             && !quick.any(|running| running.worker.is_urgent && running.is_wanted())
             && self.running.len() < self.cores + MAX_SLOW_TASKS
     }
 
-    /// When a running task will next count as slow, and so make room.
+    /// When there may next be room: after a frame, or once a running task counts as slow.
     pub fn next_room(&self) -> Option<Instant> {
         let now = Instant::now();
-        self.running.iter().map(|running| running.slow_at).filter(|at| *at > now).min()
+        self.running.iter().map(|running| running.slow_at).chain([self.free_until]).filter(|at| *at > now).min()
     }
 
     /// The work under way that is still wanted.

@@ -15,7 +15,7 @@ fn error(text: &str) -> String {
 }
 
 fn describe(root: &Node) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = vec![format!("{:?}", check_printable(root))];
     walk(root, &mut |path, node| {
         let keys: Vec<_> = node.entries().iter().map(|entry| &entry.key).collect();
         lines.push(format!("{path} {} {:?} {:?} {keys:?}", node.kind_name(), node.at, node.as_scalar()));
@@ -31,7 +31,7 @@ fn random_text(random: &mut fastrand::Rng) -> String {
     const PIECES: &[&str] = &[
         "x", "y z", "1", "", "", " ", "|", ">", "|-", ">+", "|+", "|2", "'", "\"", "'a''b'", "\"a\\n\"", "\\", " # c", "#",
         "[", "]", "{", "}", "[a, b]", "{a: 1}", ",", ":", ": ", "-", "\t", "é", "?", "~", "---", "...", "&n ", "*n", "\\u00e9",
-        "!t ", "%", "<<",
+        "!t ", "%", "<<", "\"\\u0086\"", ".inf", "\"\\ta\\nb\"",
     ];
     let mut text =
         String::from(["a:\n", "k: |\n  t\n", "k: >\n  t\n", "- u\n", "", "k: |2-\n", "- >+1\n"][random.usize(..7)]);
@@ -74,10 +74,8 @@ fn a_deferred_schema_is_the_tree_that_reading_it_at_once_gives() {
         let lazily = load_deferring(&file, Dialect::Resources);
         let read = lazily.iter().flatten().filter_map(Node::with_deferred_read);
         deferred += read.count();
-        let all = |documents: Result<Vec<Node>>| {
-            let whole = |root: &Node| (check_printable(root), describe(root));
-            documents.map(|documents| documents.iter().map(whole).collect::<Vec<_>>())
-        };
+        let all =
+            |documents: Result<Vec<Node>>| documents.map(|documents| Vec::from_iter(documents.iter().map(describe)));
         assert_eq!(all(lazily), all(load(&file, Dialect::Resources)), "{:?}", file.lossy_text());
     }
     assert!(deferred > 500, "only {deferred} schemas were deferred");

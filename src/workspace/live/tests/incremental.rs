@@ -42,6 +42,20 @@ fn kustomization(rng: &mut Rng, index: usize) -> String {
     text
 }
 
+/// A CRD, whose schema the live workspace defers, and an object that fits it or not. It may be local configuration.
+fn custom_resource(rng: &mut Rng, name: &str) -> String {
+    let kind = rng.choice(["integer", "integer", "string"]).unwrap();
+    let is_local = rng.u8(..6) == 0;
+    format!(
+        "---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: things.{name}.example}}\n\
+         spec:\n  group: {name}.example\n  names: {{kind: Thing, plural: things}}\n  scope: Namespaced\n  versions:\n  \
+         - name: v1\n    served: true\n    storage: true\n    schema:\n      openAPIV3Schema:\n        type: object\n        \
+         properties: {{size: {{type: {kind}}}}}\n\
+         ---\napiVersion: {name}.example/v1\nkind: Thing\nsize: 1\n\
+         metadata: {{name: one, annotations: {{config.kubernetes.io/local-config: '{is_local}'}}}}\n"
+    )
+}
+
 fn content(rng: &mut Rng, index: usize, file: &str) -> String {
     let name = FOLDERS[index].replace('/', "-");
     let number = rng.u8(1..5);
@@ -51,7 +65,9 @@ fn content(rng: &mut Rng, index: usize, file: &str) -> String {
     match file {
         "kustomization.yaml" => kustomization(rng, index),
         "app.yaml" => {
-            format!("{head}spec:\n  replicas: {number}\n  template: {{spec: {{containers: [{container}]}}}}\n")
+            let workload =
+                format!("{head}spec:\n  replicas: {number}\n  template: {{spec: {{containers: [{container}]}}}}\n");
+            workload + &custom_resource(rng, &name)
         }
         "patch.yaml" if number == 1 => format!("{head}spec: {{replicas: null}}\n"),
         "patch.yaml" => format!("{head}spec: {{replicas: {number}}}\n"),
@@ -137,7 +153,7 @@ pub(super) fn assert_equals_a_fresh_start(live: &Live, case: &str) -> (Survey, V
     };
     let expected = || Vec::from_iter(compared().into_iter().map(describe));
     let actual = || Vec::from_iter(compared().into_iter().map(latest));
-    let has_same_graph = || *live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
+    let has_same_graph = || live.graph() == fresh.graph && live.graph().files() == fresh.graph.files();
     let found = findings(fresh.renders.iter(), &fresh.graph);
     let found_live = || {
         let kept = Vec::from_iter(fresh.renders.iter().filter_map(|render| live.state(&render.target).latest));

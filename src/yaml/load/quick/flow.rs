@@ -11,12 +11,12 @@ impl Reader<'_> {
             b'[' => {
                 let first = self.items.len();
                 self.members(b']', |reader| reader.flow(depth + 1).map(|item| reader.items.push(item)))?;
-                Some(Node::list(self.items.drain(first..).collect(), at))
+                Some(self.close_list(first, at))
             }
             b'{' => {
                 let first = self.entries.len();
                 self.members(b'}', |reader| reader.flow_entry(depth + 1).map(|entry| reader.entries.push(entry)))?;
-                Some(Node::map(self.entries.drain(first..).collect(), at))
+                Some(self.close_map(first, at))
             }
             _ => Some(Node::scalar(self.flow_scalar()?, at)),
         }

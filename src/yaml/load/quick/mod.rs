@@ -11,6 +11,7 @@ use std::ops::Range;
 use super::{Deferred, MAX_DEPTH, Origin, SCHEMA_KEY, place_under_key};
 use crate::files::File;
 use crate::trace::Place;
+use crate::yaml::printable::note_if_plainly_printable;
 use crate::yaml::{Entry, Key, Node, Scalar, check_printable};
 
 /// The longest key that the general parser is sure to accept.
@@ -74,6 +75,7 @@ struct Reader<'a> {
     entries: Vec<Entry>,
     items: Vec<Node>,
     scratch: String,
+    has_escaped_odd_character: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -91,6 +93,7 @@ impl<'a> Reader<'a> {
             entries: Vec::new(),
             items: Vec::new(),
             scratch: String::new(),
+            has_escaped_odd_character: false,
         }
     }
 
@@ -202,7 +205,7 @@ impl<'a> Reader<'a> {
             match self.indent {
                 Some(indent) if indent == column => key = self.key()?,
                 Some(indent) if indent > column => return None,
-                _ => return Some(Node::map(self.entries.drain(first..).collect(), at)),
+                _ => return Some(self.close_map(first, at)),
             }
         }
     }
@@ -236,9 +239,28 @@ impl<'a> Reader<'a> {
             match self.indent {
                 Some(indent) if indent == column && self.at_dash() => {}
                 Some(indent) if indent > column => return None,
-                _ => return Some(Node::list(self.items.drain(first..).collect(), at)),
+                _ => return Some(self.close_list(first, at)),
             }
         }
+    }
+
+    /// The map of the entries from `first` on.
+    fn close_map(&mut self, first: usize, at: Option<Place>) -> Node {
+        let map = Node::map(self.entries.drain(first..).collect(), at);
+        self.checked(map)
+    }
+
+    fn close_list(&mut self, first: usize, at: Option<Place>) -> Node {
+        let list = Node::list(self.items.drain(first..).collect(), at);
+        self.checked(list)
+    }
+
+    /// It costs far less to check a node now than to walk back to it later.
+    fn checked(&self, node: Node) -> Node {
+        if !self.has_escaped_odd_character {
+            note_if_plainly_printable(&node);
+        }
+        node
     }
 
     /// Reads `key:`, or stays put if there is none.

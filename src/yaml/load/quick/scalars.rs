@@ -162,6 +162,7 @@ impl Reader<'_> {
             }
             _ => return None,
         };
+        self.has_escaped_odd_character |= c > '~';
         self.scratch.push(c);
         Some(())
     }
