@@ -95,7 +95,7 @@ impl ExplorerFlags {
         // Huge pages speed up a command that soon ends. The explorer's threads would each keep theirs half empty.
         #[cfg(target_os = "linux")]
         let _best_effort = rustix::thread::disable_transparent_huge_pages(true);
-        // Where it expects them, the allocator gives back only whole ones.
+        // Otherwise the allocator gives memory back only in whole huge pages.
         mimalloc::option_set_enabled(mimalloc::sys::mi_option_allow_thp, false);
         let opening = Opening { dir: start.path.clone(), ..opening };
         tui::run(session, Options { start, poll: self.poll }, preferences, opening)

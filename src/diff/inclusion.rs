@@ -26,7 +26,7 @@ impl<'a> Inclusions<'a> {
         let logs = |output: &'a Output| output.facts.iter().flat_map(|facts| facts.logs());
         let mut layers: FxHashMap<_, _> = logs(own).map(|log| (log.kustomization.file, (log, None))).collect();
         for parent in logs(own) {
-            layers.extend(parent.included.iter().map(|log| (log.kustomization.file, (&**log, Some(parent)))));
+            layers.extend(parent.included().iter().map(|log| (log.kustomization.file, (&**log, Some(parent)))));
         }
         let other = logs(other).map(|log| (log.kustomization.file, log)).collect();
         Self { own: layers, other, answers: RefCell::default() }
@@ -45,7 +45,7 @@ impl<'a> Inclusions<'a> {
         for _ in 0..self.own.len() {
             let Some(including) = parent else { break };
             let had_it = self.other.get(&including.kustomization.file).is_some_and(|other| {
-                other.included.iter().any(|included| included.kustomization.file == log.kustomization.file)
+                other.included().iter().any(|included| included.kustomization.file == log.kustomization.file)
             });
             if !had_it {
                 outermost = self.entry_only_here(including, log.kustomization.file.dir(), false).or(outermost);
@@ -69,7 +69,7 @@ impl<'a> Inclusions<'a> {
         // An address or a link does not spell the path that it leads to.
         let is_elsewhere = |entry: &&Node| {
             let local = normalize(&dir.join(entry.text()));
-            local.extension() == path.extension() && log.included.iter().all(|layer| layer.dir != local)
+            local.extension() == path.extension() && log.included().iter().all(|layer| layer.dir != local)
                 || entry.text().contains("://")
         };
         let mut new = entries(log).filter(is_new).filter(is_elsewhere);

@@ -193,8 +193,8 @@ impl<'a> PathSearch<'a> {
         Self { test: Box::new(move |id, _| test(id.path())), timeline: None, known: FxHashMap::default() }
     }
 
-    /// A search for the work that a change, which `now` has applied, concerns. Most work only passes through a folder, and does
-    /// not mind what else it holds.
+    /// Finds the work that read something in `changed`, which `now` has applied. Most work only passes through a
+    /// folder, and does not mind what else it holds.
     pub fn concerned_by(changed: &Answers, now: &'a dyn Files) -> Self {
         let files: FxHashSet<_> = changed.entries.keys().chain(changed.contents.keys()).map(FileId::new).collect();
         let folders: FxHashSet<_> = changed.listings.keys().map(FileId::new).collect();

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::trace::FileId;
 
-/// Paths that are this many ids apart share a mark. A mark too many costs only a question.
+/// Paths that are this many ids apart share a mark. A false mark only causes one more lookup.
 const MARKS: usize = 1 << 16;
 
 /// Tells one [`super::Cached`] tree from all others.

@@ -45,7 +45,11 @@ pub fn root(context: &Context, files: &Reader, dir: &Path, top: Option<Arc<Kusto
     let (objects, local) = finish::run(&root, objects)?;
 
     let facts = Facts { specs: specs.clone(), vars, top: finished.log.clone() };
-    let removed =
-        facts.logs_with_leftovers().into_iter().flat_map(|log| log.removed.iter().cloned()).chain(local).collect();
+    let removed = facts
+        .logs_with_removals_or_charts()
+        .into_iter()
+        .flat_map(|log| log.removed.iter().cloned())
+        .chain(local)
+        .collect();
     Ok(Build { objects, removed, facts: Arc::new(facts) })
 }

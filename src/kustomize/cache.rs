@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use super::finish::Finishing;
 use super::layer::Inherited;
+use super::loaded_list::LoadedList;
 use super::name_refs::Renamed;
-use super::reload::LoadedList;
 use super::replay::{Pass, Recording};
 use super::state::Finished;
 use super::{Kustomization, Options};

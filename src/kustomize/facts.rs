@@ -31,9 +31,9 @@ pub struct Log {
     /// What became of the values of its charts.
     pub releases: Vec<Arc<crate::helm::Usage>>,
     /// Its bases and components, and the folders of its plugins' settings.
-    pub included: Vec<Arc<Log>>,
+    included: Vec<Arc<Log>>,
     /// Whether any of those, or any below them, has removed objects or charts.
-    pub includes_leftovers: bool,
+    includes_removals_or_charts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,14 +69,33 @@ impl Facts {
     }
 
     /// Of [`Self::logs`], at least those with removed objects or charts. Most of a large build's have neither.
-    pub fn logs_with_leftovers(&self) -> Vec<&Log> {
-        self.top.below(|log| log.includes_leftovers)
+    pub fn logs_with_removals_or_charts(&self) -> Vec<&Log> {
+        self.top.below(|log| log.includes_removals_or_charts)
     }
 }
 
 impl Log {
+    pub(super) fn new(kustomization: Arc<Kustomization>, dir: PathBuf) -> Self {
+        let (effects, replacements, removed, releases, included) = Default::default();
+        Self {
+            kustomization,
+            dir,
+            effects,
+            replacements,
+            removed,
+            releases,
+            included,
+            includes_removals_or_charts: false,
+        }
+    }
+
+    pub fn included(&self) -> &[Arc<Log>] {
+        &self.included
+    }
+
     pub fn include(&mut self, other: Arc<Log>) {
-        self.includes_leftovers |= other.includes_leftovers || !other.removed.is_empty() || !other.releases.is_empty();
+        self.includes_removals_or_charts |=
+            other.includes_removals_or_charts || !other.removed.is_empty() || !other.releases.is_empty();
         self.included.push(other);
     }
 

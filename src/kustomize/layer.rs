@@ -87,16 +87,7 @@ impl Layer<'_> {
     }
 
     pub fn new_log(&self) -> Log {
-        Log {
-            kustomization: self.kustomization.clone(),
-            dir: self.dir.to_owned(),
-            effects: Vec::new(),
-            replacements: Vec::new(),
-            removed: Vec::new(),
-            releases: Vec::new(),
-            included: Vec::new(),
-            includes_leftovers: false,
-        }
+        Log::new(self.kustomization.clone(), self.dir.to_owned())
     }
 
     /// This layer and those above it, innermost first.

@@ -119,8 +119,12 @@ impl Output {
 impl From<Build> for Output {
     fn from(build: Build) -> Self {
         let findings = build.facts.vars.warnings();
-        let releases =
-            build.facts.logs_with_leftovers().into_iter().flat_map(|log| log.releases.iter().cloned()).collect();
+        let releases = build
+            .facts
+            .logs_with_removals_or_charts()
+            .into_iter()
+            .flat_map(|log| log.releases.iter().cloned())
+            .collect();
         Self {
             objects: build.objects,
             removed: build.removed,

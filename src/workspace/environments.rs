@@ -18,7 +18,7 @@ pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
     // Flux takes in the kustomizations below a folder that has none.
     let members = renders.iter().filter(|render| is_member(graph, &render.target) || graph.is_entry(&render.target));
     let builds = members.flat_map(|render| render.outcome.iter()).flat_map(|output| &output.facts);
-    wrapped.extend(builds.flat_map(|facts| &facts.top.included).map(|log| log.dir.as_path()));
+    wrapped.extend(builds.flat_map(|facts| facts.top.included()).map(|log| log.dir.as_path()));
     let is_deployed = |render: &&Render| {
         let target = &render.target;
         let users: Vec<_> = graph.builders_on(target).filter(|user| rendered.contains(user)).collect();

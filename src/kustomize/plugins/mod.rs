@@ -106,6 +106,6 @@ fn configs(layer: &Layer, key: &str, state: &mut State) -> Result<Vec<Object>> {
     }
     diamonds.merge(layer, &mut gathered)?;
     include::resources(layer, &paths, &mut gathered)?;
-    state.log.included.append(&mut gathered.log.included);
+    gathered.log.included().iter().for_each(|log| state.log.include(log.clone()));
     Ok(gathered.objects.into_vec())
 }

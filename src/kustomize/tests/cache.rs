@@ -19,7 +19,7 @@ fn an_edit_rebuilds_only_the_layers_above_it() {
     files.write("/repo/kustomization.yaml", "resources: [base]\nnamePrefix: b-\n");
     let second = build(&engine, &files, ".");
     assert_eq!(second.value("Deployment", "metadata.name"), "b-web");
-    assert!(Arc::ptr_eq(&first.facts.top.included[0], &second.facts.top.included[0]));
+    assert!(Arc::ptr_eq(&first.facts.top.included()[0], &second.facts.top.included()[0]));
     let untouched = "spec.template.spec.containers[name=proxy]";
     assert!(first.field("Deployment", untouched).shares(second.field("Deployment", untouched)));
 
@@ -115,4 +115,16 @@ fn after_any_edits_to_a_list_of_files_a_build_equals_a_fresh_one() {
         built += usize::from(result(&engine).is_ok());
     }
     assert!((100..500).contains(&built), "the edits must reach both outcomes: {built} built");
+}
+
+#[test]
+fn what_a_folder_of_transformers_removes_is_among_the_removed_objects() {
+    let files = Memory::fixture(
+        "#: kustomization.yaml\ntransformers: [plugins]\n\
+         #: plugins/kustomization.yaml\nresources: [a.yaml]\npatches: [{path: drop.yaml}]\n\
+         #: plugins/a.yaml\n{apiVersion: v1, kind: Secret, metadata: {name: gone}}\n\
+         #: plugins/drop.yaml\n{apiVersion: v1, kind: Secret, metadata: {name: gone}, $patch: delete}\n",
+    );
+    let removed = build(&Engine::default(), &files, ".").removed;
+    assert_eq!(Vec::from_iter(removed.iter().map(|gone| gone.object.name())), ["gone"]);
 }

@@ -25,7 +25,7 @@ use crate::workspace::watch::{self, Cue, Report};
 /// Progress in the background wakes the owner no more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
-/// How long the news of a save waits for the selected target's render, and that for its diff, so that one frame shows all.
+/// So that one frame shows a save with its diff, the screen waits this long for the render, and as long for the diff.
 pub(super) const DIFF_PATIENCE: Duration = Duration::from_millis(8);
 
 /// After more renders than this, the memory that they no longer need is given back.

@@ -111,22 +111,22 @@ fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
     parse_within(text, origin, dialect, MAX_VALUES, None)
 }
 
-/// Schemas are deferred if `text` is borrowed from a `holder`.
+/// Schemas are deferred if `defer_in` names the file that `text` is borrowed from.
 fn parse_within(
     text: &str,
     origin: Origin,
     dialect: Dialect,
     limit: usize,
-    holder: Option<&File>,
+    defer_in: Option<&File>,
 ) -> Result<Vec<Node>> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
     let text: Cow<str> = if has_returns { text.replace("\r\n", "\n").into() } else { text.into() };
     check_size(&text, origin, limit)?;
-    let holder = holder.filter(|_| !has_returns);
+    let defer_in = defer_in.filter(|_| !has_returns);
     let pieces = split::pieces(&text, origin, dialect)?;
     let aliased = AtomicUsize::new(0);
-    let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin, holder) {
+    let read = |&(piece, origin): &(&str, Origin)| match quick::parse(piece, origin, defer_in) {
         Some(document) => Ok(Vec::from_iter(document)),
         None => {
             check_aliased(aliased.load(Ordering::Relaxed), origin)?;

@@ -21,14 +21,14 @@ const LONGEST_KEY: usize = 1000;
 #[derive(Debug)]
 pub(super) struct Span {
     bytes: Range<usize>,
-    /// That of the first, counted from the origin.
+    /// The number of its first line, counted from the origin.
     line: u32,
 }
 
 /// The one document in `text`; `Some(None)` if it holds only comments. With the file that `text` is a part of, schemas
 /// are deferred.
-pub(super) fn parse(text: &str, origin: Origin, holder: Option<&File>) -> Option<Option<Node>> {
-    let mut reader = Reader { holder, ..Reader::new(text, origin) };
+pub(super) fn parse(text: &str, origin: Origin, defer_in: Option<&File>) -> Option<Option<Node>> {
+    let mut reader = Reader { defer_in, ..Reader::new(text, origin) };
     if has_odd_characters(text, reader.ascii) {
         return None;
     }
@@ -65,7 +65,7 @@ struct Reader<'a> {
     bytes: &'a [u8],
     ascii: bool,
     origin: Origin,
-    holder: Option<&'a File>,
+    defer_in: Option<&'a File>,
     position: usize,
     line: u32,
     line_start: usize,
@@ -75,7 +75,7 @@ struct Reader<'a> {
     entries: Vec<Entry>,
     items: Vec<Node>,
     scratch: String,
-    has_escaped_odd_character: bool,
+    has_non_ascii_escape: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
             bytes: text.as_bytes(),
             ascii: text.is_ascii(),
             origin,
-            holder: None,
+            defer_in: None,
             position: 0,
             line: 0,
             line_start: 0,
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
             entries: Vec::new(),
             items: Vec::new(),
             scratch: String::new(),
-            has_escaped_odd_character: false,
+            has_non_ascii_escape: false,
         }
     }
 
@@ -190,7 +190,7 @@ impl<'a> Reader<'a> {
             let mut value = if self.at_line_end() {
                 self.finish_line()?;
                 match self.indent {
-                    Some(indent) if indent > column => match self.holder {
+                    Some(indent) if indent > column => match self.defer_in {
                         Some(file) if key.text == SCHEMA_KEY => self.schema(file, column, depth + 1)?,
                         _ => self.block(Some(column), depth + 1)?,
                     },
@@ -247,17 +247,17 @@ impl<'a> Reader<'a> {
     /// The map of the entries from `first` on.
     fn close_map(&mut self, first: usize, at: Option<Place>) -> Node {
         let map = Node::map(self.entries.drain(first..).collect(), at);
-        self.checked(map)
+        self.noted_if_printable(map)
     }
 
     fn close_list(&mut self, first: usize, at: Option<Place>) -> Node {
         let list = Node::list(self.items.drain(first..).collect(), at);
-        self.checked(list)
+        self.noted_if_printable(list)
     }
 
     /// It costs far less to check a node now than to walk back to it later.
-    fn checked(&self, node: Node) -> Node {
-        if !self.has_escaped_odd_character {
+    fn noted_if_printable(&self, node: Node) -> Node {
+        if !self.has_non_ascii_escape {
             note_if_plainly_printable(&node);
         }
         node

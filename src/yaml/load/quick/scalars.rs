@@ -162,7 +162,7 @@ impl Reader<'_> {
             }
             _ => return None,
         };
-        self.has_escaped_odd_character |= c > '~';
+        self.has_non_ascii_escape |= c > '~';
         self.scratch.push(c);
         Some(())
     }

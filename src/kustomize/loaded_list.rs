@@ -94,7 +94,10 @@ pub fn load_all(layer: &Layer, entries: &[Text], schema: Option<&ChosenSchema>) 
     };
     let loaded = all.iter().map(|(_, loaded)| loaded.clone()).collect();
     let chain = layer.chain().map(|own| (own.key(), own.kustomization.clone())).collect();
-    cache.add_loaded_list(layer.key(), LoadedList { chain, schema: schema.cloned(), entries: all, are_distinct });
+    // A cancelled build may have kept entries that a fetch has since outdated.
+    if !layer.context.host.cancel.is_cancelled() {
+        cache.add_loaded_list(layer.key(), LoadedList { chain, schema: schema.cloned(), entries: all, are_distinct });
+    }
     Loading { loaded, are_distinct }
 }
 
