@@ -84,7 +84,7 @@ fn write_stream(out: impl Write, output: &Output, format: Format) -> io::Result<
     match (format, &output.verbatim) {
         (Format::Json, _) => {
             let objects: Vec<_> =
-                output.objects.par_iter().with_max_len(4).map(|object| to_json(object.root())).collect();
+                output.objects.par_iter().with_max_len(1).map(|object| to_json(object.root())).collect();
             serde_json::to_writer_pretty(&mut out, &objects)?;
             writeln!(out)?;
         }

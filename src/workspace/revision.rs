@@ -108,7 +108,12 @@ fn render_old(
         wave.dedup();
         wave.retain(|target| !old.contains_key(target) && old_files.entry(&target.path) != Entry::Missing);
         let mut renders = Vec::new();
-        wave.retain(|target| untouched.remove(target).map(|render| renders.push(render)).is_none());
+        wave.retain(|target| {
+            let known = untouched.remove(target);
+            let is_unknown = known.is_none();
+            renders.extend(known);
+            is_unknown
+        });
         renders.extend(render_all(session, old_files, &wave).into_iter().map(Arc::new));
         let outlines = renders.iter().flat_map(|render| revealed(render)).filter(|outline| !outline.is_part);
         wave = outlines.map(|outline| outline.target.clone()).collect();

@@ -23,7 +23,7 @@ pub fn emit(node: &Node) -> String {
 /// Each of several documents, printed in parallel. Joined by `---` lines they make a stream.
 pub fn emit_all<'a>(nodes: impl IndexedParallelIterator<Item = &'a Node>) -> Vec<String> {
     // The large ones, such as CRDs, stand together, and would otherwise all go to one thread.
-    nodes.with_max_len(4).map(emit).collect()
+    nodes.with_max_len(1).map(emit).collect()
 }
 
 /// A value on one line, for messages and tables. Strings are quoted only where bare text would mislead.
