@@ -77,6 +77,19 @@ class Explorer:
             times.append(end - start)
         return percentile_95(times)
 
+    def time_help(self, count: int) -> float:
+        """From the key for help to its text. Unlike `time_keys`, it is not misled by frames that show progress."""
+        times = []
+        for _ in range(count):
+            start = time.perf_counter()
+            os.write(self.terminal, b"?")
+            times.append(self.wait_for("pagedown") - start)
+            os.write(self.terminal, b"?")
+            resume = time.perf_counter() + 0.1
+            while time.perf_counter() < resume:
+                self.read(0.01)
+        return percentile_95(times)
+
     def time_saves(self, file: Path, original: str, old: str, count: int, quiet: float = 0.1) -> float:
         """From each write of `file`, with a marker in the place of `old`, to that marker on the screen."""
         times = []

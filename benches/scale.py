@@ -50,7 +50,14 @@ def many_targets(overlens: str, scratch: Path) -> dict[str, str]:
     with explorer.explore(overlens, root, ".") as running:
         running.wait_for("watching")
         running.settle(1)
-        return {"memory with 20,000 small kustomizations rendered": f"{running.megabytes():.0f} MB"}
+        megabytes = running.megabytes()
+    with explorer.explore(overlens, root, ".") as running:
+        running.wait_for("/20000")
+        key_to_frame = running.time_help(20)
+    return {
+        "memory with 20,000 small kustomizations rendered": f"{megabytes:.0f} MB",
+        "key to frame while they render, 95th percentile": duration(key_to_frame),
+    }
 
 
 def on_large_input(overlens: str, scratch: Path) -> dict[str, str]:

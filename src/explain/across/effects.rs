@@ -163,6 +163,9 @@ impl Search<'_> {
     }
 
     fn touches(&mut self, node: &Node, depth: usize) -> bool {
+        if let Some(schema) = node.as_deferred() {
+            return schema.lies_in(self.file) || mentions(node, self.file, DEEPEST_SOURCE);
+        }
         let Some(first) = node.children().next().filter(|_| depth == SHARED_DEPTH) else {
             return self.touches_anew(node, depth);
         };

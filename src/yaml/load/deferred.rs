@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use super::Origin;
 use super::quick::{self, Span};
 use crate::files::File;
+use crate::trace::{FileId, Place};
 use crate::yaml::{Entry, Node};
 
 /// The key above a CRD's schema.
@@ -30,6 +31,11 @@ impl Deferred {
     /// They are kept from the first call on.
     pub fn entries(&self) -> &[Entry] {
         self.tree.get_or_init(|| self.read()).entries()
+    }
+
+    /// Whether the places inside it are in `file`. They are all in one.
+    pub fn lies_in(&self, file: FileId) -> bool {
+        Place::whole_file(self.file.id).file == file
     }
 
     /// The map as a tree, which is not kept.
