@@ -166,3 +166,50 @@ fn a_whole_number_among_the_inputs_stays_whole() {
                 metadata: {name: a}\n    data: {role: 'iam:<< if gt inputs.account 1 >><< inputs.account >><< end >>'}";
     assert_eq!(made_by_set(&with_set(spec, ""))[0]["data"]["role"], "iam:123456789012");
 }
+
+#[test]
+fn an_object_that_a_set_drops_is_blamed_on_its_input_unless_its_template_went() {
+    let map = |name: &str| {
+        format!("  - {{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, namespace: '<< inputs.team >>'}}}}\n")
+    };
+    let repo =
+        with_set(&format!("  inputs:\n  - team: red\n  - team: blue\n  resources:\n{}{}", map("a"), map("b")), "");
+    repo.commit();
+    for (deleted, lines) in [("  - team: blue\n", [7, 7]), (map("b").as_str(), [10, 10])] {
+        repo.edit("tenants/set.yaml", deleted, "");
+        let changes = repo.run("diff --ref HEAD --format json").json();
+        let removed = changes.as_array().unwrap().iter().filter(|change| change["change"] == "removed");
+        assert_eq!(Vec::from_iter(removed.map(|change| change["line"].clone())), lines, "{changes:#}");
+        repo.git("checkout -q .");
+    }
+}
+
+#[test]
+fn a_bare_off_is_a_string_where_kustomize_printed_it_and_a_boolean_where_a_template_did() {
+    let spec = "  inputs: [{ssl: off}]\n  resources:\n  - {apiVersion: v1, kind: X, metadata: {name: x}, \
+                quoted: '<< inputs.ssl | quote >>', bare: '<< inputs.ssl >>'}";
+    let made = &made_by_set(&with_set(spec, ""))[0];
+    assert_eq!((&made["quoted"], &made["bare"]), (&json!("off"), &json!(false)));
+
+    let release = "#: apps/release.yaml\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n\
+        metadata: {name: web, namespace: flux-system}\nspec:\n  \
+        chart: {spec: {chart: web, sourceRef: {kind: GitRepository, name: flux-system}}}\n  values: {ssl: off, y: 8}\n\
+        #: web/Chart.yaml\n{apiVersion: v2, name: web, version: 1.0.0}\n\
+        #: web/templates/x.yaml\n{apiVersion: v1, kind: X, metadata: {name: x}, got: {{ toJson .Values }} }\n";
+    let made = substituting("{}", release).run("build --format json cluster:web").json();
+    assert_eq!(made[0]["got"], json!({"ssl": "off", "y": 8}));
+}
+
+#[test]
+fn a_json_patch_does_not_hide_that_a_variable_was_quoted() {
+    let files = "#: apps/a.yaml\napiVersion: example.com/v1\nkind: App\nmetadata: {name: a}\ntag: \"${TAG}\"\n\
+        #: apps/kustomization.yaml\nresources: [a.yaml]\npatches: [{target: {kind: App}, patch: '- {op: add, path: /b, value: x}'}]\n";
+    assert_eq!(found(&substituting("{TAG: '1.10'}", files), "substitution-changes-type"), ["apps/a.yaml:4:6"]);
+}
+
+#[test]
+fn set_escapes_what_would_be_filled_in() {
+    let repo = substituting("{ZONE: north}", &format!("#: apps/map.yaml\n{SETTINGS}  a: b\n"));
+    repo.run("set cluster:apps ConfigMap/settings data.a '${HOME}/x' --write").success();
+    assert_eq!(repo.run("build --format json cluster:apps").json()[0]["data"]["a"], "${HOME}/x");
+}

@@ -77,6 +77,16 @@ fn why_not_names_the_condition_and_the_value_to_set() {
 }
 
 #[test]
+fn why_not_leaves_out_the_part_of_a_condition_that_held() {
+    let repo = Repo::new(
+        "#: c/Chart.yaml\n{apiVersion: v2, name: c, version: 1.0.0}\n#: c/values.yaml\nleader: true\nreplicas: 1\n\
+         #: c/templates/role.yaml\n{{- if and .Values.leader (gt (int .Values.replicas) 1) }}\nkind: Role\n{{- end }}\n",
+    );
+    let refusal = repo.run("why c Role/r").refusal();
+    assert!(refusal.contains("change replicas") && !refusal.contains("set leader"), "{refusal}");
+}
+
+#[test]
 fn the_tree_has_values_files_and_releases_under_their_chart() {
     let repo = Repo::new(&format!(
         "{CHART}#: c/values-prod.yaml\n#: c/ci/a.yaml\n#: c/charts/sub/Chart.yaml\n{{name: sub, version: 1.0.0}}\n\

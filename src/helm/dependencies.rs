@@ -184,5 +184,5 @@ fn switched_off(dependency: &Dependency, values: &Node, prefix: &str, read: &mut
         return None;
     }
     let found = found.into_iter().map(|(_, observation)| observation).collect();
-    Some(Condition { at: dependency.node.get(key)?.at, found, outer: None })
+    Some(Condition { at: dependency.node.get(key)?.at, found, is_loop: false, outer: None })
 }

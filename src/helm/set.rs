@@ -33,10 +33,7 @@ pub(super) fn apply(mut values: Node, grammar: &SetGrammar, text: &Node) -> Resu
         let at = parser.place();
         let path = parser.path()?;
         let value = parser.value()?;
-        if path != [Segment::Key("".into())] {
-            assign(&mut values, &path, value, at)
-                .ok_or_else(|| parser.invalid("this path leads through a value of another type"))?;
-        }
+        assign(&mut values, &path, value, at).map_err(|fault| parser.invalid(fault))?;
     }
     Ok(values)
 }
@@ -169,17 +166,18 @@ impl Parser<'_> {
     }
 }
 
-/// `None` where something other than a map or list is in the way.
-fn assign(node: &mut Node, path: &[Segment], value: Node, at: Option<Place>) -> Option<()> {
+/// The error says what is wrong with the path.
+fn assign(node: &mut Node, path: &[Segment], value: Node, at: Option<Place>) -> Result<(), &'static str> {
     let Some((segment, rest)) = path.split_first() else {
         *node = over(&value, node).filter(|_| node.at.is_some()).unwrap_or(value);
-        return Some(());
+        return Ok(());
     };
     let fresh = || match rest.first() {
         Some(Segment::Key(_)) => Node::map(Vec::new(), at),
         Some(_) => Node::list(Vec::new(), at),
         None => Node::null(None),
     };
+    let mut dropped = fresh();
     let child = match segment {
         Segment::Index(index) if node.is_list() => {
             let mut items = node.items().to_vec();
@@ -192,6 +190,8 @@ fn assign(node: &mut Node, path: &[Segment], value: Node, at: Option<Place>) -> 
             *node = Node::list(items, node.at);
             node.child_mut(*index)
         }
+        // Helm reads on below an empty key, and stores nothing.
+        Segment::Key(key) if key.is_empty() && node.is_map() => Some(&mut dropped),
         Segment::Key(key) if node.is_map() => {
             if node.get(key).is_none() {
                 node.graft(Key::new(key.clone(), at), fresh());
@@ -200,5 +200,10 @@ fn assign(node: &mut Node, path: &[Segment], value: Node, at: Option<Place>) -> 
         }
         _ => None,
     };
-    assign(child?, rest, value, at)
+    let child = child.ok_or("this path leads through a value of another type")?;
+    assign(child, rest, value, at)?;
+    match (segment, rest.first()) {
+        (Segment::Key(_), Some(Segment::Key(_))) if child.is_empty() => Err("this path has an empty key"),
+        _ => Ok(()),
+    }
 }

@@ -10,8 +10,8 @@ use super::Chart;
 use super::dependencies::{Installed, Switches};
 use super::templates::Printed;
 use crate::template::{Reading, Skipped, Trace};
-use crate::trace::{Condition, Place};
-use crate::yaml::Node;
+use crate::trace::{Condition, FileId, Place};
+use crate::yaml::{Node, walk_leaves};
 
 pub struct Usage {
     pub release: SmolStr,
@@ -66,6 +66,13 @@ pub(super) fn places_read<'a>(
 }
 
 impl Usage {
+    /// The files that gave the user's values.
+    pub fn values_files(&self) -> FxHashSet<FileId> {
+        let mut files = FxHashSet::default();
+        walk_leaves(&self.given, |_, leaf| files.extend(leaf.versions().filter_map(|version| Some(version.at?.file))));
+        files
+    }
+
     /// Whether any template, or any dependency's switch, read a value or a part of it.
     pub fn is_read(&self, value: &Node) -> bool {
         if value.is_leaf() {

@@ -87,6 +87,30 @@ pub fn stringify(object: &mut Object) {
 
 /// Makes every value of a map the string of its own text, and drops the map if it is empty. Tells whether it did anything.
 pub fn stringify_at(root: &mut Node, path: &[&str]) -> bool {
+    let is_joined = join_repeated(root, path).is_some();
+    stringify_map(root, path) || is_joined
+}
+
+/// Kustomize clears the first map of this key and writes its entries into the next. `None` if there is only one.
+fn join_repeated(root: &mut Node, path: &[&str]) -> Option<()> {
+    let (key, parent) = path.split_last()?;
+    let count = root.dig(parent)?.entries().iter().filter(|entry| entry.key.text == *key).count();
+    if count < 2 {
+        return None;
+    }
+    let parent = root.dig_mut(parent)?;
+    for _ in 1..count {
+        let first = parent.discard(key)?;
+        let next = parent.get_mut(key)?;
+        if !next.is_map() {
+            *next = Node::map(Vec::new(), next.at);
+        }
+        first.entries().iter().for_each(|entry| next.graft(entry.key.clone(), entry.value.clone()));
+    }
+    Some(())
+}
+
+fn stringify_map(root: &mut Node, path: &[&str]) -> bool {
     let (Some(map), Some((key, parent))) = (root.dig(path), path.split_last()) else { return false };
     if map.entries().is_empty() {
         return root.dig_mut(parent).and_then(|parent| parent.discard(key)).is_some();

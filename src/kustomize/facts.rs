@@ -11,6 +11,7 @@ use super::{Kustomization, NearMiss, Specs};
 use crate::objects::RemovedObject;
 use crate::trace::Place;
 use crate::vars::Variable;
+use crate::yaml::Node;
 
 #[derive(Debug)]
 pub struct Facts {
@@ -87,6 +88,12 @@ impl Log {
             included,
             includes_removals_or_charts: false,
         }
+    }
+
+    /// The items of its `resources`, `bases` and `components`.
+    pub fn entries(&self) -> impl Iterator<Item = &Node> {
+        let lists = ["resources", "bases", "components"].into_iter().filter_map(|key| self.kustomization.root.get(key));
+        lists.flat_map(Node::items)
     }
 
     pub fn included(&self) -> &[Arc<Log>] {

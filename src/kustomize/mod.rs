@@ -56,12 +56,13 @@ pub struct Build {
     pub facts: Arc<Facts>,
 }
 
-/// The local folders that a kustomization includes, read without building it.
+/// What a kustomization includes from other local folders, read without building it.
 #[derive(Default)]
 pub struct Includes {
     pub is_component: bool,
     pub bases: Vec<(PathBuf, Option<Place>)>,
     pub components: Vec<(PathBuf, Option<Place>)>,
+    pub files: Vec<PathBuf>,
 }
 
 /// Builds kustomizations, remembering parsed files and finished layers for as long as what they read is unchanged.
@@ -97,28 +98,36 @@ impl Engine {
         let documents =
             kustomization::find(files, dir, None).and_then(|file| self.cache.documents(&file, Dialect::FirstDocument));
         let Some(root) = documents.as_deref().ok().and_then(<[Node]>::first) else { return Includes::default() };
-        let folders = |keys: &[&str]| {
-            let entries = keys.iter().filter_map(|key| fields::lookup(root, key)).flat_map(Node::items);
-            let found =
-                entries.filter_map(|entry| Some((resolve_from(files, dir, entry.as_str()?.as_ref()).ok()?, entry.at)));
-            found
-                .filter(|(found, _)| found.entry == Entry::Dir && found.path != dir)
-                .map(|(found, at)| (found.path, at))
-                .collect()
+        let mut listed_files = Vec::new();
+        let mut folders = |keys: &[&str]| {
+            let mut folders = Vec::new();
+            for entry in keys.iter().filter_map(|key| fields::lookup(root, key)).flat_map(Node::items) {
+                let Some(found) = entry.as_str().and_then(|path| resolve_from(files, dir, path.as_ref()).ok()) else {
+                    continue;
+                };
+                match found.entry {
+                    Entry::Dir if found.path != dir => folders.push((found.path, entry.at)),
+                    Entry::File if found.path.parent() != Some(dir) => listed_files.push(found.path),
+                    _ => {}
+                }
+            }
+            folders
         };
         Includes {
             is_component: fields::lookup(root, "kind").is_some_and(|kind| kind.text() == "Component"),
             bases: folders(&["resources", "bases", "generators", "transformers", "validators"]),
             components: folders(&["components"]),
+            files: listed_files,
         }
     }
 
-    /// For each folder, the kustomizations among `paths` that include it.
+    /// For each folder or file, the kustomizations among `paths` that include it from another folder.
     pub fn users<'p>(&self, files: &Reader, paths: &'p [PathBuf]) -> FxHashMap<PathBuf, Vec<&'p Path>> {
         let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for dir in paths.iter().filter(|path| is_kustomization_file(path)).filter_map(|path| path.parent()) {
             let includes = self.includes(files, dir);
-            for (used, _) in includes.bases.into_iter().chain(includes.components) {
+            let folders = includes.bases.into_iter().chain(includes.components).map(|(folder, _)| folder);
+            for used in folders.chain(includes.files) {
                 users.entry(used).or_default().push(dir);
             }
         }

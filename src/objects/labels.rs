@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use smol_str::SmolStr;
 
 use crate::trace::{Code, Problem, Result};
 use crate::yaml::Node;
@@ -83,6 +84,13 @@ pub fn selects(selector: &Node, labels: &Node) -> Result<bool> {
         };
     }
     Ok(fits)
+}
+
+/// The keys that a selector with `matchLabels` and `matchExpressions` looks at.
+pub fn selector_keys(selector: &Node) -> Vec<SmolStr> {
+    let labels = section(selector, "matchLabels").entries().iter().map(|entry| entry.key.text.clone());
+    let expressions = items(selector, "matchExpressions").iter().map(|expression| expression.text_at(&["key"]).into());
+    labels.chain(expressions).collect()
 }
 
 fn requirement(text: &str) -> Option<(String, Test)> {

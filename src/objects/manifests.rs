@@ -29,9 +29,12 @@ impl Manifests {
             Some(items) => items.items().iter().try_for_each(|item| self.add(item))?,
             None if node.is_empty() => {}
             None if kind.is_empty() => self.others.push(node.clone()),
+            None if check_printable(node).is_ok() => self.objects.push(node.clone()),
             None => {
-                check_printable(node)?;
-                self.objects.push(node.clone());
+                // On its way to JSON, a key such as 9000 becomes a string.
+                let object = node.with_text_keys().unwrap_or_else(|| node.clone());
+                check_printable(&object)?;
+                self.objects.push(object);
             }
         }
         Ok(())

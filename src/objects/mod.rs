@@ -17,7 +17,7 @@ mod transform;
 
 pub use go_regex::go_regex;
 pub use id::{Gvk, Id};
-pub use labels::{LabelSelector, selects};
+pub use labels::{LabelSelector, selector_keys, selects};
 pub use lists::read_objects;
 pub use manifests::{Manifests, duplicates, not_an_object};
 pub use merge::{References, strategic_merge};

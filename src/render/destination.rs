@@ -8,6 +8,8 @@ pub struct Destination {
     /// Equal for the targets that one controller deploys. Two controllers may each have a cluster of one name.
     pub installation: Target,
     pub cluster: String,
+    /// The cluster's address, which outlasts a new name. It is empty where that is not known.
+    pub server: String,
     /// For the objects that name none. It may be empty.
     pub namespace: String,
     /// The object that asks for the deployment, such as an Application.

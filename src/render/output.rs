@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Destination, Outline, Target};
+use super::{Destination, Outline, Rows, Target};
 use crate::files::Reads;
 use crate::kustomize::{Build, Facts, is_kustomization_file};
 use crate::objects::{Object, RemovedObject};
@@ -40,6 +40,8 @@ pub struct Output {
     pub outlines: Vec<Outline>,
     /// Where the objects go, if the renderer knows of several clusters.
     pub destination: Option<Arc<Destination>>,
+    /// Set where the objects come from a template that is filled once for each of some rows.
+    pub rows: Option<Arc<Rows>>,
     /// Whether it read the objects that were handed to it.
     pub read_input: bool,
     /// The settings that changed this output, in words, for `build` to name.

@@ -10,7 +10,7 @@ use crate::yaml::{Dialect, load};
 pub fn parse<T: DeserializeOwned + Default>(file: &File) -> Result<T> {
     let text = file.utf8()?;
     // Our own loader goes first: its syntax errors are clearer, and it limits nesting and aliases.
-    if load(file, Dialect::Standard)?.is_empty() {
+    if load(file, Dialect::Specification)?.is_empty() {
         return Ok(T::default());
     }
     serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {

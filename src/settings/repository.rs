@@ -98,7 +98,7 @@ impl Settings {
             return Ok(Self::default());
         }
         let file = read_following(files, &path)?;
-        let document = load(&file, Dialect::Standard)?.into_iter().next();
+        let document = load(&file, Dialect::Specification)?.into_iter().next();
         let settings = Self { file: Some(file.id), document, ..super::parse(&file)? };
         if settings.version.is_some_and(|version| version > VERSION) {
             return Err(Problem::error(

@@ -58,7 +58,7 @@ impl UserSettings {
         }
         let file = read_following(files, &path)?;
         let stored: Stored = super::parse(&file)?;
-        let root = load(&file, Dialect::Standard)?.into_iter().next().unwrap_or(Node::null(None));
+        let root = load(&file, Dialect::Specification)?.into_iter().next().unwrap_or(Node::null(None));
         let place_of = |key| root.get(key).and_then(|node| node.at);
         if stored.version.is_some_and(|version| version > VERSION) {
             return Err(Problem::error(

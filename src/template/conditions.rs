@@ -66,7 +66,11 @@ impl Trace {
         });
         let mut found: Vec<_> = set.chain(unset).chain(outside).take(MOST_OBSERVED).collect();
         found.dedup();
-        (!found.is_empty()).then(|| Condition { at: self.place(guard.site), found, outer: None })
+        if found.is_empty() {
+            return None;
+        }
+        let is_loop = self.action_text(guard.site).trim_start_matches([' ', '-', '{', '<']).starts_with("range");
+        Some(Condition { at: self.place(guard.site), found, is_loop, outer: None })
     }
 
     fn observe(&self, id: InputId, site: u32) -> Observation {

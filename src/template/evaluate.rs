@@ -206,23 +206,20 @@ impl Run<'_> {
         let passed = self.tested.len();
         let mut last = None;
         for term in given.terms {
+            let own = self.tested.len();
             let value = self.term(frame, term, dot, Given::default())?;
             if value.is_true() == truth {
-                return Ok(self.decided_by(value, passed, term));
+                // This operand settled the result, so those before it do not matter. A group keeps what it noted itself.
+                let is_group = matches!(term.operand, Operand::Group(_));
+                let end = if is_group { own.min(self.tested.len()) } else { self.tested.len() };
+                self.tested.drain(passed.min(end)..end);
+                return Ok(value);
             }
             let origin = self.origin_of(&value);
             self.tested.push(origin);
             last = Some(value);
         }
         given.piped.or(last).ok_or_else(|| self.placed(fail("this function needs an argument"), site))
-    }
-
-    /// One operand settled the result, so those before it do not matter. A group keeps what it noted itself.
-    fn decided_by(&mut self, value: GoValue, passed: usize, term: &Term) -> GoValue {
-        if !matches!(term.operand, Operand::Group(_)) {
-            self.tested.truncate(passed);
-        }
-        value
     }
 
     /// Names the inputs behind the values that a problem is about.

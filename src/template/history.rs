@@ -10,7 +10,7 @@ use super::origin::{Derivation, Roots};
 use super::text::{Part, Piece};
 use super::{InputId, Origin, Role, Trace, TracedText};
 use crate::trace::{Action, Cause, Condition, FileId, Omission, Place};
-use crate::yaml::{Node, Pen, Source};
+use crate::yaml::{Node, Pen, Source, Value};
 
 /// A copy of a node's history that starts from `under`. A version that nothing wrote is recorded by `pen`.
 pub fn stack(node: &Node, under: Option<Node>, pen: &Pen) -> Node {
@@ -28,7 +28,7 @@ pub fn stack(node: &Node, under: Option<Node>, pen: &Pen) -> Node {
 pub(super) struct Historian<'a> {
     pub trace: &'a Trace,
     pub text: &'a TracedText,
-    layer: FileId,
+    pub layer: FileId,
     pub(super) conditions: FxHashMap<u32, Option<Arc<Condition>>>,
     /// For each guard, a node with the write that all of a template's own text under it shares.
     own_text: FxHashMap<u32, Node>,
@@ -106,6 +106,29 @@ impl<'a> Historian<'a> {
     }
 
     pub fn leaf(&mut self, node: &mut Node, range: Range<usize>) {
+        self.give_history(node, range.clone());
+        if node.as_scalar().is_some_and(|block| block.indent > 0)
+            && !self.keeps_its_lines(node, range)
+            && let Value::Scalar(block) = &mut node.value
+        {
+            block.indent = 0;
+        }
+    }
+
+    /// Whether the lines of a block follow its place in a file, as they do not after a `range` or a `toYaml`.
+    fn keeps_its_lines(&self, block: &Node, range: Range<usize>) -> bool {
+        let printed = self.text.as_str()[range.clone()].trim_end();
+        let (Some(header), Some(last_break)) = (block.at, printed.rfind('\n')) else { return false };
+        let last_line = printed[last_break..].trim_start();
+        let Some(piece) = self.text.piece_at(range.start + printed.len() - last_line.len()) else { return false };
+        let line = header.line + printed.matches('\n').count() as u32;
+        let is_copied_block =
+            |input: &Node| input.at == block.at && input.as_scalar().is_some_and(|own| own.indent > 0);
+        self.written_at(piece).is_some_and(|last| last.file == header.file && last.line == line)
+            || matches!(self.roots_in(range).inputs[..], [(id, _)] if is_copied_block(self.trace.node(id)))
+    }
+
+    fn give_history(&mut self, node: &mut Node, range: Range<usize>) {
         let mut roots = Roots::default();
         // The first piece that says anything, and the piece that brought each input.
         let mut first: Option<Piece> = None;

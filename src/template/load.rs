@@ -7,7 +7,10 @@ use super::positions::{Positions, indent_at};
 use super::{Trace, TracedText};
 use crate::secrets;
 use crate::trace::{FileId, Problem, Result};
-use crate::yaml::Node;
+use crate::yaml::{Node, Style};
+
+/// The keys under which a manifest holds YAML as text, for another tool to read.
+const EMBEDDING_KEYS: [&str; 3] = ["values", "values.yaml", "patch"];
 
 impl Trace {
     /// The YAML documents in a text. `layer` is the layer of the templates' own steps.
@@ -40,11 +43,14 @@ impl Trace {
         Ok(documents)
     }
 
-    /// A whole text as one string, whose history leads to the values in it.
+    /// A whole text as one string, whose history leads to the values in it. So do those of any YAML that it holds.
     pub fn string(&self, text: &TracedText, layer: FileId) -> Node {
         let mut node = Node::string(text.as_str(), None);
         Historian::new(self, text, layer).leaf(&mut node, 0..text.len());
-        node
+        match text.as_str().contains('\n').then(|| self.load(text, layer)) {
+            Some(Ok(documents)) => node.with_printed_documents(documents),
+            _ => node,
+        }
     }
 
     /// Moves a fault of the output to the line that printed it, and quotes the output's line.
@@ -81,9 +87,33 @@ fn visit(node: &mut Node, indent: usize, positions: &Positions, historian: &mut 
         let dash = indent_at(item.at).saturating_sub(2);
         visit(item, dash, positions, historian);
     }
+    let blocks = embedding_blocks(node, positions);
     for (key_at, value) in node.places_and_values_mut() {
         let is_at_key = value.at == *key_at && !value.is_leaf();
         visit(value, indent_at(*key_at), positions, historian);
         *key_at = if is_at_key { value.at } else { historian.key_place(positions.offset(*key_at)) };
     }
+    for (index, lines) in blocks {
+        if let Ok(documents) = historian.trace.load_part(historian.text, lines, historian.layer)
+            && let Some(block) = node.child_mut(index)
+        {
+            *block = block.with_printed_documents(documents);
+        }
+    }
+}
+
+/// The position of each entry that holds YAML in a block, and the bytes of that block's lines.
+fn embedding_blocks(map: &Node, positions: &Positions) -> Vec<(usize, Range<usize>)> {
+    let mut blocks = Vec::new();
+    for (index, entry) in map.entries().iter().enumerate() {
+        let is_block = entry.value.as_scalar().is_some_and(|scalar| scalar.style == Style::Literal);
+        if is_block
+            && EMBEDDING_KEYS.contains(&entry.key.text.as_str())
+            && let Some(header) = entry.value.at
+        {
+            let end = positions.of_leaf(&entry.value, indent_at(entry.key.at)).end;
+            blocks.push((index, (positions.line(header).end + 1).min(end)..end));
+        }
+    }
+    blocks
 }

@@ -1,5 +1,6 @@
 //! Why something was written.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -99,6 +100,18 @@ pub struct Cause {
     pub condition: Option<Arc<Condition>>,
     /// For the write of a whole object, the fields that its template left out.
     pub omissions: Box<[Omission]>,
+    /// For the write of a text that holds YAML, its documents with their histories.
+    pub documents: Option<Attachment>,
+}
+
+/// Data of a type that this folder does not know. It takes no part in comparisons.
+#[derive(Clone, Debug)]
+pub struct Attachment(pub Arc<dyn Any + Send + Sync>);
+
+impl PartialEq for Attachment {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Cause {
@@ -111,6 +124,7 @@ impl Cause {
             detail: SmolStr::default(),
             condition: None,
             omissions: Box::default(),
+            documents: None,
         }
     }
 

@@ -12,6 +12,8 @@ use super::Place;
 pub struct Condition {
     pub at: Option<Place>,
     pub found: Vec<Observation>,
+    /// Whether it is a `range`, under which one line can print many things.
+    pub is_loop: bool,
     /// The condition under which this one was tested.
     pub outer: Option<Arc<Condition>>,
 }
@@ -40,24 +42,36 @@ pub struct Omission {
 }
 
 impl Observation {
+    /// Whether only its truth counted, so that it is in no field that it decides.
     pub fn is_switch(&self) -> bool {
-        matches!(self.state.as_str(), "= true" | "= false")
+        matches!(self.state.as_str(), "= true" | "= false") || self.is_blank()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        matches!(self.state.as_str(), "is not set" | "is empty" | "is null")
     }
 }
 
 impl Condition {
     /// What would turn it the other way, if it read a value that can be set.
     pub fn remedy(&self) -> Option<String> {
-        let steps = self.found.iter().filter(|found| found.is_setting).take(3).map(
-            |Observation { name, state, expected, .. }| match state.as_str() {
-                _ if let Some(expected) = expected => format!("set {name} to {expected}"),
+        let step = |found: &Observation| {
+            let name = &found.name;
+            match found.state.as_str() {
+                _ if let Some(expected) = &found.expected => format!("set {name} to {expected}"),
                 "= false" => format!("set {name} to true"),
                 "= true" => format!("set {name} to false"),
-                "is not set" | "is empty" | "is null" => format!("set {name}"),
+                _ if found.is_blank() => format!("set {name}"),
                 _ => format!("change {name}"),
-            },
-        );
+            }
+        };
+        let steps = self.found.iter().filter(|found| found.is_setting).take(3).map(step);
         Some(steps.collect::<Vec<_>>().join(", or ")).filter(|steps| !steps.is_empty())
+    }
+
+    /// The values that it found blank, and that a user can set.
+    pub fn blank_settings(&self) -> impl Iterator<Item = &str> {
+        self.found.iter().filter(|found| found.is_setting && found.is_blank()).map(|found| found.name.as_str())
     }
 
     /// This one and those around it, innermost first.

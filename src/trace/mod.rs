@@ -10,7 +10,7 @@ mod problem;
 mod text;
 
 pub use cancel::Cancel;
-pub use cause::{Action, Cause};
+pub use cause::{Action, Attachment, Cause};
 pub use code::Code;
 pub use condition::{Condition, Observation, Omission};
 pub use file_id::{FileId, display_path, name_tree, relative_path, shared_path, with_slashes};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::{FieldPath, Node, Pen, Segment};
-use crate::trace::{Action, Cause, Code, Place, Problem, Result};
+use crate::trace::{Action, Attachment, Cause, Code, Place, Problem, Result};
 
 const MAX_COPIED_VALUES: usize = 200_000;
 
@@ -92,6 +92,19 @@ impl Node {
             None => Arc::new(Cause::of(Action::Defined)),
         };
         Pen::new(cause).record(before, self.clone(), &sources)
+    }
+
+    /// This text, which a template printed, with the `documents` that it holds and their histories.
+    pub fn with_printed_documents(&self, documents: Vec<Node>) -> Node {
+        let Some(write) = &self.write else { return self.clone() };
+        let cause = Cause { documents: Some(Attachment(Arc::new(documents))), ..Cause::clone(&write.cause) };
+        Pen::new(Arc::new(cause)).record(write.before.clone(), self.clone(), &write.sources)
+    }
+
+    /// Those of [`Self::with_printed_documents`]. A later write may have changed the text since.
+    pub fn printed_documents(&self) -> Option<&[Node]> {
+        let attachment = self.versions().find_map(|version| version.write.as_ref()?.cause.documents.as_ref())?;
+        attachment.0.downcast_ref::<Vec<Node>>().map(Vec::as_slice)
     }
 
     /// Whether one and the same write made both, or neither has been written.

@@ -13,6 +13,7 @@ mod number;
 mod path;
 mod pen;
 mod printable;
+mod printed;
 mod scalar;
 
 pub use cache::DocumentCache;

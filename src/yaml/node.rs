@@ -361,20 +361,24 @@ impl Node {
 
     /// The tree with keys such as `1` and `true` as strings. `None` if it has none.
     pub fn with_text_keys(&self) -> Option<Node> {
+        self.map_keys(&|key| (!matches!(key.tag, Tag::Str | Tag::Unset)).then(|| Key::new(key.as_setting(), key.at)))
+    }
+
+    /// The tree with the keys that `change` gives anew. `None` if it gives none.
+    pub(super) fn map_keys(&self, change: &impl Fn(&Key) -> Option<Key>) -> Option<Node> {
         let mut changed = None;
         for (index, child) in self.children().enumerate() {
-            if let Some(child) = child.with_text_keys() {
+            if let Some(child) = child.map_keys(change) {
                 *changed.get_or_insert_with(|| self.clone()).child_mut(index)? = child;
             }
         }
-        let is_typed = |key: &Key| !matches!(key.tag, Tag::Str | Tag::Unset);
-        if self.entries().iter().any(|entry| is_typed(&entry.key)) {
+        if self.entries().iter().any(|entry| change(&entry.key).is_some()) {
             let map = changed.get_or_insert_with(|| self.clone());
-            let as_text = |Entry { key, value }: &Entry| Entry {
-                key: if is_typed(key) { Key::new(key.as_setting(), key.at) } else { key.clone() },
+            let renamed = |Entry { key, value }: &Entry| Entry {
+                key: change(key).unwrap_or_else(|| key.clone()),
                 value: value.clone(),
             };
-            map.value = Node::map(map.entries().iter().map(as_text).collect(), None).value;
+            map.value = Node::map(map.entries().iter().map(renamed).collect(), None).value;
         }
         changed
     }

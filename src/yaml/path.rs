@@ -111,10 +111,22 @@ impl FieldPath {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_with(text, |_| None)
+    }
+
+    /// Like [`Self::parse`], where `[web]` is short for `[name=web]`.
+    pub fn parse_short(text: &str) -> Result<Self> {
+        Self::parse_with(text, |name| {
+            (!name.is_empty()).then(|| Segment::Match { key: "name".into(), value: name.into() })
+        })
+    }
+
+    /// `of_word` reads brackets that hold no index, no quotes and no `=`.
+    fn parse_with(text: &str, of_word: fn(&str) -> Option<Segment>) -> Result<Self> {
         let mut segments = Vec::new();
         let mut rest = text.strip_prefix('.').unwrap_or(text);
         while !rest.is_empty() {
-            let Some((segment, tail)) = parse_segment(rest, segments.is_empty()) else {
+            let Some((segment, tail)) = parse_segment(rest, segments.is_empty(), of_word) else {
                 return Err(Problem::error(
                     Code::FieldSyntax,
                     format!("cannot read the field path {text} from {rest}"),
@@ -140,7 +152,7 @@ impl FieldPath {
     }
 }
 
-fn parse_segment(text: &str, first: bool) -> Option<(Segment, &str)> {
+fn parse_segment(text: &str, first: bool, of_word: fn(&str) -> Option<Segment>) -> Option<(Segment, &str)> {
     let Some(inside) = text.strip_prefix('[') else {
         let text = if first { text } else { text.strip_prefix('.')? };
         let (key, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
@@ -150,7 +162,9 @@ fn parse_segment(text: &str, first: bool) -> Option<(Segment, &str)> {
         return Some((Segment::Key(key.into()), rest.strip_prefix(']')?));
     }
     let (head, rest) = inside.split_at(inside.find(['=', ']'])?);
-    let Some(rest) = rest.strip_prefix('=') else { return Some((Segment::Index(head.parse().ok()?), &rest[1..])) };
+    let Some(rest) = rest.strip_prefix('=') else {
+        return Some((head.parse().ok().map(Segment::Index).or_else(|| of_word(head))?, &rest[1..]));
+    };
     let (value, rest) = match parse_quoted(rest) {
         Some((value, rest)) => (value.into(), rest.strip_prefix(']')?),
         None => rest.split_once(']').map(|(value, rest)| (value.into(), rest))?,

@@ -188,7 +188,7 @@ fn a_pinned_source_shows_the_pinned_content() {
         &["v1.2.0//k/a.yaml:4", "name: released"],
     );
     assert_says(&repo.run("build app.yaml:gone").refusal(), &["is not fetched"]);
-    assert_says(&repo.run("tree").success(), &["pinned to v1.2.0 from local git", "@v9 in the cache"]);
+    assert_says(&repo.run("tree").success(), &["pinned to v1.2.0 from local git", "@v9 through the cache"]);
 }
 
 #[test]

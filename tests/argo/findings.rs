@@ -81,6 +81,9 @@ fn a_project_forbids_sources_destinations_and_kinds() {
         "app.yaml:6"
     );
     assert_eq!(with(1, "destinations: [{name: other, namespace: '*'}]"), "app.yaml:6");
+    repo.write("m/b.yaml", config_map("b") + "  namespace: kube-system\n");
+    assert_eq!(with(0, open[0]), "m/b.yaml:5");
+    repo.write("m/b.yaml", "");
     assert_eq!(with(2, "clusterResourceWhitelist: []"), "m/ns.yaml:1");
     assert_eq!(with(3, "namespaceResourceBlacklist: [{group: '*', kind: ConfigMap}]"), "m/a.yaml:2");
 

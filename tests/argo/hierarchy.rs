@@ -78,6 +78,54 @@ fn a_review_shows_the_applications_that_come_and_go() {
 }
 
 #[test]
+fn an_application_that_comes_or_goes_is_blamed_on_its_row_its_label_or_its_selector() {
+    let repo = Repo::example("argo");
+    let elements = "- list:\n      elements:\n      - {a: x, b: p}\n      - {a: z, b: q}\n      - {a: x, b: q}\n    \
+                    selector: {matchExpressions: [{key: a, operator: NotIn, values: [w]}]}";
+    let template = "{metadata: {name: '{{a}}{{b}}'}, spec: {source: {repoURL: 'https://git.example/shop/platform.git', path: charts/cache}}}";
+    let head = "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: l}\nspec:\n  generators:";
+    repo.write("list.yaml", format!("{head}\n  {elements}\n  template: {template}\n"));
+    repo.commit();
+    let staging = repo.read("argocd/clusters.yaml").split_inclusive("---\n").next().unwrap().to_owned();
+    for (file, old, new, expected) in [
+        ("argocd/clusters.yaml", "    stage: staging\n", "", ["cache-staging-eu 7", "web-staging-eu 7"].as_slice()),
+        ("argocd/clusters.yaml", &staging, "", &["cache-staging-eu 11", "web-staging-eu 7"]),
+        ("argocd/cache.yaml", "operator: Exists", "operator: In, values: [prod]", &["cache-staging-eu 10"]),
+        ("list.yaml", "      - {a: z, b: q}\n", "", &["zq 9"]),
+        ("list.yaml", "      - {a: x, b: q}\n", "", &["xq 10"]),
+        ("list.yaml", "    selector", "      - {a: v, b: q}\n    selector", &["vq 11"]),
+        ("list.yaml", "{a: z,", "{a: w,", &["zq 9"]),
+        ("list.yaml", "[w]", "[z]", &["zq 11"]),
+    ] {
+        repo.edit(file, old, new);
+        let changes = repo.run("diff --ref HEAD --format json").json();
+        let mut blamed = Vec::new();
+        for change in changes.as_array().unwrap() {
+            if let Some(name) = change["object"].as_str().unwrap().strip_prefix("Application/") {
+                assert_eq!(change["file"], file, "{change}");
+                blamed.push(format!("{name} {}", change["line"]));
+            }
+        }
+        assert_eq!(blamed, expected, "{old}");
+        repo.git("checkout -q .");
+    }
+}
+
+#[test]
+fn an_application_that_moves_leaves_one_cluster_and_reaches_another() {
+    let repo = repo("#: m/a.yaml\n{apiVersion: v1, kind: ConfigMap, metadata: {name: ports}, data: {9000: web}}\n");
+    let utf16 = |text: String| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+    repo.write("app.yaml", utf16(application("web", "path: m")));
+    repo.commit();
+    assert_eq!(texts(&repo, "app.yaml:web", "/data/9000"), ["web"]);
+    repo.write("app.yaml", application("web", "path: m").replace("in-cluster", "us"));
+    let changes = repo.run("diff --ref HEAD --format json").json();
+    let own = changes.as_array().unwrap().iter().filter(|change| change["object"] == "ConfigMap/ports");
+    let moves = own.map(|change| format!("{} {}", change["change"], change["cluster"]).replace('"', ""));
+    assert_eq!(Vec::from_iter(moves), ["removed in-cluster", "added us"]);
+}
+
+#[test]
 fn applications_nest_manage_themselves_and_form_cycles() {
     let repo = repo("");
     repo.write("apps/root.yaml", application("root", "path: apps"));

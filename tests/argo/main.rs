@@ -9,6 +9,7 @@ mod findings;
 mod hierarchy;
 mod peers;
 mod sets;
+mod templated;
 
 use common::Repo;
 use serde_json::Value;

@@ -19,6 +19,7 @@ HOOKS = ["pre-install", "test", "post-install, Pre-Upgrade", "test-success", "un
 DIVIDERS = ["\n---\n", "\n\n---\n\n", "  \n--- # comment\n", "\n---\n---\n", "\n---\n# only a comment\n---\n", "\r\n---\r\n"]
 SETTINGS = [
     "--set a=1", "--set a.b=x,c={1,two}", "--set b[1].a=007", "--set one.a=null", "--set global.a=TRUE", r"--set 'a\.b=x\,y'",
+    "--set m..x=1", "--set .m=1", "--set m.y=2,m.=1", "--set m[0]..x=1", "--set-literal m.=1",
     "--set c=", "--set a", "--set one.on=false", "--set tags.red=true", "--set-string a=1,b=true", "--set a[0][1]=-5",
     """--set-json 'a={"b":[1,null]},c=2.5'""", """--set-json '{"two":{"a":3}}'""", "--set-literal 'c=x,y={z}'",
     "--set-file b=../given.yaml", "--set a=12345678901", "-n team", "--name-template shop", "--name-template Bad_Name",

@@ -92,6 +92,17 @@ fn tankas_yaml_functions_are_its_own() {
 }
 
 #[test]
+fn manifest_json_from_json_changes_only_the_spaces() {
+    let json = r#"{"z": "a > [b], \\"c", "a": [1.50, { }]}"#;
+    let repo = environment(
+        "",
+        &format!("o('ConfigMap', 'a') {{data: {{j: std.native('manifestJsonFromJson')('{json}', 1)}}}}"),
+    );
+    let indented = "{\n \"z\": \"a > [b], \\\"c\",\n \"a\": [\n  1.50,\n  {}\n ]\n}\n";
+    assert_eq!(objects(&repo, "environments/prod:@tanka")[0]["data"]["j"], indented);
+}
+
+#[test]
 fn a_local_dependency_needs_no_vendor_folder() {
     let repo = Repo::new(&format!(
         "#: jsonnetfile.json\n{}\n#: libs/web/main.libsonnet\n{OBJECT} {{new(name): o('ConfigMap', name)}}\n\

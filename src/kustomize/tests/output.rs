@@ -202,3 +202,13 @@ fn a_files_origin_replaces_the_one_that_is_written_in_it() {
         {apiVersion: v1, kind: Pod, metadata: {name: a, annotations: {config.kubernetes.io/origin: 'path: old.yaml'}}}\n";
     assert!(build(fixture).unwrap().yaml().contains("path: a.yaml"));
 }
+
+#[test]
+fn annotations_that_are_written_twice_are_merged_and_the_first_win() {
+    let object = "apiVersion: v1\nkind: X\nmetadata:\n  name: a\n  annotations: {a: b}\n  annotations: {a: z, c: d}\n";
+    let built = build(&format!("#: kustomization.yaml\nresources: [a.yaml]\n#: a.yaml\n{object}")).unwrap();
+    assert_eq!(
+        crate::yaml::emit(built.objects[0].root()),
+        "apiVersion: v1\nkind: X\nmetadata:\n  annotations:\n    a: b\n    c: d\n  name: a\n"
+    );
+}

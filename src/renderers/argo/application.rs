@@ -74,12 +74,20 @@ fn link_overrides(objects: &mut [Object], application: &Member) {
     if templated.is_empty() {
         return;
     }
+    let is_own_action = |version: &Node| {
+        version.last_step().action() == Action::Template && version.at.is_some_and(|at| at.file == application.layer())
+    };
     for object in objects {
         object.annotate(|leaf| {
+            // A value of a chart brings its whole history along.
+            if leaf.versions().any(is_own_action) {
+                return None;
+            }
             let step = leaf.last_step();
-            let holds = |at: Place| templated.iter().find(|(file, line, _)| at.file == *file && at.line == *line);
-            let (_, _, source) =
-                holds(leaf.at?).filter(|_| step.sources.is_empty() && step.action() != Action::Defined)?;
+            let at = leaf.at.filter(|_| step.sources.is_empty() && step.action() != Action::Defined)?;
+            let on_line = templated.iter().filter(|(file, line, _)| at.file == *file && at.line == *line);
+            // One value can fill several fields of the Application.
+            let (_, _, source) = on_line.min_by_key(|(.., source)| source.node.text() != leaf.text())?;
             Some(leaf.with_history(step.before.cloned(), vec![source.clone()]))
         });
     }

@@ -52,6 +52,8 @@ pub fn of(entry: &Target, catalog: &Catalog, member: &Member, deployed: &Deploye
     let local = catalog.clusters.iter().find(|cluster| cluster.server.text() == LOCAL_SERVER);
     let cluster =
         if member.is_set() { local.map_or("", |local| local.name.text()) } else { cluster_name(catalog, member) };
+    let known = if member.is_set() { local } else { cluster_of(catalog, member) };
+    let server = known.map_or(member.spec().text_at(&["destination", "server"]), |known| known.server.text());
     // The loose files of a folder are applied together.
     let is_file = entry.via == Via::Itself && entry.path.extension().is_some();
     let installation = if is_file { Target::at(entry.path.parent().unwrap_or(Path::new(""))) } else { entry.clone() };
@@ -59,6 +61,7 @@ pub fn of(entry: &Target, catalog: &Catalog, member: &Member, deployed: &Deploye
     Destination {
         installation,
         cluster: cluster.to_owned(),
+        server: server.trim_end_matches('/').to_owned(),
         namespace: member.spec().text_at(&["destination", "namespace"]).to_owned(),
         owner: member.object.clone(),
         declared: declared.map(|member| member.object.clone()).collect(),

@@ -22,8 +22,7 @@ use crate::render::{Job, Outline, Target};
 
 /// The kind of a document itself, in YAML or JSON, and not a kind that it mentions.
 static KIND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m-u)(^(\xEF\xBB\xBF|- |  )?kind: *["']?|"kind": *")Application(Set)?\b"#)
-        .expect("the pattern is valid")
+    Regex::new(r#"(?m-u)(^(- |  )?kind: *["']?|"kind": *")Application(Set)?\b"#).expect("the pattern is valid")
 });
 
 /// Argo CD's own chart for declaring Applications, whose templates are not in the repository.
@@ -65,7 +64,7 @@ fn open<'a>(job: &Job<'a>, entry: Target) -> Option<(PathBuf, Hierarchy<'a>)> {
 fn holds_members(job: &Job, path: &Path) -> bool {
     let holds = |file: crate::files::File| match path.ends_with("Chart.yaml") || is_kustomization_file(path) {
         true => file.mentions(APPLICATIONS_CHART),
-        false => file.mentions(GROUP) && KIND.is_match(&file.bytes),
+        false => file.mentions(GROUP) && KIND.is_match(file.lossy_text().as_bytes()),
     };
     has_extension(path, &["yaml", "yml", "json", "tpl"]) && job.files.read(path).is_ok_and(holds)
 }

@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 
+use crate::kustomize::is_kustomization_file;
 use crate::objects::Object;
 use crate::trace::FileId;
 use crate::yaml::Node;
@@ -36,7 +37,14 @@ impl Member {
             if object.kind() == SET {
                 name = format!("{SET}/{name}");
             }
-            members.push(Self { object: object.clone(), name, fingerprint: fingerprint([object.root()]) });
+            let mut object = object.clone();
+            if is_kustomization_file(object.birth().layer.path()) {
+                let printed = object.root().as_printed();
+                if !printed.shares(object.root()) {
+                    object.respell(printed);
+                }
+            }
+            members.push(Self { fingerprint: fingerprint([object.root()]), object, name });
         }
         members
     }
@@ -83,6 +91,7 @@ pub fn fingerprint<'a>(trees: impl IntoIterator<Item = &'a Node>) -> u64 {
             let step = node.last_step();
             step.cause.map(|cause| cause.entry).hash(&mut hasher);
             step.sources.iter().for_each(|source| (source.node.text(), source.node.at).hash(&mut hasher));
+            pending.extend(node.printed_documents().unwrap_or_default());
             pending.extend(step.before.filter(|before| before.as_scalar().is_some()));
         }
     }

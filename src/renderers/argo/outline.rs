@@ -36,7 +36,7 @@ pub fn of(job: &Job, catalog: &Catalog, member: &Member, target: Target, parent:
             }
             Ok(Location::Mapped(..)) => notes.push("from a local folder".into()),
             Ok(Location::Commit(_)) => notes.push(format!("pinned to {revision} from local git")),
-            Ok(Location::Remote(request)) => notes.push(format!("from {request} in the cache")),
+            Ok(Location::Remote(request)) => notes.push(format!("from {request} through the cache")),
             Err(_) => {}
         }
     }

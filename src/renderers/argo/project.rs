@@ -42,13 +42,18 @@ pub fn findings(job: &Job, catalog: &Catalog, chain: &[Link], objects: &[Object]
             found.push(project.refusal(&format!("the source {}", url.text()), url, "sourceRepos"));
         }
     }
-    found.extend(project.forbidden_destination(catalog, application));
+    let wanted = section(application.spec(), "destination");
+    found.extend(project.forbidden_destination(catalog, application, wanted.get("namespace")));
     let scopes = destination::scopes(job, objects).unwrap_or_default();
     for (object, is_cluster_wide) in objects.iter().zip(scopes) {
         let permits = |spec: &Node| match is_cluster_wide {
             Some(is_cluster_wide) => permits_kind(spec, object, is_cluster_wide),
             None => permits_kind(spec, object, true) || permits_kind(spec, object, false),
         };
+        let elsewhere = |own: &&Node| is_cluster_wide == Some(false) && own.text() != wanted.text_at(&["namespace"]);
+        if let Some(namespace) = object.root().dig(&["metadata", "namespace"]).filter(elsewhere) {
+            found.extend(project.forbidden_destination(catalog, application, Some(namespace)));
+        }
         if project.forbids(permits) {
             let scope = if is_cluster_wide == Some(true) { "cluster" } else { "namespace" };
             let is_denied =
@@ -82,18 +87,22 @@ impl<'a> Project<'a> {
         !self.specs.iter().any(permits)
     }
 
-    fn forbidden_destination(&self, catalog: &Catalog, application: &Member) -> Option<Problem> {
+    /// For the Application's own namespace, or for that of one of its objects.
+    fn forbidden_destination(
+        &self,
+        catalog: &Catalog,
+        application: &Member,
+        namespace: Option<&Node>,
+    ) -> Option<Problem> {
         let wanted = section(application.spec(), "destination");
         let cluster = destination::cluster_of(catalog, application);
-        if !self.forbids(|spec| permits_destination(spec, wanted, cluster)) {
+        let name = namespace.and_then(Node::as_str).unwrap_or_default();
+        if !self.forbids(|spec| permits_destination(spec, wanted, name, cluster)) {
             return None;
         }
-        let what = format!(
-            "the namespace {} on {}",
-            text(wanted, "namespace").unwrap_or("\"\""),
-            destination::cluster_name(catalog, application)
-        );
-        Some(self.refusal(&what, wanted.get("namespace").unwrap_or(wanted), "destinations"))
+        let name = if name.is_empty() { "\"\"" } else { name };
+        let what = format!("the namespace {name} on {}", destination::cluster_name(catalog, application));
+        Some(self.refusal(&what, namespace.unwrap_or(wanted), "destinations"))
     }
 
     fn refusal(&self, what: &str, asking: &Node, list: &str) -> Problem {
@@ -149,7 +158,7 @@ fn permits_source(spec: &Node, url: &str) -> bool {
         && rules().all(|rule| !rule.starts_with('!') || rule_matches(rule, fits))
 }
 
-fn permits_destination(spec: &Node, wanted: &Node, cluster: Option<&Cluster>) -> bool {
+fn permits_destination(spec: &Node, wanted: &Node, namespace: &str, cluster: Option<&Cluster>) -> bool {
     let name = cluster.map(|cluster| cluster.name.text()).or(text(wanted, "name"));
     let server = cluster.map(|cluster| cluster.server.text()).or(text(wanted, "server"));
     let mut is_permitted = false;
@@ -161,7 +170,6 @@ fn permits_destination(spec: &Node, wanted: &Node, cluster: Option<&Cluster>) ->
             (None, _) => false,
         };
         let denies = |key: &str| rule.text_at(&[key]).starts_with('!');
-        let namespace = wanted.text_at(&["namespace"]);
         let fits_namespace = fits("namespace", Some(namespace)) || rule.text_at(&["namespace"]) == namespace;
         let fits_name = fits("name", name);
         let fits_server = fits("server", server);

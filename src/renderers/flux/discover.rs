@@ -31,15 +31,19 @@ pub fn entries(job: &Job, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
         dir.ancestors().any(by_other)
     };
     let kustomizations = objects.iter().filter(|(_, object)| key::is_kustomization(object));
-    let mut holders: BTreeSet<&Path> = kustomizations.map(|(dir, _)| *dir).collect();
-    holders.retain(|dir| !is_deployed(dir) && !entries.iter().any(|entry| dir.starts_with(entry)));
+    let mut holders: BTreeSet<_> = kustomizations.map(|(dir, object)| (*dir, object.birth().layer.path())).collect();
+    holders.retain(|(dir, _)| !is_deployed(dir) && !entries.iter().any(|entry| dir.starts_with(entry)));
     if holders.is_empty() {
         return entries;
     }
 
     let users = job.session.kustomize.users(job.files, paths);
     let mut seen = BTreeSet::new();
-    let mut pending: Vec<&Path> = holders.into_iter().collect();
+    let mut pending: Vec<&Path> = Vec::new();
+    for (dir, file) in holders {
+        // A file that other folders list is deployed through those, and not with the rest of its own.
+        pending.extend(users.get(file).map_or(std::slice::from_ref(&dir), Vec::as_slice));
+    }
     while let Some(dir) = pending.pop() {
         if !seen.insert(dir) || is_deployed(dir) {
             continue;

@@ -14,7 +14,7 @@ use crate::yaml::{Dialect, Node, Pen, Source, Value, load_embedded, load_text};
 pub fn of(scope: &Scope, release: &Object) -> Result<Vec<Values>> {
     let spec = key::spec(release);
     let mut inline =
-        spec.get("values").filter(|values| !values.is_null()).cloned().unwrap_or(Node::map(Vec::new(), None));
+        spec.get("values").filter(|values| !values.is_null()).map_or(Node::map(Vec::new(), None), Node::as_printed);
     if let Err(problem) = substitute::require_known(&inline) {
         scope.report(problem);
     }

@@ -70,7 +70,7 @@ fn render_chart(host: &Host, name: &Node, path: PathBuf, options: &Node) -> Resu
         at: options.at,
         name: Some(name.clone()),
         namespace: option(options, "namespace").cloned(),
-        values: Vec::from_iter(option(options, "values").cloned().map(Values::Tree)),
+        values: Vec::from_iter(option(options, "values").map(Node::as_printed).map(Values::Tree)),
         kube_version: option(options, "kubeVersion").map(|version| version.text().to_owned()),
         api_versions: api_versions.iter().map(|version| version.text().to_owned()).collect(),
         include_crds: switch("includeCRDs").unwrap_or(true),

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use base64::Engine;
 use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smol_str::SmolStr;
 
-use super::{MAX_ALIASED_VALUES, MAX_DEPTH, Origin, place_under_key, position};
+use super::{Dialect, MAX_ALIASED_VALUES, MAX_DEPTH, Origin, place_under_key, position};
 use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, nearest};
 use crate::yaml::dollars::Dollars;
 use crate::yaml::{Entry, Key, Node, Pen, Scalar, Style, Tag};
@@ -16,7 +17,7 @@ use crate::yaml::{Entry, Key, Node, Pen, Scalar, Style, Tag};
 /// How many bytes may be read again in one document, as each respelling starts it over.
 const MAX_REREAD_BYTES: usize = 16 << 20;
 
-pub(super) fn parse(text: &str, origin: Origin, first_only: bool) -> Result<Vec<Node>> {
+pub(super) fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
     check_characters(text, origin)?;
     // The parser panics on some texts that end without a newline.
     let padded = !text.ends_with('\n');
@@ -30,7 +31,7 @@ pub(super) fn parse(text: &str, origin: Origin, first_only: bool) -> Result<Vec<
             text: &text,
             lines: text.split('\n').collect(),
             padded,
-            first_only,
+            dialect,
             respelled: reread > 0,
             failure: None,
             origin,
@@ -40,7 +41,7 @@ pub(super) fn parse(text: &str, origin: Origin, first_only: bool) -> Result<Vec<
         let documents = composer.documents();
         reread += text.len();
         let failure = composer.failure.filter(|_| reread < MAX_REREAD_BYTES);
-        match failure.and_then(|error| dialect::respell(&text, &error, !first_only)) {
+        match failure.and_then(|error| dialect::respell(&text, &error, !dialect.is_of_kustomize())) {
             Some(respelled) => text = respelled,
             None => return documents,
         }
@@ -62,8 +63,7 @@ struct Composer<'a> {
     lines: Vec<&'a str>,
     /// Whether the final newline is ours.
     padded: bool,
-    /// Set where the text is read as kustomize reads it.
-    first_only: bool,
+    dialect: Dialect,
     respelled: bool,
     failure: Option<libyaml_safer::Error>,
     origin: Origin,
@@ -82,7 +82,7 @@ impl Composer<'_> {
                 EventData::DocumentStart { .. } => {
                     let event = self.next()?;
                     documents.push(self.node(event, 0, false)?);
-                    if self.first_only {
+                    if self.dialect.is_of_kustomize() {
                         return Ok(documents);
                     }
                 }
@@ -105,7 +105,7 @@ impl Composer<'_> {
         let source = || self.text.get(start.index as usize..end.index as usize).unwrap_or_default();
         let escapes_slash = || source().split("\\\\").any(|part| part.contains("\\/"));
         let (message, hint) = match style {
-            _ if !self.first_only => return Ok(()),
+            _ if !self.dialect.is_of_kustomize() => return Ok(()),
             ScalarStyle::Plain if in_flow && value.contains('?') => {
                 ("inside brackets, a value with a `?` needs quotes", "put it in quotes")
             }
@@ -192,7 +192,7 @@ impl Composer<'_> {
 
     fn entries(&mut self, depth: usize, in_flow: bool) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        let mut inherited = None;
+        let mut merges = Vec::new();
         loop {
             let key = match self.next()? {
                 Event { data: EventData::MappingEnd, .. } => break,
@@ -208,14 +208,19 @@ impl Composer<'_> {
             if scalar.text != "<<" || scalar.style != Style::Plain {
                 place_under_key(&mut value, key.at);
                 entries.push(Entry { key: Key::of(scalar.clone(), key.at), value });
-            } else if inherited.replace((value, key.at)).is_some() {
+            } else if merges.is_empty() || self.dialect.merges_in_order() {
+                let overwritten = if self.dialect.merges_in_order() { entries.len() } else { 0 };
+                merges.push((value, key.at, overwritten));
+            } else {
                 return Err(Problem::error(Code::DuplicateKey, "the merge key << appears twice in one map")
                     .at(key.at)
                     .hint("merge several maps with one list, as in `<<: [*a, *b]`"));
             }
         }
-        if let Some((maps, at)) = inherited {
-            inherit(&mut entries, &maps, at)?;
+        // The last merge key wins, so it goes first.
+        let mut merged = FxHashSet::default();
+        for (maps, at, overwritten) in merges.iter().rev() {
+            inherit(&mut entries, maps, *at, *overwritten, &mut merged)?;
         }
         Ok(entries)
     }
@@ -321,8 +326,15 @@ fn copied(node: &Node, cause: &Arc<Cause>) -> Node {
     node.map_scalars(stamp).unwrap_or_else(|| node.clone())
 }
 
-/// Adds what a merge key brings: the map's own keys win, then earlier maps over later ones.
-fn inherit(entries: &mut Vec<Entry>, maps: &Node, at: Option<Place>) -> Result<()> {
+/// Adds what a merge key brings, but for the keys that are `merged` already. Earlier maps win over later ones, and the
+/// map's own keys win, but for the first `overwritten` of them.
+fn inherit(
+    entries: &mut Vec<Entry>,
+    maps: &Node,
+    at: Option<Place>,
+    overwritten: usize,
+    merged: &mut FxHashSet<SmolStr>,
+) -> Result<()> {
     for map in if maps.is_list() { maps.items() } else { std::slice::from_ref(maps) } {
         if !map.is_map() {
             return Err(Problem::error(
@@ -332,9 +344,12 @@ fn inherit(entries: &mut Vec<Entry>, maps: &Node, at: Option<Place>) -> Result<(
             .at(at)
             .hint("write `<<: *anchor`, where the anchor is on a map"));
         }
-        for entry in map.entries() {
-            if entries.iter().all(|own| own.key.text != entry.key.text) {
-                entries.push(Entry { key: entry.key.clone(), value: as_merged(&entry.value, at) });
+        for entry in map.entries().iter().filter(|entry| merged.insert(entry.key.text.clone())) {
+            let brought = || Entry { key: entry.key.clone(), value: as_merged(&entry.value, at) };
+            match entries.iter().rposition(|own| own.key.text == entry.key.text) {
+                Some(own) if own < overwritten => entries[own] = brought(),
+                Some(_) => {}
+                None => entries.push(brought()),
             }
         }
     }

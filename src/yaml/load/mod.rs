@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use deferred::{Deferred, SCHEMA_KEY};
 use rayon::prelude::*;
 
-use super::Node;
+use super::{Node, Scalar, Value};
 use crate::files::File;
 use crate::trace::{Code, FileId, Place, Problem, Result};
 
@@ -29,15 +29,27 @@ const MAX_ALIASED_VALUES: usize = 200_000;
 /// Below this size, handing documents to other threads costs more than it saves.
 const PARALLEL_BYTES: usize = 32 << 10;
 
-/// How a stream is cut into documents.
+/// Whose way of reading a stream is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
-    /// As the YAML specification has it.
+    /// As Helm and kubectl read it. A merge key overwrites the keys above it, and may come twice.
     Standard,
+    /// As the YAML specification has it: like `Standard`, but a map's own keys win over a merge key.
+    Specification,
     /// As kustomize reads resources: only `---` lines divide, and text after `...` is dropped.
     Resources,
-    /// As kustomize reads its own settings: all after the first document is ignored.
+    /// As kustomize reads its own settings: all after the first document is ignored, and merge keys are as in `Standard`.
     FirstDocument,
+}
+
+impl Dialect {
+    fn is_of_kustomize(self) -> bool {
+        matches!(self, Self::Resources | Self::FirstDocument)
+    }
+
+    fn merges_in_order(self) -> bool {
+        matches!(self, Self::Standard | Self::FirstDocument)
+    }
 }
 
 /// Turns positions in a text into places in a file.
@@ -96,7 +108,8 @@ pub fn load_text(file: FileId, text: &str) -> Result<Vec<Node>> {
     parse(text, Origin::Shifted { file, lines: 0, columns: 0 }, Dialect::Standard)
 }
 
-/// The documents inside a string. Those of a block get their own lines in the file that holds it.
+/// The documents inside a string. Those of a block get their own lines in the file that holds it, and those that a
+/// template printed get the histories that it gave them.
 pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
     let origin = match (node.as_scalar(), node.at) {
         (Some(scalar), Some(at)) if scalar.indent > 0 => {
@@ -104,7 +117,25 @@ pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
         }
         _ => Origin::Pinned(node.at),
     };
-    parse(node.text(), origin, dialect)
+    let mut documents = parse(node.text(), origin, dialect)?;
+    for document in &mut documents {
+        *document = with_outer_indent(document, node).unwrap_or_else(|| document.clone());
+    }
+    let are_these = |printed: &&[Node]| {
+        printed.len() == documents.len() && printed.iter().zip(&documents).all(|(own, other)| own.same_value(other))
+    };
+    let printed = node.printed_documents().filter(are_these).map(<[Node]>::to_vec);
+    Ok(printed.unwrap_or(documents))
+}
+
+/// A block inside a block is indented by both, and one inside any other string has no lines in the file.
+fn with_outer_indent(document: &Node, holder: &Node) -> Option<Node> {
+    let outer = holder.as_scalar()?.indent;
+    document.map_scalars(&mut |leaf| {
+        let block = leaf.as_scalar().filter(|scalar| scalar.indent > 0)?;
+        let indent = if outer > 0 { block.indent.saturating_add(outer) } else { 0 };
+        Some(Node { value: Value::Scalar(Scalar { indent, ..block.clone() }), ..leaf.clone() })
+    })
 }
 
 fn parse(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<Node>> {
@@ -130,7 +161,7 @@ fn parse_within(
         Some(document) => Ok(Vec::from_iter(document)),
         None => {
             check_aliased(aliased.load(Ordering::Relaxed), origin)?;
-            let documents = general::parse(piece, origin, dialect != Dialect::Standard)?;
+            let documents = general::parse(piece, origin, dialect)?;
             let own: usize = documents.iter().map(aliased_values).sum();
             check_aliased(aliased.fetch_add(own, Ordering::Relaxed) + own, origin).map(|()| documents)
         }

@@ -5,7 +5,7 @@ use crate::trace::{Code, Problem, Result};
 
 pub(super) fn pieces(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec<(&str, Origin)>> {
     let has_directives = || text.starts_with('%') || text.contains("\n%");
-    if dialect == Dialect::FirstDocument || (dialect == Dialect::Standard && has_directives()) {
+    if dialect == Dialect::FirstDocument || (!dialect.is_of_kustomize() && has_directives()) {
         return Ok(vec![(text, origin)]);
     }
     let mut pieces = Vec::new();
@@ -19,7 +19,7 @@ pub(super) fn pieces(text: &str, origin: Origin, dialect: Dialect) -> Result<Vec
         let piece = &text[start..=newline];
         let lines = memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u32;
         let bare = rest_of_line.trim().is_empty() || rest_of_line.trim().starts_with('#');
-        if dialect == Dialect::Standard && (!bare || rest_of_line.starts_with('#')) {
+        if !dialect.is_of_kustomize() && (!bare || rest_of_line.starts_with('#')) {
             continue;
         }
         if !bare {

@@ -51,7 +51,7 @@ fn the_quick_reader_agrees_with_the_general_parser_and_neither_panics() {
     let mut compared = 0;
     for _ in 0..40_000 {
         let text = random_text(&mut random);
-        let general = general::parse(&text, origin(), false);
+        let general = general::parse(&text, origin(), Dialect::Standard);
         if let Some(quick) = quick::parse(&text, origin(), None) {
             let general = general.unwrap_or_else(|problem| panic!("{text:?}: {problem}"));
             let general: Vec<_> = general.iter().filter(|node| !node.is_null()).map(describe).collect();
@@ -110,6 +110,11 @@ fn a_literal_block_places_the_yaml_inside_it() {
     let outer = &resources("patch: |-\n    spec:\n      replicas: 3\n").unwrap()[0];
     let inner = &load_embedded(outer.get("patch").unwrap(), Dialect::Resources).unwrap()[0];
     assert_eq!(inner.dig(&["spec", "replicas"]).unwrap().at.unwrap().to_string(), "t:3:17");
+
+    let outer = &resources("patch: |\n  values: |\n    a: 1\n").unwrap()[0];
+    let middle = &load_embedded(outer.get("patch").unwrap(), Dialect::Resources).unwrap()[0];
+    let inner = &load_embedded(middle.get("values").unwrap(), Dialect::Resources).unwrap()[0];
+    assert_eq!(inner.get("a").unwrap().at.unwrap().to_string(), "t:3:8");
 }
 
 #[test]
@@ -122,6 +127,24 @@ fn aliases_and_merge_keys_lead_back_to_the_anchor() {
     };
     assert_eq!(last(&["b", "p"]), "merge-key t:1:11 t:3:3");
     assert_eq!(last(&["c", "q"]), "alias t:1:17 t:5:4");
+}
+
+#[test]
+fn a_merge_key_overwrites_the_keys_above_it_for_helm_and_not_for_resources() {
+    let merged = |entries: &str, dialect| {
+        let file = File::new(FileId::new("t"), format!("a: &a {{p: 1}}\nb: &b {{p: 2, q: 2}}\nc: {{{entries}}}\n"));
+        load(&file, dialect).map(|documents| emit(documents[0].get("c").unwrap()))
+    };
+    for dialect in [Dialect::Standard, Dialect::FirstDocument] {
+        assert_eq!(merged("p: 5, <<: *a", dialect).unwrap(), "p: 1\n");
+        assert_eq!(merged("<<: *a, p: 5", dialect).unwrap(), "p: 5\n");
+        assert_eq!(merged("<<: *a, <<: *b", dialect).unwrap(), "p: 2\nq: 2\n");
+        assert_eq!(merged("p: 5, <<: [*a, *b]", dialect).unwrap(), "p: 1\nq: 2\n");
+    }
+    for dialect in [Dialect::Resources, Dialect::Specification] {
+        assert_eq!(merged("p: 5, <<: *a", dialect).unwrap(), "p: 5\n");
+        assert_eq!(merged("<<: *a, <<: *b", dialect).unwrap_err().code, Code::DuplicateKey);
+    }
 }
 
 #[test]

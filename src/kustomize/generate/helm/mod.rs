@@ -17,7 +17,7 @@ use crate::kustomize::{Log, annotations};
 use crate::objects::{Object, Schema, read_objects, strategic_merge};
 use crate::sources::Request;
 use crate::trace::{Action, Cause, Code, OrAt, Place, Problem, Result, display_path};
-use crate::yaml::{Dialect, Node, Pen, Scalar, Style, Tag, Typed, Value};
+use crate::yaml::{Dialect, Node, Pen};
 
 /// A chart that has been found.
 struct Located<'a> {
@@ -146,7 +146,7 @@ impl Located<'_> {
 
     /// With no `valuesFile`, kustomize hands the chart its own defaults as the user's values.
     fn values(&self, loaded: &helm::Chart) -> Result<Values> {
-        let inline = self.chart.inline_values.as_ref().map(|inline| Values::Tree(respelled(inline)));
+        let inline = self.chart.inline_values.as_ref().map(|inline| Values::Tree(inline.with_printed_values()));
         if let Some(inline) = inline.clone().filter(|_| self.chart.merge == ValuesMerge::InlineAlone) {
             return Ok(inline);
         }
@@ -154,12 +154,15 @@ impl Located<'_> {
         let is_own = loaded.own_file("values.yaml").is_some_and(|own| own.id == file.id);
         let from_file = if is_own { Values::Tree(loaded.defaults.clone()) } else { Values::File(file.clone()) };
         let Some(inline) = &self.chart.inline_values else { return Ok(from_file) };
-        if self.layer.context.cache.documents(&file, Dialect::FirstDocument)?.is_empty() {
+        let documents = self.layer.context.cache.documents(&file, Dialect::FirstDocument)?;
+        if documents.is_empty() {
             return Err(Problem::error(Code::HelmSettings, "valuesInline cannot be merged with an empty values file")
                 .at(inline.at)
                 .related(Place::whole_file(file.id), "the values file")
                 .hint("write `{}` in the file, or add `valuesMerge: replace`"));
         }
+        // Kustomize reads the file itself to merge it, and keeps a key such as `y`.
+        let from_file = documents[0].with_printed_keys().map_or(from_file, Values::Tree);
         let from_file = merged_values(self.context(), &[from_file])?;
         let merged = match self.chart.merge {
             ValuesMerge::FileWins => {
@@ -170,21 +173,6 @@ impl Located<'_> {
             }
             _ => strategic_merge(&from_file, inline, Schema::builtin(), &mut self.layer.pen(Action::Value, None))?,
         };
-        Ok(Values::Tree(respelled(&merged.unwrap_or(Node::map(Vec::new(), inline.at)))))
+        Ok(Values::Tree(merged.unwrap_or(Node::map(Vec::new(), inline.at)).with_printed_values()))
     }
-}
-
-/// Values as helm reads them once kustomize has printed them: a bare `yes` is a string, and old quotes decide no type.
-fn respelled(values: &Node) -> Node {
-    let respell = &mut |node: &Node| {
-        let scalar = node.as_scalar()?;
-        let bare = Scalar { style: if scalar.tag == Tag::Str { scalar.style } else { Style::Plain }, ..scalar.clone() };
-        let spelled = match bare.typed() {
-            typed if typed == scalar.typed_as_setting() => return None,
-            Typed::Str(text) => helm::quoted(&text),
-            typed => Scalar::from_typed(&typed),
-        };
-        Some(Node { value: Value::Scalar(spelled), ..node.clone() })
-    };
-    values.map_scalars(respell).unwrap_or_else(|| values.clone())
 }

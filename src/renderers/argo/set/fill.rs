@@ -106,7 +106,8 @@ impl RowFiller<'_> {
         } else if node.is_list() {
             Node::list(node.items().iter().map(|item| self.tree(item)).collect::<Result<_>>()?, None).value
         } else {
-            return self.string(node);
+            // What is filled in stays a string, even if it reads `off`.
+            return Ok(self.string(node)?.with_printed_values());
         };
         Ok(Node { value, ..node.clone() })
     }

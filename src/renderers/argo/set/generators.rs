@@ -6,8 +6,8 @@ use super::fill::{Filler, has_action};
 use super::functions::normalized;
 use super::rows::{flattened, of_element, with_values};
 use super::{git, unknown};
-use crate::objects::selects;
-use crate::render::Job;
+use crate::objects::{selector_keys, selects};
+use crate::render::{Job, Selection};
 use crate::renderers::argo::catalog::Catalog;
 use crate::renderers::argo::clusters::Cluster;
 use crate::renderers::argo::member::Member;
@@ -33,6 +33,7 @@ pub struct Generators<'a> {
     pub unknown: Vec<Problem>,
     pub findings: Vec<Problem>,
     pub settings_used: Vec<String>,
+    pub selections: Vec<Selection>,
 }
 
 /// Where a generator stands among others.
@@ -47,7 +48,8 @@ struct Position<'a> {
 
 impl<'a> Generators<'a> {
     pub fn new(job: &'a Job<'a>, catalog: &'a Catalog, set: &'a Member, filler: &'a Filler<'a>) -> Self {
-        Self { job, catalog, set, filler, unknown: Vec::new(), findings: Vec::new(), settings_used: Vec::new() }
+        let (unknown, findings, settings_used, selections) = Default::default();
+        Self { job, catalog, set, filler, unknown, findings, settings_used, selections }
     }
 
     pub fn rows(&mut self, generator: &Node) -> Result<Vec<Node>> {
@@ -86,11 +88,23 @@ impl<'a> Generators<'a> {
         let Some(selector) = generator.get("selector") else { return Ok(rows) };
         let mut selected = Vec::new();
         for row in rows {
-            if selects(selector, &flattened(&row))? {
+            if self.select(selector, flattened(&row))? {
                 selected.push(row);
             }
         }
         Ok(selected)
+    }
+
+    /// Whether the selector takes the candidate, which is noted.
+    fn select(&mut self, selector: &Node, candidate: Node) -> Result<bool> {
+        let is_selected = selects(selector, &candidate)?;
+        self.selections.push(Selection {
+            selector: selector.clone(),
+            keys: selector_keys(selector),
+            candidate,
+            is_selected,
+        });
+        Ok(is_selected)
     }
 
     /// A tree in the form that the set's templates take.
@@ -127,7 +141,7 @@ impl<'a> Generators<'a> {
         let takes_all = selector.children().all(Node::is_empty);
         let mut rows = Vec::new();
         for cluster in &self.catalog.clusters {
-            if (cluster.has_secret || takes_all) && selects(selector, &cluster.labels)? {
+            if (cluster.has_secret || takes_all) && self.select(selector, cluster_candidate(cluster, selector))? {
                 rows.push(with_values(self.row(cluster_row(cluster, body)), body, self.filler)?);
                 if cluster.is_in_settings {
                     self.settings_used.push(format!("clusters in {}", settings::FILE_NAME));
@@ -277,6 +291,15 @@ fn by_keys(rows: Vec<Node>, keys: &[Node]) -> Result<IndexMap<Vec<String>, Node>
         indexed.insert(values, row);
     }
     Ok(indexed)
+}
+
+/// The labels that the selector tests, and the cluster's name under a key that no label can have.
+fn cluster_candidate(cluster: &Cluster, selector: &Node) -> Node {
+    let tested = selector_keys(selector).into_iter().filter_map(|key| cluster.labels.entry(&key).cloned());
+    let mut candidate = Node::map(Vec::new(), cluster.name.at);
+    tested.for_each(|label| candidate.graft(label.key, label.value));
+    candidate.graft(Key::new("(name)", None), cluster.name.clone());
+    candidate
 }
 
 /// What nothing in the repository describes stands at the generator's line.

@@ -8,6 +8,8 @@ mod rows;
 mod unknown;
 mod variables;
 
+use std::sync::Arc;
+
 use fill::Filler;
 use generators::{Generators, KINDS};
 use rustc_hash::FxHashMap;
@@ -17,7 +19,7 @@ use super::catalog::Catalog;
 use super::member::{APPLICATION, GROUP, Member};
 use super::merge::{Blank, merged};
 use crate::objects::Object;
-use crate::render::{Job, Output};
+use crate::render::{Job, Output, Rows};
 use crate::trace::{Action, Cause, Code, Problem, Result};
 use crate::yaml::fields::{invalid, is_true, items, list, scalar, section};
 use crate::yaml::{Key, Node, Pen, walk_leaves};
@@ -37,7 +39,7 @@ pub fn render(job: &Job, catalog: &Catalog, set: &Member) -> Result<Output> {
             made.push((application(set, &filler, &template, &row)?, row));
         }
     }
-    let Generators { unknown, mut findings, settings_used, .. } = generators;
+    let Generators { unknown, mut findings, settings_used, selections, .. } = generators;
     if made.is_empty()
         && let Some(problem) = unknown.first()
     {
@@ -53,8 +55,10 @@ pub fn render(job: &Job, catalog: &Catalog, set: &Member) -> Result<Output> {
         }
     }
     let variables = variables::of_rows(&made);
+    let by_object = made.iter().map(|(application, row)| (application.id().clone(), row.clone())).collect();
+    let rows = Some(Arc::new(Rows { by_object, selections }));
     let objects: Vec<_> = made.into_iter().map(|(application, _)| application).collect();
-    Ok(Output { findings, variables, settings_used, ..objects.into() })
+    Ok(Output { findings, variables, settings_used, rows, ..objects.into() })
 }
 
 /// Such as `matrix` and `clusters`, for the tree.
@@ -87,7 +91,10 @@ fn application(set: &Member, filler: &Filler, template: &Node, row: &Node) -> Re
     }
     let at = template.at;
     let mut row_filler = filler.with(row);
-    let filled = row_filler.tree(template)?;
+    let mut filled = row_filler.tree(template)?;
+    if !row.is_empty() {
+        drop_null_values(&mut filled, false);
+    }
     let written = section(&filled, "metadata");
     let kept =
         ["name", "labels", "annotations", "finalizers"].into_iter().filter_map(|key| written.entry(key)).cloned();
@@ -135,6 +142,29 @@ fn application(set: &Member, filler: &Filler, template: &Node, row: &Node) -> Re
             .related(row.at, "for this row"));
     }
     Ok(application)
+}
+
+/// The controller's copy of a template skips each null in a map, so one in `valuesObject` deletes no default of a chart.
+fn drop_null_values(node: &mut Node, is_in_values: bool) {
+    if is_in_values {
+        let nulls = node.entries().iter().filter(|entry| entry.value.is_null());
+        for key in Vec::from_iter(nulls.map(|entry| entry.key.text.clone())) {
+            node.discard(&key);
+        }
+    }
+    for index in 0..node.children().count() {
+        let is_in_values =
+            is_in_values || node.entries().get(index).is_some_and(|entry| entry.key.text == "valuesObject");
+        if node.at_positions(&[index]).is_some_and(has_null)
+            && let Some(child) = node.child_mut(index)
+        {
+            drop_null_values(child, is_in_values);
+        }
+    }
+}
+
+fn has_null(node: &Node) -> bool {
+    node.is_null() || node.children().any(has_null)
 }
 
 /// The controller takes the first Application of a name, and reports the others.

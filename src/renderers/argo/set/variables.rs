@@ -6,6 +6,7 @@ use super::fill::ROW;
 use super::rows::flattened;
 use crate::objects::Object;
 use crate::render::Output;
+use crate::trace::Action;
 use crate::vars::{Kind, Status, Use, Variable};
 use crate::yaml::{FieldPath, Node, Segment, walk_leaves};
 
@@ -15,11 +16,18 @@ pub fn of_rows(made: &[(Object, Node)]) -> Vec<Variable> {
     for (application, row) in made {
         let mut uses: Vec<(String, Use)> = Vec::new();
         walk_leaves(application.root(), |field, leaf| {
-            for step in leaf.steps() {
-                let at = step.cause.and_then(|cause| cause.entry).or(step.after.at);
-                for source in step.sources.iter().filter(|source| source.object == ROW) {
-                    let name = dotted(&source.field);
-                    if !uses.iter().any(|(known, used)| *known == name && used.field == *field) {
+            let steps = leaf.steps();
+            let action = steps.iter().rfind(|step| step.action() == Action::Template);
+            for step in &steps {
+                let cause = step.cause;
+                let at = cause.and_then(|cause| cause.entry).or(action.unwrap_or(step).after.at);
+                let sources = step.sources.iter().filter(|source| source.object == ROW);
+                // A Go template that copies one parameter names it, and gives it no source.
+                let copied = cause
+                    .filter(|cause| cause.action == Action::Template)
+                    .and_then(|cause| FieldPath::parse(&cause.detail).ok());
+                for name in sources.map(|source| &source.field).chain(&copied).map(dotted) {
+                    if !name.is_empty() && !uses.iter().any(|(known, used)| *known == name && used.field == *field) {
                         uses.push((name, Use::new(application.id().clone(), field.clone(), at)));
                     }
                 }

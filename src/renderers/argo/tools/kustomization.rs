@@ -64,6 +64,7 @@ fn options(job: &Job, build: &Build) -> Options {
     if catalog.has_build_option("LoadRestrictionsNone") && options.load_restrictor == LoadRestrictor::RootOnly {
         options.load_restrictor = LoadRestrictor::Within(build.environment.tree.root.clone());
     }
+    options.refuses_charts &= !catalog.has_build_option("--enable-helm");
     options.managed_by_label |= catalog.has_build_option("--enable-managedby-label");
     options.keep_order |= catalog.build_options.windows(2).any(|pair| pair == ["--reorder", "none"]);
     let allows_more = ["--enable-helm", "--enable-alpha-plugins"].iter().any(|flag| catalog.has_build_option(flag));

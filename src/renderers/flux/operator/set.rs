@@ -1,13 +1,13 @@
 //! One ResourceSet: its templates, filled with each of its inputs.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
 use super::{GROUP, inputs};
-use crate::objects::{Manifests, Object};
-use crate::render::Output;
+use crate::objects::{Id, Manifests, Object};
+use crate::render::{Output, Rows};
 use crate::renderers::flux::key::{self, Key};
 use crate::renderers::flux::scope::Scope;
 use crate::renderers::flux::{config, finish};
@@ -46,9 +46,15 @@ pub fn render(scope: &Scope, set: &Object) -> Result<Output> {
     let steps = Some(key::items(spec, "steps")).filter(|steps| !steps.is_empty()).unwrap_or(std::slice::from_ref(spec));
     let mut objects: Vec<Object> = Vec::new();
     let mut positions = FxHashMap::default();
+    let mut by_object = FxHashMap::default();
     for step in steps {
         let earlier_steps = objects.len();
-        for root in Manifests::of(&fill(scope, set, step, &rows)?)?.only_objects()? {
+        let mut documents = Vec::new();
+        for (document, row) in fill(scope, set, step, &rows)? {
+            by_object.entry(Id::of(&document)).or_insert_with(|| row.clone());
+            documents.push(document);
+        }
+        for root in Manifests::of(&documents)?.only_objects()? {
             let mut object = Object::new(root, key::layer(set));
             if annotation(&object, "reconcile").is_some_and(|value| value.text() == "disabled") {
                 continue;
@@ -69,20 +75,22 @@ pub fn render(scope: &Scope, set: &Object) -> Result<Output> {
     finish::label_owner(&mut objects, set, &format!("resourceset.{GROUP}"))?;
     finish::set_common_metadata(&mut objects, set)?;
     finish::normalize(&mut objects, set)?;
-    Ok(objects.into())
+    Ok(Output { rows: Some(Arc::new(Rows { by_object, ..Rows::default() })), ..objects.into() })
 }
 
-/// The documents of one step, or of a spec that has no steps.
-fn fill(scope: &Scope, set: &Object, step: &Node, rows: &[Node]) -> Result<Vec<Node>> {
+/// The documents of one step, or of a spec that has no steps, each with its row.
+fn fill<'a>(scope: &Scope, set: &Object, step: &Node, rows: &'a [Node]) -> Result<Vec<(Node, &'a Node)>> {
     let mut roots = Vec::new();
     for resource in key::items(step, "resources") {
         for row in rows {
-            roots.push(Filler::new(scope, set, row).tree(resource, &mut Vec::new()).map_err(|it| for_row(it, row))?);
+            let root = Filler::new(scope, set, row).tree(resource, &mut Vec::new()).map_err(|it| for_row(it, row))?;
+            roots.push((root, row));
         }
     }
     if let Some(template) = step.get("resourcesTemplate") {
         for row in rows {
-            roots.extend(Filler::new(scope, set, row).documents(template).map_err(|it| for_row(it, row))?);
+            let documents = Filler::new(scope, set, row).documents(template).map_err(|it| for_row(it, row))?;
+            roots.extend(documents.into_iter().map(|root| (root, row)));
         }
     }
     INPUTS.set(None);
@@ -105,14 +113,15 @@ struct Filler {
 impl Filler {
     fn new(scope: &Scope, set: &Object, row: &Node) -> Self {
         let mut run = Run::new(&LANGUAGE, Chance::Stable, scope.job.cancel);
-        INPUTS.set(Some(run.input(row, "inputs", Role::Setting)));
+        INPUTS.set(Some(run.input(&row.as_printed(), "inputs", Role::Setting)));
         Self { run, layer: key::layer(set) }
     }
 
     fn documents(&mut self, text: &Node) -> Result<Vec<Node>> {
         let template = Template::in_node(&LANGUAGE, text).or_at(text.at)?;
         let filled = self.run.render(&template, &no_inputs()).or_at(text.at)?;
-        self.run.trace().load(&filled, self.layer).or_at(text.at)
+        let documents = self.run.trace().load(&filled, self.layer).or_at(text.at)?;
+        Ok(documents.iter().map(Node::as_read_by_kubectl).collect())
     }
 
     /// The operator prints a resource, fills the text and reads it back. Doing so a string at a time keeps the places.
@@ -125,7 +134,8 @@ impl Filler {
             let mut entries = Vec::new();
             for Entry { key, value } in node.entries() {
                 let name = self.tree(&Node::string(key.text.clone(), key.at), &mut Vec::new())?;
-                path.push(Segment::Key("x".into()));
+                // A key's length decides where a long string is folded. A template in it is filled in already.
+                path.push(Segment::Key("x".repeat(key.text.chars().count().max(1)).into()));
                 entries.push(Entry { key: yaml::Key::new(name.text(), key.at), value: self.tree(value, path)? });
                 path.pop();
             }

@@ -1,6 +1,7 @@
 //! The functions behind `std.native`: kubecfg's and Tanka's.
 
 use std::any::Any;
+use std::sync::LazyLock;
 
 use jrsonnet_evaluator::error::Result;
 use jrsonnet_evaluator::function::builtin::Builtin;
@@ -42,7 +43,7 @@ const NATIVES: &[Row] = &[
     (
         "manifestJsonFromJson",
         &["json", "indent"],
-        Body::Here(|given| manifest_json(&parse_json(&given[0])?, &given[1])),
+        Body::Here(|given| parse_json(&given[0]).and_then(|_| indented(text(&given[0])?, &given[1]))),
     ),
     ("manifestYaml", &["json"], Body::Here(|given| Ok(emit(&from_json(&given[0], None)).into()))),
     ("manifestYamlFromJson", &["json"], Body::Here(|given| Ok(emit(&from_json(&parse_json(&given[0])?, None)).into()))),
@@ -217,15 +218,34 @@ fn parse_yaml_stream(yaml: &Json) -> Answer {
 }
 
 fn manifest_json(value: &Json, indent: &Json) -> Answer {
+    indented(&go_json(&from_json(value, None), 0), indent)
+}
+
+/// Valid JSON with a line for each value, and with its order, numbers and escapes as they are.
+fn indented(json: &str, indent: &Json) -> Answer {
     const WIDEST: u64 = 64;
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|\S"#).expect("a fixed pattern"));
     let indent = indent.as_u64().filter(|indent| *indent <= WIDEST).ok_or("the indent must be a small whole number")?;
-    // With no indent, Go still breaks the lines.
-    let text = go_json(&from_json(value, None), indent.max(1) as usize);
-    Ok(text
-        .lines()
-        .flat_map(|line| [if indent == 0 { line.trim_start() } else { line }, "\n"])
-        .collect::<String>()
-        .into())
+    let new_line = |depth: usize| format!("\n{}", " ".repeat(depth * indent as usize));
+    let mut depth = 0;
+    let mut text = String::new();
+    for token in TOKEN.find_iter(json).map(|found| found.as_str()) {
+        match token {
+            "{" | "[" | "," => {
+                depth += usize::from(token != ",");
+                text.extend([token, &new_line(depth)]);
+            }
+            "}" | "]" => {
+                depth -= 1;
+                text.extend([&new_line(depth), token]);
+            }
+            ":" => text += ": ",
+            _ if token.starts_with('"') => text += token,
+            _ => text.extend(token.split_whitespace()),
+        }
+    }
+    Ok((text + "\n").into())
 }
 
 /// Go escapes fewer characters than the regex crate does, and the result may be printed.

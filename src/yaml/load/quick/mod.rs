@@ -6,6 +6,7 @@
 mod flow;
 mod scalars;
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::{Deferred, MAX_DEPTH, Origin, SCHEMA_KEY, place_under_key};
@@ -69,6 +70,8 @@ struct Reader<'a> {
     position: usize,
     line: u32,
     line_start: usize,
+    /// The last position whose column was counted, and that column, so that a long line is counted only once.
+    counted: Cell<(usize, usize)>,
     /// The indent of the line whose first token is next; `None` at the end.
     indent: Option<usize>,
     /// The children of every open map and list, so that each is allocated once at its final size.
@@ -89,6 +92,7 @@ impl<'a> Reader<'a> {
             position: 0,
             line: 0,
             line_start: 0,
+            counted: Cell::default(),
             indent: None,
             entries: Vec::new(),
             items: Vec::new(),
@@ -131,8 +135,18 @@ impl<'a> Reader<'a> {
     }
 
     fn place(&self) -> Option<Place> {
-        let before = &self.text[self.line_start..self.position];
-        self.origin.place(self.line, if self.ascii { before.len() } else { before.chars().count() } as u32)
+        let column = if self.ascii { self.position - self.line_start } else { self.count_column() };
+        self.origin.place(self.line, column as u32)
+    }
+
+    fn count_column(&self) -> usize {
+        let (from, known) = match self.counted.get() {
+            (position, column) if (self.line_start..=self.position).contains(&position) => (position, column),
+            _ => (self.line_start, 0),
+        };
+        let column = known + self.text[from..self.position].chars().count();
+        self.counted.set((self.position, column));
+        column
     }
 
     /// Steps over the newline at `end`.
