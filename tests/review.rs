@@ -335,3 +335,88 @@ fn a_secret_that_a_chart_makes_into_a_key_stays_masked() {
         assert!(!shown.contains(made), "{made} in:\n{shown}");
     }
 }
+
+#[test]
+fn a_gate_on_risks_passes_a_refactoring_and_not_what_it_has_not_seen() {
+    let repo = shop();
+    let gate = || repo.run("diff --ref HEAD --fail-on deletes-data,immutable-field").code;
+    let patch = "patches: [{target: {kind: PersistentVolumeClaim}, patch: '- {op: add, path: /spec/resources/requests/storage, value: 5Gi}'}]";
+    for overlay in ["prod", "test"] {
+        repo.edit(&format!("{overlay}/kustomization.yaml"), "namePrefix", &format!("{patch}\nnamePrefix"));
+    }
+    repo.commit();
+    repo.edit("base/claim.yaml", "1Gi", "1Mi");
+    assert_eq!(gate(), Some(0), "every overlay overrides the size");
+    repo.git("checkout -q .");
+
+    repo.git("mv prod production");
+    assert_eq!(gate(), Some(0), "an overlay is renamed");
+    repo.git("mv base common");
+    for overlay in ["production", "test"] {
+        repo.edit(&format!("{overlay}/kustomization.yaml"), "../base", "../common");
+    }
+    assert_eq!(gate(), Some(0), "a base is renamed");
+    repo.git("rm -rqf test");
+    assert_eq!(gate(), Some(3), "an overlay is deleted");
+
+    repo.git("reset -q --hard");
+    repo.edit("prod/kustomization.yaml", "- ../base", "- https://git.example/shop//base?ref=v1");
+    assert_eq!(gate(), Some(3), "the overlay waits for a download");
+}
+
+#[test]
+fn an_old_error_is_a_warning_where_it_hides_a_change() {
+    let repo = shop();
+    repo.edit("other/kustomization.yaml", "- map.yaml", "- map.yaml\n- missing.yaml");
+    repo.commit();
+    repo.edit("base/map.yaml", "one", "two");
+    assert_eq!(findings(&repo, "--ref HEAD"), [""; 0]);
+    repo.edit("other/map.yaml", "other", "another");
+    assert_eq!(rows(&repo, "check --ref HEAD", &["severity", "code"]), ["warning file-missing"]);
+}
+
+#[test]
+fn the_new_one_of_two_equal_findings_and_a_deleted_line_of_a_text_are_named() {
+    let repo = shop();
+    let maps = |first: &str| [object("ConfigMap", "a", first), object("ConfigMap", "b", "dat: {}\n")].join("---\n");
+    repo.write("other/map.yaml", maps(""));
+    repo.edit("base/map.yaml", "a: one", "a: |\n    one\n    two\n    three");
+    repo.commit();
+    repo.write("other/map.yaml", maps("dat: {}\n"));
+    assert_eq!(findings(&repo, "--ref HEAD"), ["schema-unknown-field other/map.yaml 5"]);
+    repo.edit("base/map.yaml", "    two\n", "");
+    assert_says(&repo.run("diff --ref HEAD --view causes").success(), &["was base/map.yaml:8", "│ two"]);
+}
+
+#[test]
+fn a_review_of_a_cluster_reaches_the_members_that_an_edit_only_affects() {
+    let secret = "stringData:\n  ZONE: ENC[AES256_GCM,data:YQ==,type:str]\nsops: {version: 3.9.0}\n";
+    let pod = "spec:\n  containers:\n  - name: a\n    image: a\n    env:\n    - {name: Z, value: '${ZONE}'}\n    \
+               - {name: K, valueFrom: {configMapKeyRef: {name: map, key: mode}}}\n";
+    let uses = "  postBuild: {substituteFrom: [{kind: Secret, name: vars}]}\n";
+    let repo = Repo::new("");
+    repo.write(
+        "cluster/all.yaml",
+        [flux("config", "  decryption: {provider: sops}\n"), flux("apps", uses)].join("---\n"),
+    );
+    repo.write("config/vars.yaml", object("Secret", "vars", &format!("  namespace: flux-system\n{secret}")));
+    repo.write("config/map.yaml", object("ConfigMap", "map", "  namespace: shop\ndata: {mode: a}\n"));
+    repo.write("apps/pod.yaml", object("Pod", "web", &format!("  namespace: shop\n{pod}")));
+    repo.commit();
+
+    repo.edit("config/map.yaml", "mode", "mood");
+    assert_says(&repo.run("diff --ref HEAD").success(), &["1 new finding", "dangling-reference"]);
+    repo.edit("config/vars.yaml", "YQ==", "Yg==");
+    assert_eq!(rows(&repo, "diff --ref HEAD", &["target", "change"])[0], "cluster:apps unknown");
+}
+
+#[test]
+fn a_flux_file_that_another_folder_lists_starts_no_cluster_of_its_own() {
+    let repo = Repo::new("#: apps/kustomization.yaml\nresources: [../shared/web.yaml]\n");
+    repo.write("cluster/apps.yaml", flux("apps", ""));
+    repo.write("shared/web.yaml", flux("web", ""));
+    repo.write("web/map.yaml", object("ConfigMap", "map", ""));
+    let mut members = rows(&repo, "tree", &["target"]);
+    members.retain(|target| target.ends_with(":web"));
+    assert_eq!(members, ["cluster:web"]);
+}

@@ -49,25 +49,27 @@ impl<'a> SourceLines<'a> {
 }
 
 /// The `findings` of `files` that `old_files` did not have. Lines move, so a finding is known by its line's text.
-pub fn added(findings: Vec<Finding>, files: &dyn Files, old: &[Finding], old_files: &dyn Files) -> Vec<Finding> {
+pub fn added(mut findings: Vec<Finding>, files: &dyn Files, old: &[Finding], old_files: &dyn Files) -> Vec<Finding> {
     let identity = |lines: &mut SourceLines, problem: &Problem| {
         let line = problem.place.map(|place| (place.file, lines.line(place.file, place.line).to_owned()));
         (problem.code, line, problem.message.replace(|c: char| c.is_ascii_digit(), ""))
     };
-    let mut known: FxHashMap<_, usize> = FxHashMap::default();
+    let mut known: FxHashMap<_, Vec<&Problem>> = FxHashMap::default();
     let mut old_lines = SourceLines::new(old_files);
     for finding in old {
-        *known.entry(identity(&mut old_lines, &finding.problem)).or_default() += 1;
+        known.entry(identity(&mut old_lines, &finding.problem)).or_default().push(&finding.problem);
     }
+    // Among equal lines, the hints tell which object a finding is about.
+    let rounds: [fn(&Problem, &Problem) -> bool; 2] = [|old, new| old.hints == new.hints, |_, _| true];
     let mut lines = SourceLines::new(files);
-    let mut is_new = |finding: &Finding| match known.get_mut(&identity(&mut lines, &finding.problem)) {
-        Some(left @ 1..) => {
-            *left -= 1;
-            false
-        }
-        _ => true,
-    };
-    findings.into_iter().filter(|finding| is_new(finding)).collect()
+    for is_same in rounds {
+        findings.retain(|Finding { problem, .. }| {
+            let Some(alike) = known.get_mut(&identity(&mut lines, problem)) else { return true };
+            let position = alike.iter().position(|old| is_same(old, problem));
+            position.map(|position| alike.swap_remove(position)).is_none()
+        });
+    }
+    findings
 }
 
 /// Replaces the findings that only wait for a download with one, and likewise those that wait for a yes.

@@ -83,7 +83,17 @@ pub fn run(args: Args) -> Outcome {
         old.retain(|finding| {
             finding.problem.need.is_none() || !finding.targets.iter().any(|target| reached.contains(target))
         });
+        let is_reached_error = |finding: &&Finding| {
+            let stops = |render: &Render| {
+                let error = render.outcome.as_ref().err().filter(|_| reached.contains(&render.target));
+                error.is_some_and(|error| error.place == finding.problem.place)
+            };
+            finding.problem.severity == Severity::Error && renders.iter().any(stops)
+        };
+        let mut standing = Vec::from_iter(findings.iter().filter(is_reached_error).cloned());
         findings = check::added(findings, &files, &old, &revision);
+        standing.retain(|own| findings.iter().all(|new| new.problem != own.problem));
+        findings.extend(standing.into_iter().map(as_obstacle));
         std::mem::forget(old_renders);
     }
     let findings = check::summarise_waiting(findings);
@@ -108,6 +118,13 @@ pub fn run(args: Args) -> Outcome {
     // Freeing every render node by node takes a good part of the time that rendering took.
     std::mem::forget((renders, session, options));
     Ok(if fails { Exit::Failed } else { Exit::Fine })
+}
+
+/// An error that the revision had too, in a target that reads a changed file.
+fn as_obstacle(mut finding: Finding) -> Finding {
+    finding.problem = finding.problem.hint("this error is not new, but it keeps a changed file from being checked");
+    finding.problem.severity = Severity::Warning;
+    finding
 }
 
 fn check_scope(session: &Session, files: &dyn Files, scope: &Target, options: &Options) -> (Vec<Render>, Inspection) {

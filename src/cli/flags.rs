@@ -203,7 +203,7 @@ pub fn parse_target(text: &str) -> Result<Target> {
 
 /// A field as the user typed it.
 pub fn parse_field(text: &str) -> Result<FieldPath, Failure> {
-    FieldPath::parse(text).map_err(|problem| {
+    FieldPath::parse_short(text).map_err(|problem| {
         Failure::Usage(format!("{}\n  hint: {}", escaped(&problem.message), problem.hints.join("; ")))
     })
 }

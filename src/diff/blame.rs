@@ -37,7 +37,17 @@ pub(super) fn of_change(old: &Node, new: &Node) -> Origin {
     // Of several such writes, the last gave the old value.
     let gave_value = |version: &&Node| overridden(version) || !only_rewrites(version.last_step().action());
     let gone = old.versions().find(overridden).and_then(|_| old.versions().find(gave_value)?.at);
-    Origin { now: first_changed_line(old, new).or(new.at), gone }
+    Origin { now: first_changed_line(old, new).or(new.at), gone: gone.or_else(|| first_deleted_line(old, new)) }
+}
+
+/// For a text that only lost a run of lines in its own file, the first of them.
+fn first_deleted_line(old: &Node, new: &Node) -> Option<Place> {
+    let old_lines = old.text().lines();
+    let new_lines = new.text().lines();
+    let start = old_lines.clone().zip(new_lines.clone()).take_while(|(a, b)| a == b).count();
+    let lost = old_lines.clone().count().checked_sub(new_lines.clone().count()).filter(|lost| *lost > 0)?;
+    let only_lost = old_lines.skip(start + lost).eq(new_lines.skip(start));
+    line_of_text(old, start).filter(|line| only_lost && new.at.is_some_and(|at| at.file == line.file))
 }
 
 /// Whether two versions of a field have one value, from the same kind of write in the same file.

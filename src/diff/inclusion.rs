@@ -59,9 +59,9 @@ impl<'a> Inclusions<'a> {
     fn entry_only_here(&self, log: &Log, path: &Path, is_generated: bool) -> Option<Place> {
         let other = self.other.get(&log.kustomization.file).filter(|_| !is_generated)?;
         let dir = log.kustomization.file.dir();
-        let is_new = |entry: &&Node| entries(other).all(|old| old.text() != entry.text());
+        let is_new = |entry: &&Node| other.entries().all(|old| old.text() != entry.text());
         let leads_there = |entry: &&Node| normalize(&dir.join(entry.text())) == path;
-        if let Some(entry) = entries(log).find(leads_there) {
+        if let Some(entry) = log.entries().find(leads_there) {
             // A controller lists the files of a bare folder itself, so such an entry is written nowhere.
             let is_written = entry.at != log.kustomization.root.at;
             return Some(entry).filter(|entry| is_written && is_new(entry))?.at;
@@ -72,12 +72,7 @@ impl<'a> Inclusions<'a> {
             local.extension() == path.extension() && log.included().iter().all(|layer| layer.dir != local)
                 || entry.text().contains("://")
         };
-        let mut new = entries(log).filter(is_new).filter(is_elsewhere);
+        let mut new = log.entries().filter(is_new).filter(is_elsewhere);
         new.next().filter(|entry| new.next().is_none() && entry.at != log.kustomization.root.at)?.at
     }
-}
-
-fn entries(log: &Log) -> impl Iterator<Item = &Node> {
-    let lists = ["resources", "bases", "components"].into_iter().filter_map(|key| log.kustomization.root.get(key));
-    lists.flat_map(Node::items)
 }

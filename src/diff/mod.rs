@@ -13,6 +13,7 @@ mod items;
 mod overridden;
 mod pairing;
 mod risks;
+mod rows;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ use inclusion::Inclusions;
 use pairing::{Pair, unhashed};
 use rayon::prelude::*;
 pub use risks::{Risk, RiskCode, new_faults};
+use rows::RowSides;
 use switches::switch_of;
 
 use crate::objects::Object;
@@ -91,8 +93,19 @@ fn is_another_object(old: &Object, new: &Object) -> bool {
 fn blame_presence(changes: &mut [ObjectChange], before: &Output, after: &Output) {
     let in_before = LazyCell::new(|| Inclusions::new(before, after));
     let in_after = LazyCell::new(|| Inclusions::new(after, before));
+    let rows_before = LazyCell::new(|| RowSides::new(before, after));
+    let rows_after = LazyCell::new(|| RowSides::new(after, before));
     for change in changes {
         let object = &change.object;
+        let rows = match change.change {
+            Change::Added => &*rows_after,
+            Change::Removed => &*rows_before,
+            _ => continue,
+        };
+        if let Some(origin) = rows.as_ref().and_then(|rows| rows.origin(object, change.change)) {
+            change.origin = origin;
+            continue;
+        }
         change.origin = match change.change {
             Change::Added => match (deletion_of(object, before), switch_of(object, before)) {
                 (Some(deletion), _) => Origin::gone(deletion),

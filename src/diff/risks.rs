@@ -133,12 +133,13 @@ fn rolls_out(object: &Object) -> bool {
         && spec(&["paused"]) != "true"
 }
 
-fn has_any(object: &Object, annotations: &[(&str, &str)]) -> bool {
-    annotations.iter().any(|(key, part)| {
-        object
-            .root()
-            .dig(&["metadata", "annotations", key])
-            .is_some_and(|value| value.text().to_lowercase().contains(part))
+/// Flux reads its marks from labels too, and its kustomize-controller does not know Helm's.
+fn has_any(object: &Object, marks: &[(&str, &str)]) -> bool {
+    let value = |holder: &str, key: &str| object.root().dig(&["metadata", holder, key]);
+    let is_built_by_flux = value("labels", "kustomize.toolkit.fluxcd.io/name").is_some();
+    marks.iter().filter(|(key, _)| !is_built_by_flux || !key.starts_with("helm.sh/")).any(|(key, part)| {
+        let label = value("labels", key).filter(|_| key.contains("fluxcd.io/"));
+        value("annotations", key).into_iter().chain(label).any(|value| value.text().to_lowercase().contains(part))
     })
 }
 

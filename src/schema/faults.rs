@@ -89,6 +89,9 @@ impl<'a> Faults<'a> {
             found == "a string" && (node.text().parse::<f64>().is_ok() || node.text().parse::<bool>().is_ok());
         match wanted {
             _ if is_old_boolean => self.hint("write true or false"),
+            "a string" if node.last_step().action() == Action::Substitution => {
+                self.hint("quotes are dropped before a variable is filled in: define `quote: '\"'` and write ${quote}${NAME}${quote}")
+            }
             "a string" if node.as_scalar().is_some() => self.hint("put it in quotes"),
             "an integer" | "a number" | "a boolean" if is_quoted_word => self.hint("take the quotes away"),
             "a list" => self.hint("start each item with a dash"),

@@ -1,5 +1,10 @@
 //! The fields that the server lets nobody change once an object exists.
 
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::quantity::Quantity;
 use crate::objects::Object;
 use crate::yaml::{FieldPath, Node};
@@ -28,7 +33,7 @@ const FIXED: &[(&str, &str, Fixed)] = &[
     ("PersistentVolumeClaim", "spec.storageClassName spec.volumeName", Fixed::OnceWritten),
     ("PersistentVolumeClaim", "spec.resources.requests.storage", Fixed::Growing),
     ("PersistentVolume", "spec.nfs spec.hostPath spec.local spec.csi.driver spec.csi.volumeHandle", Fixed::Always),
-    ("PersistentVolume", "spec.volumeMode", Fixed::Always),
+    ("PersistentVolume", "spec.csi.volumeAttributes spec.csi.fsType spec.csi.readOnly spec.volumeMode", Fixed::Always),
     ("StorageClass", "provisioner parameters reclaimPolicy volumeBindingMode", Fixed::Always),
     ("PriorityClass", "value preemptionPolicy", Fixed::Always),
     ("IngressClass", "spec.controller", Fixed::Always),
@@ -42,17 +47,25 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("apiVersion", "v1"),
     ("completionMode", "NonIndexed"),
     ("completions", "1"),
+    ("defaultMode", "420"),
+    ("defaultMode", "0644"),
     ("dnsPolicy", "ClusterFirst"),
+    ("hostIPC", "false"),
+    ("hostNetwork", "false"),
+    ("hostPID", "false"),
     ("kind", "PersistentVolumeClaim"),
     ("podManagementPolicy", "OrderedReady"),
     ("preemptionPolicy", "PreemptLowerPriority"),
     ("protocol", "TCP"),
+    ("readOnly", "false"),
     ("reclaimPolicy", "Delete"),
     ("restartPolicy", "Always"),
     ("schedulerName", "default-scheduler"),
+    ("stdin", "false"),
     ("terminationGracePeriodSeconds", "30"),
     ("terminationMessagePath", "/dev/termination-log"),
     ("terminationMessagePolicy", "File"),
+    ("tty", "false"),
     ("type", "Opaque"),
     ("volumeBindingMode", "Immediate"),
     ("volumeMode", "Filesystem"),
@@ -74,13 +87,24 @@ pub fn refused_updates(old: &Object, new: &Object) -> Vec<(FieldPath, String)> {
     }
     let holds_data = new.id().gvk.group.is_empty() && ["ConfigMap", "Secret"].contains(&kind);
     if holds_data && old.root().text_at(&["immutable"]) == "true" {
+        let has_same_data = stored_data(old) == stored_data(new);
         for key in ["data", "binaryData", "stringData", "immutable"] {
-            if !stores_same(key, old.root().get(key), new.root().get(key)) {
+            let is_respelled = has_same_data && ["data", "stringData"].contains(&key);
+            if !is_respelled && !stores_same(key, old.root().get(key), new.root().get(key)) {
                 refused.push((FieldPath::of_keys(&[key]), format!("{key} cannot change, as the {kind} is immutable")));
             }
         }
     }
     refused
+}
+
+/// Its `data`, with `stringData` written into that.
+fn stored_data(object: &Object) -> BTreeMap<&str, String> {
+    let entries = |key| object.root().get(key).map(Node::entries).unwrap_or_default().iter();
+    let written = entries("data").map(|entry| (entry.key.text.as_str(), entry.value.text().to_owned()));
+    written
+        .chain(entries("stringData").map(|entry| (entry.key.text.as_str(), STANDARD.encode(entry.value.text()))))
+        .collect()
 }
 
 fn is_refused(old_root: &Node, new_root: &Node, keys: &[&str], fixed: Fixed) -> bool {
@@ -127,7 +151,11 @@ pub fn stores_same(key: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
         return match key {
             "requests" | "limits" => keys.all(|key| old.get(key).map(Quantity::of) == new.get(key).map(Quantity::of)),
             _ if has_free_keys(key) => false,
-            _ => keys.all(|key| key == "status" || stores_same(key, old.get(key), new.get(key))),
+            _ => keys.all(|key| match key {
+                "status" => true,
+                "imagePullPolicy" => pull_policy(old) == pull_policy(new),
+                _ => stores_same(key, old.get(key), new.get(key)),
+            }),
         };
     }
     let mut pairs = old.items().iter().zip(new.items());
@@ -135,6 +163,17 @@ pub fn stores_same(key: &str, old: Option<&Node>, new: Option<&Node>) -> bool {
         && new.is_list()
         && old.items().len() == new.items().len()
         && pairs.all(|(old, new)| stores_same("", Some(old), Some(new)))
+}
+
+/// That of a container, whose default depends on its image.
+fn pull_policy(container: &Node) -> &str {
+    let name = container.text_at(&["image"]).rsplit('/').next().unwrap_or_default();
+    let is_latest = !name.contains(':') || name.split('@').next().is_some_and(|tagged| tagged.ends_with(":latest"));
+    match container.text_at(&["imagePullPolicy"]) {
+        "" if is_latest => "Always",
+        "" => "IfNotPresent",
+        written => written,
+    }
 }
 
 fn is_default(key: &str, node: &Node) -> bool {
@@ -146,6 +185,16 @@ fn is_default(key: &str, node: &Node) -> bool {
 }
 
 fn has_free_keys(key: &str) -> bool {
-    ["labels", "annotations", "matchLabels", "nodeSelector", "data", "binaryData", "stringData", "parameters"]
-        .contains(&key)
+    [
+        "labels",
+        "annotations",
+        "matchLabels",
+        "nodeSelector",
+        "data",
+        "binaryData",
+        "stringData",
+        "parameters",
+        "volumeAttributes",
+    ]
+    .contains(&key)
 }

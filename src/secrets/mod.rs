@@ -46,7 +46,7 @@ impl Zone {
     /// The zone of a child of `parent`. A Secret may be nested in another object, as in a template or a policy.
     fn below(self, parent: &Node, key: &str) -> Self {
         match (self, key) {
-            (Self::Secret, _) | (Self::Around, LAST_APPLIED) => Self::Secret,
+            (Self::Secret, _) | (Self::Around, LAST_APPLIED | "data" | "stringData") => Self::Secret,
             (_, "data" | "stringData") if is_secret_object(parent) => Self::Secret,
             (_, "metadata") if is_secret_object(parent) => Self::Around,
             // A misspelt `stringData` holds secrets all the same.
@@ -61,7 +61,7 @@ impl Zone {
         for segment in &field.0 {
             match (segment, node) {
                 (Segment::Key(key), Some(parent)) => zone = zone.below(parent, key),
-                (Segment::Key(key), None) if zone == Self::Around && key == LAST_APPLIED => zone = Self::Secret,
+                (Segment::Key(key), None) => zone = zone.below(&Node::null(None), key),
                 _ => {}
             }
             node = node.and_then(|parent| segment.find(parent));
@@ -78,7 +78,7 @@ impl Zone {
 }
 
 fn is_secret_object(node: &Node) -> bool {
-    node.text_at(&["kind"]) == "Secret"
+    node.text_at(&["kind"]).eq_ignore_ascii_case("Secret")
 }
 
 /// As opposed to a reference to one, or a custom resource of that kind.
@@ -229,6 +229,9 @@ mod tests {
         assert_eq!(shown("{of: [{kind: Secret, stringData: {a: 1}}]}"), "{of: [{kind: Secret, stringData: {a: #}}]}");
         let misspelt = "{apiVersion: v1, kind: Secret, metadata: {name: s}, strinData: {a: x}}";
         assert_eq!(shown(misspelt), misspelt.replace('x', "#"));
+        for slip in ["{kind: Secret, metadata: {stringData: {a: x}}}", "{data: {a: x}, kind: secret}"] {
+            assert_eq!(shown(slip), slip.replace('x', "#"));
+        }
         let plain = doc("{kind: ConfigMap, data: {a: x}}");
         assert!(mask(&plain).shares(&plain));
     }

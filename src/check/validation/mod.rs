@@ -19,9 +19,12 @@ use crate::objects::{Id, Object};
 use crate::render::{Output, Render, Target};
 use crate::schema::{self, Fault, Release};
 use crate::trace::{Code, Problem};
+use crate::yaml::Node;
 
-/// The groups of objects that configure a tool, and never reach a cluster.
-const TOOL_GROUPS: [&str; 13] = [
+/// The groups of objects that configure a tool, and never reach a cluster. Their subgroups count too.
+const TOOL_GROUPS: [&str; 17] = [
+    "apiserver.config.k8s.io",
+    "audit.k8s.io",
     "backstage.io",
     "eksctl.io",
     "imgpkg.carvel.dev",
@@ -31,6 +34,8 @@ const TOOL_GROUPS: [&str; 13] = [
     "kind.x-k8s.io",
     "kpt.dev",
     "kubeadm.k8s.io",
+    "kubelet.config.k8s.io",
+    "kubescheduler.config.k8s.io",
     "kustomize.config.k8s.io",
     "skaffold",
     "tanka.dev",
@@ -143,15 +148,20 @@ fn validate(object: &Object, release: Release, lookup: Lookup, memo: &Memo) -> (
     }
 }
 
-/// An encrypted object, or one whose type is not known yet, is not what the cluster gets.
+/// An encrypted object, or one whose type or data is not known yet, is not what the cluster gets.
 pub fn is_judged(object: &Object) -> bool {
     let root = object.root();
     let gvk = &object.id().gvk;
+    let is_own_group =
+        |group: &&str| gvk.group.strip_suffix(group).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    let mut annotations = root.dig(&["metadata", "annotations"]).into_iter().flat_map(Node::entries);
+    let awaits_data = root.get("data").is_none() && annotations.any(|own| own.key.text.ends_with("/copyFrom"));
     root.get("sops").is_none()
+        && !awaits_data
         && root
             .dig(&["metadata", "annotations", "config.kubernetes.io/local-config"])
             .is_none_or(|is| is.text() == "false")
-        && !TOOL_GROUPS.contains(&gvk.group.as_str())
+        && !TOOL_GROUPS.iter().any(is_own_group)
         && ![&gvk.group, &gvk.version, &gvk.kind].iter().any(|part| schema::is_unknown(part))
 }
 

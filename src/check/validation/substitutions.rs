@@ -16,8 +16,12 @@ pub(super) fn changed_types(object: &Object, validate: impl Fn(&Object) -> Vec<F
         let (Action::Substitution, Some(written), Some(scalar)) = (step.action(), step.before, leaf.as_scalar()) else {
             return;
         };
-        let is_quoted =
-            written.as_scalar().is_some_and(|written| matches!(written.style, Style::Single | Style::Double));
+        // A JSON patch drops the quotes of the whole object, so the earlier layers are asked too.
+        let earlier =
+            object.stages().iter().filter_map(|stage| field.find(&stage.root)).filter(|own| own.at == written.at);
+        let mut spellings =
+            earlier.chain([written]).filter(|own| own.text() == written.text()).filter_map(Node::as_scalar);
+        let is_quoted = spellings.any(|own| matches!(own.style, Style::Single | Style::Double));
         if !is_quoted || !matches!(scalar.tag, Tag::Int | Tag::Float | Tag::Bool | Tag::Null) {
             return;
         }

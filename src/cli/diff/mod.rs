@@ -3,6 +3,7 @@
 mod engine;
 mod json;
 pub mod markdown;
+mod moves;
 mod report;
 mod revision;
 mod sections;
@@ -64,7 +65,7 @@ pub struct Args {
     /// Exit with 3 if anything differs, or may differ and was not rendered
     #[arg(long)]
     exit_code: bool,
-    /// Exit with 3 on these risks: immutable-field, deletes-data, restarts-pods
+    /// Exit with 3 on these risks, or if they are unknown: immutable-field, deletes-data, restarts-pods
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     fail_on: Vec<RiskCode>,
     #[command(flatten)]
@@ -86,6 +87,7 @@ pub fn run(args: Args) -> Outcome {
     let exit = match () {
         _ if report.failed() => Exit::Failed,
         _ if args.exit_code && report.differs() => Exit::Differs,
+        _ if !args.fail_on.is_empty() && report.targets.iter().any(Compared::is_unknown) => Exit::Differs,
         _ if report.risks().any(|risk| args.fail_on.contains(&risk.code)) => Exit::Differs,
         _ => Exit::Fine,
     };

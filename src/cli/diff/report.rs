@@ -38,6 +38,8 @@ pub struct Compared {
     pub remark: Option<String>,
     /// Whether another target is built on it.
     pub is_base: bool,
+    /// Whether it goes to a cluster as it is. An overlay that another builds on may.
+    pub is_deployed: bool,
     /// The old side and the new, for their source lines.
     pub renders: [Option<Arc<Render>>; 2],
     /// For a target that was not rendered, its error and the files that it read.
@@ -79,8 +81,9 @@ impl Report {
         self.targets.iter().any(Compared::differs)
     }
 
+    /// Those of the targets that go to a cluster as they are.
     pub fn risks(&self) -> impl Iterator<Item = &Risk> {
-        self.targets.iter().flat_map(|compared| compared.diff.risks())
+        self.targets.iter().filter(|compared| compared.is_deployed).flat_map(|compared| compared.diff.risks())
     }
 
     /// A line for each reason to skip, with the targets that have it.
@@ -138,6 +141,7 @@ impl Compared {
             diff: Diff::default(),
             remark: None,
             is_base: false,
+            is_deployed: true,
             renders: [None, None],
             problem: None,
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::moves;
 use super::report::{Compared, Report, Status, skip_reason};
 use crate::check::{self, Finding, Options, Repository};
 use crate::cli::flags::{RenderFlags, current_dir, parse_target};
@@ -14,9 +15,10 @@ use crate::cli::report::unknown_values;
 use crate::diff::{Sides, compare};
 use crate::files::{Cached, Disk, Files, Revision, normalize};
 use crate::kustomize::is_kustomization_file;
-use crate::render::{Output, Render, Session, Target, TargetStatus, repository_root};
+use crate::render::{Output, Render, Session, Target, TargetStatus, Via, repository_root};
 use crate::trace::{Code, Result};
-use crate::workspace::{TwoRevisions, Versions, two_revisions};
+use crate::vars;
+use crate::workspace::{TwoRevisions, Versions, deployed, two_revisions};
 
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str, wants_findings: bool) -> Result<Report> {
     let scope = parse_target(dir).or_else(|missing| deleted_scope(reference, dir).map_err(|_| missing))?;
@@ -29,10 +31,21 @@ pub fn report(flags: &RenderFlags, reference: &str, dir: &str, wants_findings: b
     });
 
     let touched = both.targets.par_iter().filter(|versions| !versions.is_untouched());
-    let mut targets: Vec<_> = touched.filter_map(judge).filter(Compared::has_news).collect();
-    targets.iter_mut().for_each(|compared| compared.is_base = both.graph.is_base(&compared.target));
+    let mut targets = Vec::new();
+    let mut total = both.targets.len();
+    for compared in touched.filter_map(judge).collect::<Vec<_>>() {
+        match moves::split_by_cluster(&compared) {
+            Some(halves) => {
+                targets.extend(halves);
+                total += 1;
+            }
+            None if compared.has_news() => targets.push(compared),
+            None => {}
+        }
+    }
+    tell_roles(&mut targets, &both);
     targets.sort_by_key(|compared| !compared.is_unknown());
-    let mut report = Report::new(format!("{reference} → working tree"), Some(both.targets.len()), targets);
+    let mut report = Report::new(format!("{reference} → working tree"), Some(total), targets);
 
     let untouched = both.targets.iter().filter(|versions| versions.is_untouched());
     for render in untouched.filter_map(|versions| versions.new.as_ref()).filter(|render| render.outcome.is_err()) {
@@ -51,6 +64,19 @@ pub fn report(flags: &RenderFlags, reference: &str, dir: &str, wants_findings: b
     Ok(report)
 }
 
+/// Tells the bases from what is deployed, and keeps only the risks that a cluster runs.
+fn tell_roles(targets: &mut [Compared], both: &TwoRevisions) {
+    let touched = || both.targets.iter().filter(|versions| !versions.is_untouched());
+    let new = Vec::from_iter(touched().filter_map(|versions| versions.new.as_deref()));
+    let deployed: FxHashSet<_> = deployed(&both.graph, &new).into_iter().map(|render| &render.target).collect();
+    for compared in targets.iter_mut() {
+        compared.is_deployed = compared.status == Status::Deleted || deployed.contains(&compared.target);
+        compared.is_base = !compared.is_deployed || both.graph.is_base(&compared.target);
+    }
+    let old = Vec::from_iter(touched().filter_map(|versions| versions.old.as_deref()));
+    moves::drop_risks_of_moved_objects(targets, &old);
+}
+
 /// What `check` finds now and did not before, in the targets that a changed file reaches.
 fn new_findings(
     session: &Session,
@@ -59,7 +85,12 @@ fn new_findings(
     files: &dyn Files,
     scope: &Target,
 ) -> Vec<Finding> {
-    let touched = || both.targets.iter().filter(|versions| !versions.is_untouched());
+    // An edit to one member of a cluster can leave a reference in another dangling.
+    let is_member = |versions: &&Versions| matches!(versions.target.via, Via::Member(_));
+    let edited = both.targets.iter().filter(|versions| !versions.is_untouched());
+    let entries: FxHashSet<_> = edited.filter(is_member).map(|versions| &versions.target.path).collect();
+    let is_reached = |versions: &&Versions| !versions.is_untouched() || entries.contains(&versions.target.path);
+    let touched = || both.targets.iter().filter(is_reached);
     let memo = check::Memo::default();
     let check = |renders: Vec<&Render>, files, paths| {
         let repository = Repository { files, paths, scope: &scope.path };
@@ -149,7 +180,17 @@ fn judge(versions: &Versions) -> Option<Compared> {
             let remark = Some(format!("it did not render before, so all its objects are listed: {problem}"));
             Compared { remark, ..compared(Status::Repaired, &nothing, after) }
         }
-        (Some(Rendered(before)), Some(Rendered(after))) => compared(Status::Compared, before, after),
+        (Some(Rendered(before)), Some(Rendered(after))) => {
+            let mut compared = compared(Status::Compared, before, after);
+            if let Some(name) = changed_unknown_variable(before, after) {
+                compared.remark =
+                    Some(format!("it uses the variable {name}, whose encrypted or unknown value is written anew"));
+                if compared.diff.is_empty() {
+                    compared.status = Status::Waiting;
+                }
+            }
+            compared
+        }
         (None, Some(Rendered(after))) => compared(Status::Added, &nothing, after),
         (Some(Rendered(before)), None) => compared(Status::Deleted, before, &nothing),
         (Some(_), None) => {
@@ -157,4 +198,15 @@ fn judge(versions: &Versions) -> Option<Compared> {
             Compared { remark, ..known(Status::Deleted) }
         }
     })
+}
+
+/// A variable in use whose value cannot be read, and whose definition differs.
+fn changed_unknown_variable<'a>(before: &Output, after: &'a Output) -> Option<&'a str> {
+    let unknown = after.variables.iter().filter(|own| own.status == vars::Status::Unknown && !own.uses.is_empty());
+    let mut defined = unknown.filter_map(|own| Some((&own.name, own.source.as_ref()?)));
+    let changed = defined.find(|(name, source)| {
+        let old = before.variables.iter().find(|old| old.name == **name).and_then(|old| old.source.as_ref());
+        old.is_some_and(|old| !old.node.same_value(&source.node))
+    });
+    changed.map(|(name, _)| name.as_str())
 }

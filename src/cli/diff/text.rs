@@ -17,11 +17,11 @@ pub fn write(out: &mut impl Write, report: &Report, options: Options, width: usi
     if leads_with_title {
         paint(out, &title)?;
     }
-    for section in sections(report, options, width) {
+    for (index, section) in sections(report, options, width).into_iter().enumerate() {
+        if leads_with_title && (index > 0 || !section.heading.is_empty()) {
+            writeln!(out)?;
+        }
         if !section.heading.is_empty() {
-            if leads_with_title {
-                writeln!(out)?;
-            }
             paint(out, &section.heading)?;
         }
         section.rows.iter().try_for_each(|row| paint(out, row))?;
