@@ -109,6 +109,45 @@ fn a_line_wins_in_some_targets_and_is_overridden_in_others() {
 }
 
 #[test]
+fn an_entry_decides_what_it_brings_in_and_what_its_component_writes() {
+    let repo = Repo::new(
+        "#: base/kustomization.yaml\nresources:\n- web.yaml\nimages:\n- name: web\n  newName: shop/web\n  newTag: v1\n\
+         #: base/web.yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec: {containers: [{name: web, image: web}]}\n\
+         #: tier/kustomization.yaml\nkind: Component\ncommonAnnotations: {tier: gold}\n\
+         #: a/kustomization.yaml\nresources:\n- ../base\ncomponents:\n- ../tier\nnamePrefix: a-\n\
+         #: b/kustomization.yaml\nresources: [../base]\nnamePrefix: b-\n\
+         #: all/top/kustomization.yaml\nresources:\n- ../../a\n- ../../b\nimages: [{name: shop/web, newTag: v2}]\n",
+    );
+    let effects = |place: &str| {
+        listed(&repo.run(&format!("effects {place} --format json")).json(), &["object", "field", "value", "status"])
+    };
+    assert_eq!(effects("base/kustomization.yaml:2"), ["Pod/a-web  true wins", "Pod/b-web  true wins"]);
+    assert_eq!(effects("a/kustomization.yaml:2"), ["Pod/a-web  true wins"]);
+    assert_eq!(effects("all/top/kustomization.yaml:3"), ["Pod/b-web  true wins"]);
+    assert_eq!(effects("a/kustomization.yaml:4"), ["Pod/a-web metadata.annotations.tier gold wins"]);
+    assert!(repo.run("effects a/kustomization.yaml:2").success().contains("(included)"));
+
+    let image = "Pod/a-web spec.containers[name=web].image shop/web:v2";
+    assert_eq!(effects("base/kustomization.yaml:5")[0], format!("{image} wins"));
+    assert_eq!(effects("base/kustomization.yaml:6")[0], format!("{image} overridden"));
+}
+
+#[test]
+fn a_field_can_be_typed_as_the_matrix_prints_it() {
+    let repo = shop();
+    for command in [
+        "why overlays/prod Deployment/web FIELD",
+        "matrix overlays --field FIELD",
+        "matrix overlays --object Deployment/web --field FIELD",
+        "set overlays/prod Deployment/web FIELD shop/web:2",
+        "promote overlays/staging overlays/prod --object Deployment/web --field FIELD",
+    ] {
+        let with = |field: &str| repo.run(&command.replace("FIELD", field)).success();
+        assert_eq!(with("containers[web].image"), with(IMAGE), "{command}");
+    }
+}
+
+#[test]
 fn a_text_is_found_where_it_is_deployed_and_a_secret_is_not() {
     let repo = shop();
     let found = repo.run("find shop/web:1.4.2 --format json").json();
@@ -260,4 +299,46 @@ fn set_edits_an_overlay_that_flux_deploys_through_a_composed_source() {
 
     repo.write("cluster/flux-system/kustomization.yaml", "configMapGenerator: [{name: own, literals: [a=new]}]\n");
     assert_eq!(listed(&repo.run("find new --format json").json(), &["target"]), ["cluster:@flux", "cluster:apps"]);
+}
+
+#[test]
+fn set_finds_the_value_of_a_chart_that_is_still_blank() {
+    let repo = shop();
+    repo.write("charts/search/values-dev.yaml", "replicaCount: 2\n");
+    let set = |wish: &str| {
+        repo.write("charts/search/values-dev.yaml", "replicaCount: 2\n");
+        applied(&repo, &format!("set charts/search:values-dev.yaml Deployment/search {wish}"))
+    };
+    assert_eq!(set("containers[search].image registry.example/shop/search:v9"), ["+image:", "+  tag: v9"]);
+    assert_eq!(set("containers[search].image other:v9"), ["+image:", "+  repository: other", "+  tag: v9"]);
+    assert_eq!(set("spec.template.spec.nodeSelector.disk ssd"), ["+nodeSelector:", "+  disk: ssd"]);
+    assert!(repo.run("effects charts/search/values.yaml:5").success().contains("values-dev.yaml"));
+}
+
+#[test]
+fn objects_of_one_loop_are_told_apart_and_a_releases_name_is_not_promoted() {
+    let workers = |release: &str, workers: &str| {
+        format!(
+            "#: {release}/kustomization.yaml\nhelmGlobals: {{chartHome: ..}}\nhelmCharts: [{{name: c, releaseName: {release}, valuesInline: {{workers: {workers}}}}}]\n"
+        )
+    };
+    let repo = Repo::new(&format!(
+        "#: c/Chart.yaml\n{{apiVersion: v2, name: c, version: 1.0.0}}\n#: c/values.yaml\nworkers: {{}}\n#: c/templates/a.yaml\n{}{}{}",
+        "{{- range $name, $size := .Values.workers }}\n---\napiVersion: v1\nkind: ConfigMap\n\
+         metadata:\n  name: {{ $.Release.Name }}-{{ $name }}\ndata:\n  size: {{ $size }}\n  of: {{ $.Release.Name }}\n{{- end }}\n",
+        workers("dev", "{api: big, mailer: big}"),
+        workers("prod", "{api: small, billing: small}")
+    ));
+    repo.commit();
+    let flags = "--load-restrictor LoadRestrictionsNone";
+    assert_eq!(
+        listed(&repo.run(&format!("matrix dev prod --format json {flags}")).json(), &["object", "field"]),
+        ["ConfigMap/dev-api data.size", "ConfigMap/dev-mailer null", "ConfigMap/prod-billing null"]
+    );
+    let promote = |name: &str| repo.run(&format!("promote dev prod --object ConfigMap/{name} --write {flags}"));
+    assert!(promote("dev-mailer").refusal().contains("no counterpart"));
+    promote("dev-api").success();
+    assert!(
+        repo.read("prod/kustomization.yaml").contains("releaseName: prod, valuesInline: {workers: {api: big, billing")
+    );
 }

@@ -101,6 +101,9 @@ impl Planner<'_> {
             };
             reasons.push(format!("an edit that {} {reason}", candidate.summary));
         }
+        if let Some(proposal) = self.image_in_two_steps(wish) {
+            return Ok(proposal);
+        }
         reasons.dedup();
         if reasons.is_empty() {
             reasons.push(format!("no line of {} alone was found that could hold the value", wish.target));
@@ -112,8 +115,46 @@ impl Planner<'_> {
         Err(Problem::error(Code::NoEdit, message).at(written).hints(reasons))
     }
 
+    /// A chart takes an image's name and its tag from two values, so a new pair of them takes two edits.
+    fn image_in_two_steps(&self, wish: &Wish) -> Option<Proposal> {
+        let now = wish.field.find(wish.object.root())?.as_str()?.rsplit_once(':')?;
+        let wanted = wish.value.as_ref()?.as_str()?.rsplit_once(':')?;
+        if wish.field.0.last()?.to_string() != "image" || now.0 == wanted.0 || now.1 == wanted.1 {
+            return None;
+        }
+        let halfway = Node::string(format!("{}:{}", wanted.0, now.1), None);
+        let first = self.local(&Wish { value: Some(halfway), ..wish.clone() }).ok()?;
+        let second = self.after(&first.edit, &first.renders, |planner| {
+            planner.local(&Wish { object: planner.counterpart_in(&wish.object, &wish.target)?, ..wish.clone() })
+        });
+        Some(first.followed_by(second.ok()?))
+    }
+
+    /// Runs `work` on the repository as an edit leaves it. `newer` are the renders that the edit changes.
+    fn after<T>(&self, edit: &Edit, newer: &[Render], work: impl FnOnce(Planner) -> T) -> T {
+        let is_current = |render: &&Render| newer.iter().all(|own| own.target != render.target);
+        let renders: Vec<_> = self.renders.iter().copied().filter(is_current).chain(newer).collect();
+        let edited = edit.applied_to(self.files);
+        let files = if edit.files.is_empty() { self.files } else { &edited };
+        work(Planner { files, renders: &renders, ..*self })
+    }
+
     fn render_of(&self, target: &Target) -> Option<&Render> {
         self.renders.iter().copied().find(|render| render.target == *target)
+    }
+}
+
+impl Proposal {
+    /// Both as one, where `next` was worked out on the result of this one.
+    fn followed_by(mut self, mut next: Self) -> Self {
+        self.edit.extend(next.edit);
+        self.renders.retain(|old| next.renders.iter().all(|new| new.target != old.target));
+        self.reach.retain(|target| !next.reach.contains(target));
+        self.unproved.retain(|target| !next.unproved.contains(target));
+        next.renders.append(&mut self.renders);
+        next.reach.append(&mut self.reach);
+        next.unproved.append(&mut self.unproved);
+        Self { edit: self.edit, summary: format!("{}, {}", self.summary, next.summary), ..next }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Gives one target's object the values that another's has.
 
 use super::{Edit, Planner, Wish};
-use crate::explain::across::{counterpart_of, differences, unrenamed};
+use crate::explain::across::{counterpart_of, differences, release_part, unrenamed};
 use crate::objects::Object;
 use crate::render::{Render, Target};
 use crate::secrets;
@@ -12,7 +12,7 @@ use crate::yaml::{FieldPath, Node};
 pub struct Promotion {
     pub edit: Edit,
     pub fields: Vec<FieldPath>,
-    /// Labels, annotations and secrets that differ, and that belong to their environment.
+    /// Names, labels, annotations and secrets that differ, and that belong to their environment.
     pub left: Vec<FieldPath>,
     /// The targets that read an edited file, as they render with the edit.
     pub renders: Vec<Render>,
@@ -33,7 +33,8 @@ impl Planner<'_> {
                 let [from, now] =
                     [values[0], values[1]].map(|value| value.and_then(|value| unrenamed(value).map(as_written)));
                 let is_own = secrets::is_secret_field(model.root(), path)
-                    || values.iter().flatten().all(|value| is_stamp(value));
+                    || values.iter().flatten().all(|value| is_stamp(value))
+                    || is_identity(values, [model, &first]);
                 if from
                     .as_ref()
                     .zip(now.as_ref())
@@ -53,24 +54,14 @@ impl Planner<'_> {
         wanted.extend(removals.into_iter().rev());
 
         for (field, value) in wanted {
-            let files = promotion.edit.applied_to(self.files);
-            let is_current = |render: &&Render| promotion.renders.iter().all(|newer| newer.target != render.target);
-            let renders: Vec<_> = self.renders.iter().copied().filter(is_current).chain(&promotion.renders).collect();
-            let files = if promotion.fields.is_empty() { self.files } else { &files };
-            let planner = Planner { files, renders: &renders, ..*self };
-            let wish = Wish {
-                target: to.clone(),
-                object: planner.counterpart_in(model, to)?,
-                field,
-                value,
-                is_as_written: true,
-            };
-            if wish.is_met() {
-                continue;
-            }
-            let proposal = planner.local(&wish)?;
+            let step = self.after(&promotion.edit, &promotion.renders, |planner| {
+                let object = planner.counterpart_in(model, to)?;
+                let wish = Wish { target: to.clone(), object, field: field.clone(), value, is_as_written: true };
+                if wish.is_met() { Ok(None) } else { planner.local(&wish).map(Some) }
+            });
+            let Some(proposal) = step? else { continue };
             promotion.edit.extend(proposal.edit);
-            promotion.fields.push(wish.field);
+            promotion.fields.push(field);
             promotion.unproved.extend(proposal.unproved);
             promotion.renders.retain(|old| proposal.renders.iter().all(|new| new.target != old.target));
             promotion.renders.extend(proposal.renders);
@@ -78,7 +69,7 @@ impl Planner<'_> {
         Ok(promotion)
     }
 
-    fn counterpart_in(&self, model: &Object, target: &Target) -> Result<Object> {
+    pub(super) fn counterpart_in(&self, model: &Object, target: &Target) -> Result<Object> {
         let output = self.render_of(target).and_then(|render| render.outcome.as_ref().ok());
         output.and_then(|output| counterpart_of(model, &output.objects)).cloned().ok_or_else(|| {
             Problem::error(Code::NoSuchObject, format!("{target} has no counterpart of {}", model.id().label()))
@@ -91,6 +82,17 @@ impl Planner<'_> {
 fn as_written(value: &Node) -> Node {
     let mut restore = |leaf: &Node| unrenamed(leaf).filter(|own| !std::ptr::eq(*own, leaf)).cloned();
     value.map_scalars(&mut restore).unwrap_or_else(|| value.clone())
+}
+
+/// Whether the values are each object's own name or namespace, or are made from those of its release.
+fn is_identity(values: &[Option<&Node>], objects: [&Object; 2]) -> bool {
+    let is_own = |part: fn(&Object) -> &str| {
+        values.iter().zip(objects).all(|(value, object)| value.map_or("", Node::text) == part(object))
+            && values.iter().flatten().all(|value| value.as_scalar().is_some())
+    };
+    is_own(Object::name)
+        || is_own(|object| object.root().text_at(&["metadata", "namespace"]))
+        || values.iter().all(|value| value.and_then(release_part).is_some())
 }
 
 /// Whether all of it is what an overlay stamps on every object.

@@ -11,8 +11,8 @@ use super::{Planner, Proposal, Wish};
 use crate::explain::across::{counterpart_of, unrenamed};
 use crate::files::PathSearch;
 use crate::objects::{Id, Object};
-use crate::render::{Render, Target};
-use crate::trace::{Action, Place, Problem, count};
+use crate::render::{Output, Render, Target};
+use crate::trace::{Action, Place, Problem, Severity, count};
 use crate::workspace::render_all;
 use crate::yaml::{FieldPath, Node, Segment, Source};
 
@@ -67,7 +67,11 @@ impl Planner<'_> {
         renders.extend(render_all(self.session, &files, &Vec::from_iter(readers.iter().map(|own| own.target.clone()))));
         let mut reach = vec![wish.target.clone()];
         for (before, after) in readers.iter().zip(&renders[1..]) {
-            if check_other(wish, candidate, before, after)? {
+            let changes = match self.is_deployed_by(&wish.object, &after.target) {
+                true => check_deployed(before, after)?,
+                false => check_other(wish, candidate, before, after)?,
+            };
+            if changes {
                 reach.push(after.target.clone());
             }
         }
@@ -135,6 +139,24 @@ fn check_other(wish: &Wish, candidate: &Candidate, before: &Render, after: &Rend
     Ok(changes)
 }
 
+/// What the edited object deploys may change in any way, as long as it renders. Tells whether it changes.
+fn check_deployed(before: &Render, after: &Render) -> Result<bool, Refusal> {
+    let new = &sound_output(before, after)?.objects;
+    let old = before.outcome.as_ref().map_or(&[][..], |output| &output.objects);
+    Ok(old.len() != new.len() || old.iter().zip(new).any(|(old, new)| !old.root().same_value(new.root())))
+}
+
+/// The output with the edit, unless that fails or has an error that it had not before.
+fn sound_output<'a>(before: &Render, after: &'a Render) -> Result<&'a Output, Refusal> {
+    let breaks = |problem: &Problem| Refusal::Breaks(after.target.clone(), problem.clone());
+    let output = after.outcome.as_ref().map_err(breaks)?;
+    let known = before.outcome.as_ref().map_or(&[][..], |output| &output.findings);
+    let is_new_error = |problem: &&Problem| {
+        problem.severity == Severity::Error && known.iter().all(|old| old.message != problem.message)
+    };
+    output.findings.iter().find(is_new_error).map_or(Ok(output), |problem| Err(breaks(problem)))
+}
+
 /// Whether a value is written at a place, or is a block of text around it.
 fn spans(value: &Node, place: Place) -> bool {
     let more_lines = if value.text().contains('\n') { value.text().lines().count() as u32 } else { 0 };
@@ -180,7 +202,7 @@ fn born(object: &Object) -> [&str; 3] {
 
 /// Each object that may differ, with what it has become. An edit may rename one, but must add or drop none.
 fn changed_pairs<'a>(before: &'a Render, after: &'a Render) -> Result<Vec<(&'a Object, &'a Object)>, Refusal> {
-    let output = after.outcome.as_ref().map_err(|problem| Refusal::Breaks(after.target.clone(), problem.clone()))?;
+    let output = sound_output(before, after)?;
     let old = before.outcome.as_ref().map_or(&[][..], |output| &output.objects);
     if old.len() != output.objects.len() {
         return Err(Refusal::AlsoChanges(after.target.clone(), "which objects there are".into()));

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Planner, Wish};
 use crate::files::PathSearch;
+use crate::objects::Object;
 use crate::render::{Render, Target, Via};
 use crate::workspace::deployers;
 
@@ -13,7 +14,18 @@ impl Planner<'_> {
     /// Those of `reach` that are neither built on the wished target, nor the way by which it is deployed.
     pub(super) fn strangers(&self, wish: &Wish, reach: &[Target]) -> Vec<Target> {
         let family = Family::of(self, &wish.target);
-        reach.iter().filter(|target| !family.has(target)).cloned().collect()
+        reach
+            .iter()
+            .filter(|target| !family.has(target) && !self.is_deployed_by(&wish.object, target))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether `object`, as any target renders it, deploys `target` or something above that.
+    pub(super) fn is_deployed_by(&self, object: &Object, target: &Target) -> bool {
+        let way = deployers(self.graph, target).into_iter().chain([target.clone()]);
+        let mut owners = way.filter_map(|target| self.deployer(&target));
+        owners.any(|(_, owner, _)| owner.place() == object.place() && owner.original_id() == object.original_id())
     }
 }
 
@@ -82,10 +94,11 @@ impl<'a> Family<'a> {
         PathSearch::new(|path| path == file).finds_in(&render.reads)
     }
 
-    /// Whether `render` outputs the object that asks for the target, such as its Application.
+    /// Whether `render` outputs an object that asks for the target, such as its Application or the set that makes that.
     fn lists_owner(&self, render: &Render) -> bool {
-        let own = self.planner.render_of(self.target).and_then(|own| own.outcome.as_ref().ok());
-        let Some(place) = own.and_then(|output| output.destination.as_ref()?.owner.place()) else { return false };
-        render.outcome.iter().flat_map(|output| &output.objects).any(|object| object.place() == Some(place))
+        let outputs = self.deployers.iter().filter_map(|own| self.planner.render_of(own)?.outcome.as_ref().ok());
+        let places = Vec::from_iter(outputs.filter_map(|output| output.destination.as_ref()?.owner.place()));
+        let mut objects = render.outcome.iter().flat_map(|output| &output.objects);
+        objects.any(|object| object.place().is_some_and(|place| places.contains(&place)))
     }
 }

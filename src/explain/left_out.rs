@@ -2,26 +2,16 @@
 
 use super::Explainer;
 use crate::objects::Object;
-use crate::trace::{Action, Code, Condition, Problem};
+use crate::trace::{Action, Code, Condition, Omission, Problem};
 use crate::yaml::{FieldPath, Node, Segment};
 
 const MOST_NAMED: usize = 3;
 
 /// For a field whose first `depth` segments lead to `parent`, and no further.
 pub(super) fn field(object: &Object, field: &FieldPath, depth: usize, parent: &Node) -> Option<Problem> {
-    let cause = object.birth().root.last_step().cause.filter(|cause| cause.action == Action::Template)?;
-    let name = match field.0.get(depth)? {
-        Segment::Key(name) | Segment::Match { value: name, .. } => name.as_str(),
-        Segment::Index(_) => "",
-    };
-    let leads_to_parent = |path: &str| {
-        FieldPath::parse(path)
-            .ok()
-            .and_then(|path| path.find(object.root()))
-            .is_some_and(|node| std::ptr::eq(node, parent))
-    };
-    let mut omissions =
-        cause.omissions.iter().filter(|omission| omission.name == name && leads_to_parent(&omission.under));
+    object.birth().root.last_step().cause.filter(|cause| cause.action == Action::Template)?;
+    let name = name_of(field.0.get(depth)?);
+    let mut omissions = omissions(object, field, depth).filter(|omission| omission.name == name);
     let lacks = format!("{} has no {field}", object.id().label());
     if let Some(first) = omissions.next() {
         let others =
@@ -33,6 +23,24 @@ pub(super) fn field(object: &Object, field: &FieldPath, depth: usize, parent: &N
     let wanted = FieldPath([&value.0[..], &field.0[depth..]].concat());
     let problem = Problem::error(Code::NoSuchField, format!("{lacks}, because the value {value} has none"));
     Some(problem.at(at).hint(format!("set {wanted}")))
+}
+
+/// What a template left out that may have been the segment at `depth` of a field, up to which the field exists.
+pub fn omissions<'a>(object: &'a Object, field: &'a FieldPath, depth: usize) -> impl Iterator<Item = &'a Omission> {
+    let parent = FieldPath(field.0[..depth].to_vec()).find(object.root());
+    let is_it = move |omission: &&Omission| {
+        let under = FieldPath::parse(&omission.under).ok().and_then(|under| under.find(object.root()));
+        under.zip(parent).is_some_and(|(under, parent)| std::ptr::eq(under, parent))
+            && (omission.name.is_empty() || field.0.get(depth).is_some_and(|segment| omission.name == name_of(segment)))
+    };
+    object.birth().root.last_step().cause.into_iter().flat_map(|cause| &cause.omissions).filter(is_it)
+}
+
+fn name_of(segment: &Segment) -> &str {
+    match segment {
+        Segment::Key(name) | Segment::Match { value: name, .. } => name,
+        Segment::Index(_) => "",
+    }
 }
 
 /// The value that a template printed whole as this map or list, and where it did that.

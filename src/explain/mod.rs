@@ -13,14 +13,17 @@ mod left_out;
 mod lookup;
 mod object;
 mod referrers;
+mod short_field;
 mod step;
 pub mod variables;
 
 pub use excerpt::{Excerpt, Excerpts};
 pub use field::History;
 pub use layers::LayerNames;
+pub use left_out::omissions;
 pub use lookup::Found;
 pub use referrers::{Referrer, ReferrerIndex};
+pub use short_field::{full_field, short_field};
 pub use step::{Link, WhyStep};
 
 use crate::render::Output;

@@ -1,5 +1,6 @@
 //! Which targets are deployed, and which of them are worth comparing.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -9,7 +10,8 @@ use rustc_hash::FxHashSet;
 use super::Graph;
 use super::unknown::deployer;
 use crate::explain::across::Column;
-use crate::render::{Relation, Render, Target, Via};
+use crate::render::{Output, Relation, Render, Target, Via};
+use crate::trace::FileId;
 
 /// The renders that go to a cluster as they are. The others are bases that one of them finishes.
 pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
@@ -19,8 +21,18 @@ pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
     let members = renders.iter().filter(|render| is_member(graph, &render.target) || graph.is_entry(&render.target));
     let builds = members.flat_map(|render| render.outcome.iter()).flat_map(|output| &output.facts);
     wrapped.extend(builds.flat_map(|facts| facts.top.included()).map(|log| log.dir.as_path()));
+    let values_files = LazyCell::new(|| {
+        let members = renders.iter().filter(|render| !is_chart_under_values(graph, render));
+        let releases = members.flat_map(|render| render.outcome.iter()).flat_map(|output| &output.releases);
+        FxHashSet::from_iter(releases.flat_map(|release| release.values_files()))
+    });
     let is_deployed = |render: &&Render| {
         let target = &render.target;
+        if is_chart_under_values(graph, render)
+            && values_files.contains(&FileId::new(target.path.join(target.via.name())))
+        {
+            return false;
+        }
         let users: Vec<_> = graph.builders_on(target).filter(|user| rendered.contains(user)).collect();
         // As `staging` is, where `preview` beside it builds on it.
         let is_overlay_too = graph.base_of(target).is_some()
@@ -33,6 +45,26 @@ pub fn deployed<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<&'a Render> {
         !is_wrapped && (users.is_empty() || is_overlay_too)
     };
     renders.iter().copied().filter(is_deployed).collect()
+}
+
+/// Whether it is a chart under one of its values files, as opposed to a release that something deploys.
+fn is_chart_under_values(graph: &Graph, render: &Render) -> bool {
+    let is_chart = |output: &Output| !output.releases.is_empty() && output.destination.is_none();
+    matches!(render.target.via, Via::Member(_))
+        && render.outcome.as_ref().is_ok_and(is_chart)
+        && !is_member(graph, &render.target)
+}
+
+/// Without the targets that only declare others of these targets.
+fn without_declarations<'a>(renders: &[&'a Render]) -> Vec<&'a Render> {
+    let outputs = |render: &&'a Render| render.outcome.as_ref().ok();
+    let owners: FxHashSet<_> =
+        renders.iter().filter_map(|render| outputs(render)?.destination.as_ref()?.owner.place()).collect();
+    let only_declares = |output: &Output| {
+        !output.objects.is_empty()
+            && output.objects.iter().all(|object| object.place().is_some_and(|place| owners.contains(&place)))
+    };
+    renders.iter().copied().filter(|render| !outputs(render).is_some_and(only_declares)).collect()
 }
 
 /// The environments to compare a target with, itself among them: the same member of other entries, the members
@@ -87,6 +119,7 @@ pub fn columns<'a>(graph: &Graph, renders: &[&'a Render]) -> Vec<Column<'a>> {
     if let Some(columns) = cluster_columns(renders) {
         return columns;
     }
+    let renders = &without_declarations(renders);
     let members = || renders.iter().map(|render| &render.target).filter(|target| is_member(graph, target));
     let names: FxHashSet<_> = members().map(|target| &target.via).collect();
     let by_entry = names.len() < members().count();

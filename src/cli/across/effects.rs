@@ -14,7 +14,6 @@ use crate::files::{Cached, Disk};
 use crate::render::{Target, TargetStatus};
 use crate::trace::{FileId, Place, count};
 use crate::workspace::{Survey, deployed, survey};
-use crate::yaml::inline;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -78,8 +77,6 @@ fn write_text(out: &mut impl Write, found: &[Effect], file: FileId, excerpts: &E
         let source = excerpts.around(place, 0, 0).and_then(|mut excerpt| excerpt.lines.pop()).unwrap_or_default().1;
         writeln!(out, "{BOLD}{}{BOLD:#}  {}", escaped(place), source.trim())?;
         let row = |effect: &Effect| {
-            let value =
-                effect.value.as_ref().map_or("(removed)".into(), |value| clipped(&inline(value), LONGEST_VALUE));
             let status = match effect.winner {
                 Some(_) if !effect.wins => format!("overridden by {}", file_and_line(effect.winner)),
                 _ => effect.status().into(),
@@ -88,7 +85,7 @@ fn write_text(out: &mut impl Write, found: &[Effect], file: FileId, excerpts: &E
                 escaped(&effect.target),
                 escaped(effect.object.label()),
                 escaped(&effect.field),
-                value,
+                clipped(&effect.outcome(), LONGEST_VALUE),
                 escaped(status),
             ]
         };

@@ -9,8 +9,8 @@ use crate::cli::diff::markdown;
 use crate::cli::flags::{RenderFlags, parse_field, parse_target};
 use crate::cli::output::{stderr, stdout};
 use crate::cli::report::{BOLD, Failure, Outcome, clipped, escaped, write_notes};
-use crate::explain::Explainer;
 use crate::explain::across::{Cell, Filter, Matrix, MatrixRow};
+use crate::explain::{Explainer, Found, full_field};
 use crate::files::{Cached, Disk};
 use crate::objects::Object;
 use crate::render::{Render, Session, Target};
@@ -66,6 +66,7 @@ pub fn run(args: Args) -> Outcome {
             Problem::error(Code::UnknownTarget, format!("there is nothing to compare {} with", args.targets[0]));
         return Err(problem.hint("name a folder of overlays, or two targets; `overlens tree` lists them").into());
     }
+    let field = spelled_out(field, args.object.as_deref(), &shown);
     let objects = args.object.as_deref().map(|name| named(name, &field, &shown)).transpose()?;
     let all_objects = || shown.iter().flat_map(|render| &render.outcome).flat_map(|output| &output.objects);
     let failed = shown.iter().filter(|render| render.outcome.is_err()).count();
@@ -120,6 +121,23 @@ fn compared(session: &Session, first: Target, others: Vec<Target>) -> Survey {
     renders.extend(render_all(session, &files, &siblings(&graph, &first)));
     renders.sort_by(|a, b| a.target.cmp(&b.target));
     Survey { graph: graph.into(), renders }
+}
+
+/// The field that a short one means in the first object that has it, among all or among those of this name.
+fn spelled_out(typed: FieldPath, name: Option<&str>, renders: &[&Render]) -> FieldPath {
+    let mut objects = Vec::new();
+    for output in renders.iter().flat_map(|render| &render.outcome) {
+        match name {
+            Some(name) => objects.extend(Explainer::new(output, false).find(name).map(Found::object)),
+            None => objects.extend(&output.objects),
+        }
+    }
+    if objects.iter().any(|object| typed.find(object.root()).is_some()) {
+        return typed;
+    }
+    let in_object =
+        |object: &Object| Some(full_field(&typed, object.root())).filter(|full| full.find(object.root()).is_some());
+    objects.into_iter().find_map(in_object).unwrap_or(typed)
 }
 
 /// The object of that name in each target that has one.

@@ -10,7 +10,7 @@ use crate::cli::report::{Exit, Failure, Outcome, escaped, output_of, write_notes
 use crate::diff::{RiskCode, Sides, compare, new_faults};
 use crate::edit::{Edit, Planner, Wish, typed};
 use crate::explain::across::counterpart_of;
-use crate::explain::{Excerpts, Explainer, Found};
+use crate::explain::{Excerpts, Explainer, Found, full_field};
 use crate::files::{Cached, Disk, Files};
 use crate::objects::Object;
 use crate::render::{Render, Session, Target};
@@ -77,6 +77,7 @@ pub fn set(args: SetArgs) -> Outcome {
     let target = as_listed(&graph, &renders, target);
     let render = render_of(&renders, &target);
     let object = find(render, &args.object, args.delivery.flags.reveal)?;
+    let field = full_field(&field, object.root());
     let value = if args.json {
         let value =
             serde_json::from_str(&args.value).map_err(|error| Failure::Usage(format!("VALUE is not JSON: {error}")))?;
@@ -111,6 +112,7 @@ pub fn promote(args: PromoteArgs) -> Outcome {
     let before = render_of(&renders, &to);
     let reveal = args.delivery.flags.reveal;
     let model = find(source, &args.object, reveal)?;
+    let under = full_field(&under, model.root());
     let output = output_of(before, reveal)?;
     if counterpart_of(&model, &output.objects).is_none_or(|counterpart| under.find(counterpart.root()).is_none()) {
         Explainer::new(output_of(source, reveal)?, reveal).field(&model, &under)?;

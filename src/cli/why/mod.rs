@@ -6,7 +6,7 @@ mod text;
 use super::flags::{Format, RenderFlags, parse_field};
 use super::output::stdout;
 use super::report::{Exit, Outcome, output_with_unknowns};
-use crate::explain::{Excerpts, Explainer, Found, History};
+use crate::explain::{Excerpts, Explainer, Found, History, full_field};
 use crate::files::Disk;
 use crate::objects::Object;
 use crate::trace::{Cancel, Result};
@@ -49,7 +49,10 @@ pub fn run(args: Args) -> Outcome {
     let explainer = Explainer::new(output_with_unknowns(&render, args.flags.reveal)?, args.flags.reveal);
     let subject = match &args.object {
         None => Subject::Everything,
-        Some(name) => subject(explainer, explainer.find(name)?, &field.unwrap_or_default())?,
+        Some(name) => {
+            let found = explainer.find(name)?;
+            subject(explainer, found, &full_field(&field.unwrap_or_default(), found.object().root()))?
+        }
     };
 
     match args.format {

@@ -1,7 +1,7 @@
 //! Passing the value through the object that deploys the target: a chart's values, a variable or a patch.
 
 use super::{Search, map, text};
-use crate::edit::Wish;
+use crate::edit::{Planner, Wish};
 use crate::objects::Object;
 use crate::render::{Target, Via};
 use crate::trace::Action;
@@ -16,12 +16,12 @@ const DEPLOYERS: [(&str, &str, &str); 3] = [
 
 impl Search<'_> {
     pub(super) fn deployer_values(&mut self) {
-        let Some((target, object, (_, values, _))) = self.deployer() else { return };
+        let Some((target, object, (_, values, _))) = self.planner.deployer(&self.wish.target) else { return };
         let now = self.wish.field.find(self.wish.object.root());
         let mut steps = now.into_iter().flat_map(Node::versions).map(Node::last_step);
         let is_substituted = steps.any(|step| step.action() == Action::Substitution);
-        for (source, value) in self.inputs() {
-            let changes = match source.field.0.last() {
+        for (input, value) in self.inputs() {
+            let changes = match input.0.last() {
                 Some(name) if is_substituted && object.kind() == "Kustomization" => {
                     let variables = FieldPath::of_keys(&["spec", "postBuild", "substitute"]);
                     vec![(variables.join(name.clone()), text(value.text()))]
@@ -29,7 +29,7 @@ impl Search<'_> {
                 _ if values.is_empty() => continue,
                 _ => in_each_source(&object, values)
                     .iter()
-                    .filter_map(|own| as_value(&object, own, &source.field, &value))
+                    .filter_map(|own| as_value(&object, own, &input, &value))
                     .collect(),
             };
             for (field, value) in changes {
@@ -45,7 +45,9 @@ impl Search<'_> {
     }
 
     pub(super) fn deployer_patch(&mut self) {
-        let Some((target, object, (_, _, patches))) = self.deployer().filter(|(.., own)| !own.2.is_empty()) else {
+        let Some((target, object, (_, _, patches))) =
+            self.planner.deployer(&self.wish.target).filter(|(.., own)| !own.2.is_empty())
+        else {
             return;
         };
         let lists = in_each_source(&object, patches);
@@ -76,17 +78,22 @@ impl Search<'_> {
             }
         }
     }
+}
 
+impl Planner<'_> {
     /// The object that deploys the target, the target that renders it, and its row of [`DEPLOYERS`].
-    pub(super) fn deployer(&self) -> Option<(Target, Object, (&'static str, &'static str, &'static str))> {
-        let Via::Member(member) = &self.wish.target.via else { return None };
+    pub(in crate::edit) fn deployer(
+        &self,
+        target: &Target,
+    ) -> Option<(Target, Object, (&'static str, &'static str, &'static str))> {
+        let Via::Member(member) = &target.via else { return None };
         let row = |object: &Object| DEPLOYERS.into_iter().find(|(kind, ..)| *kind == object.kind());
-        let Some(parent) = self.planner.graph.deployer_of(&self.wish.target) else {
+        let Some(parent) = self.graph.deployer_of(target) else {
             // An Application that nothing deploys stands for its own parent.
-            let owner = &self.render.outcome.as_ref().ok()?.destination.as_ref()?.owner;
-            return Some((self.wish.target.clone(), owner.clone(), row(owner)?));
+            let owner = &self.render_of(target)?.outcome.as_ref().ok()?.destination.as_ref()?.owner;
+            return Some((target.clone(), owner.clone(), row(owner)?));
         };
-        let objects = &self.planner.render_of(parent)?.outcome.as_ref().ok()?.objects;
+        let objects = &self.render_of(parent)?.outcome.as_ref().ok()?.objects;
         let parts: Vec<_> = member.split('/').collect();
         let fitness = |object: &&Object| [object.kind(), &object.id().namespace].map(|part| parts.contains(&part));
         let named = objects.iter().filter(|object| parts.last() == Some(&object.name()) && row(object).is_some());

@@ -4,10 +4,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Search, SourceFile};
-use crate::edit::value::existing_part;
 use crate::edit::{Edit, syntax};
 use crate::trace::{Action, Place};
-use crate::yaml::{Dialect, FieldPath, Node, Scalar, Segment, Source, Typed, load_embedded, walk_leaves};
+use crate::yaml::{Dialect, Node, Scalar, Segment, Source, Typed, load_embedded, walk_leaves};
 
 const DEEPEST_SOURCE: usize = 4;
 
@@ -16,7 +15,7 @@ impl Search<'_> {
         let wish = self.wish;
         let (Some(now), Some(value)) = (wish.field.find(wish.object.root()), &wish.value) else { return };
         // The line may well lie in the object that deploys the target, or reach the target through it.
-        let deployer = self.deployer().map(|(_, object, _)| object);
+        let deployer = self.planner.deployer(&wish.target).map(|(_, object, _)| object);
         for version in now.versions().filter(|_| now.is_leaf()) {
             let layer = wish.object.layer_of(&version.last_step());
             let sources = sources(version, DEEPEST_SOURCE).into_iter().flat_map(|source| source.node.versions());
@@ -75,48 +74,9 @@ impl Search<'_> {
         let edit = self.open(place.file.path()).and_then(|file| file.put(Some(place), &wish.field.0, value));
         self.offer(birth.layer, format!("writes it in {}", place.file), edit);
     }
-
-    /// The values from which a template or a variable made the field, each with what it would have to become.
-    pub(super) fn inputs(&self) -> Vec<(Source, Node)> {
-        let wish = self.wish;
-        let Some(value) = &wish.value else { return Vec::new() };
-        let mut inputs = Vec::from_iter(self.copied_value().map(|source| (source, value.clone())));
-        if let Some(now) = wish.field.find(wish.object.root()) {
-            let all = now.versions().flat_map(|version| sources(version, 1));
-            inputs.extend(all.filter_map(|source| Some((source.clone(), part_for(&source.node, now, value)?))));
-        }
-        inputs
-    }
-
-    /// The value of a chart that a template printed as it is. For a new field, that is one below the nearest map.
-    fn copied_value(&self) -> Option<Source> {
-        let field = &self.wish.field;
-        let root = self.wish.object.root();
-        let known = FieldPath(field.0[..existing_part(root, field).0.len()].to_vec());
-        let mut node = known.find(root)?;
-        let mut depth = 0;
-        // A map that `toYaml` printed has the template's place, and its values have their own.
-        while let Some(entry) = node.entries().first() {
-            node = &entry.value;
-            depth += 1;
-        }
-        let is_it =
-            |leaf: &Node| leaf.at.is_some() && node.versions().any(|own| own.at == leaf.at && own.same_value(leaf));
-        let mut found = None;
-        for release in self.render.outcome.iter().flat_map(|output| &output.releases) {
-            walk_leaves(&release.values, |path, leaf| {
-                if found.is_none() && path.0.len() >= depth && is_it(leaf) {
-                    let field = FieldPath([&path.0[..path.0.len() - depth], &field.0[known.0.len()..]].concat());
-                    found = Some(Source { object: release.release.clone(), field, node: leaf.clone() });
-                }
-            });
-        }
-        // Helm replaces a list whole, so one item of it cannot be given.
-        found.filter(|source| source.field.0.iter().all(|segment| matches!(segment, Segment::Key(_))))
-    }
 }
 
-fn sources(version: &Node, depth: usize) -> Vec<&Source> {
+pub(super) fn sources(version: &Node, depth: usize) -> Vec<&Source> {
     let direct = version.last_step().sources.iter().filter(|_| depth > 0);
     let with_own = direct.flat_map(|source| {
         [source].into_iter().chain(source.node.versions().flat_map(move |own| sources(own, depth - 1)))
@@ -125,7 +85,7 @@ fn sources(version: &Node, depth: usize) -> Vec<&Source> {
 }
 
 /// What `written` must become for `now`, which holds it, to become `value`.
-fn part_for(written: &Node, now: &Node, value: &Node) -> Option<Node> {
+pub(super) fn part_for(written: &Node, now: &Node, value: &Node) -> Option<Node> {
     if written.same_value(now) || (written.is_empty() && !now.text().contains(':')) {
         return Some(value.clone());
     }

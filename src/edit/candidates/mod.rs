@@ -2,6 +2,7 @@
 
 mod deployer;
 mod entries;
+mod inputs;
 mod lines;
 mod patches;
 mod values;
@@ -60,13 +61,22 @@ impl Planner<'_> {
                 .at(wish.object.place())
                 .hint("edit it with sops"));
         }
-        let Some(mut search) = Search::new(self, wish) else { return Ok(Vec::new()) };
+        let mut found = self.search(wish);
+        // Where variables are filled in, only `$${` keeps such a text as it is.
+        if let Some(text) = wish.value.as_ref().and_then(Node::as_str).filter(|text| text.contains("${")) {
+            found.extend(self.search(&Wish { value: Some(self::text(&text.replace("${", "$${"))), ..wish.clone() }));
+        }
+        Ok(found)
+    }
+
+    fn search(&self, wish: &Wish) -> Vec<Candidate> {
+        let Some(mut search) = Search::new(self, wish) else { return Vec::new() };
         search.written_lines();
         search.chart_values();
         search.deployer_values();
         search.additions();
         search.deployer_patch();
-        Ok(search.found)
+        search.found
     }
 }
 

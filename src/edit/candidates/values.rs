@@ -21,9 +21,9 @@ impl Search<'_> {
             return;
         }
         for file in self.values_files() {
-            for (source, value) in &inputs {
-                let edit = file.put(None, &source.field.0, value);
-                self.offer(file.id, format!("sets {} in {}", source.field, file.id), edit);
+            for (name, value) in &inputs {
+                let edit = file.put(None, &name.0, value);
+                self.offer(file.id, format!("sets {name} in {}", file.id), edit);
             }
         }
         for (file, root) in self.layers() {
@@ -31,9 +31,9 @@ impl Search<'_> {
                 let inline = FieldPath::of_keys(&["helmCharts"])
                     .join(Segment::Index(index))
                     .join(Segment::Key("valuesInline".into()));
-                for (source, value) in &inputs {
-                    let edit = file.put(None, &[&inline.0[..], &source.field.0].concat(), value);
-                    self.offer(file.id, format!("sets {} in the `valuesInline` of {}", source.field, file.id), edit);
+                for (name, value) in &inputs {
+                    let edit = file.put(None, &[&inline.0[..], &name.0].concat(), value);
+                    self.offer(file.id, format!("sets {name} in the `valuesInline` of {}", file.id), edit);
                 }
             }
         }

@@ -5,12 +5,13 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::entries::Entries;
 use crate::explain::step::shadows;
 use crate::objects::{Id, Object};
 use crate::render::{Render, Target};
 use crate::secrets;
 use crate::trace::{Action, Cause, FileId, Place};
-use crate::yaml::{FieldPath, Node, PastWrite, walk};
+use crate::yaml::{FieldPath, Node, PastWrite, Scalar, inline, walk};
 
 /// How many copies of copies are followed back.
 const DEEPEST_SOURCE: usize = 8;
@@ -23,9 +24,9 @@ pub struct Effect {
     pub lines: RangeInclusive<u32>,
     pub target: Target,
     pub object: Id,
-    /// Empty where a line deletes the whole object.
+    /// Empty where a line brings in or deletes the whole object.
     pub field: FieldPath,
-    /// What the target ends up with, masked. `None` where the field or its object is removed.
+    /// What the target ends up with, masked. `true` for a whole object, and `None` for what is removed.
     pub value: Option<Node>,
     /// Whether something of what the lines wrote is left in that value.
     pub wins: bool,
@@ -38,19 +39,29 @@ impl Effect {
     pub fn status(&self) -> &'static str {
         if self.wins { "wins" } else { "overridden" }
     }
+
+    /// The value, on one line.
+    pub fn outcome(&self) -> String {
+        match &self.value {
+            None => "(removed)".into(),
+            Some(_) if self.field.0.is_empty() => "(included)".into(),
+            Some(value) => inline(value),
+        }
+    }
 }
 
 /// By line, and then in the order of `renders`, which are those that read the file.
 pub fn effects(renders: &[&Render], file: FileId, reveal: bool) -> Vec<Effect> {
     let of_render = |known: &mut FxHashMap<usize, bool>, render: &&Render| {
-        let mut search = Search { file, reveal, target: &render.target, known, found: Vec::new() };
-        if let Ok(output) = &render.outcome {
-            output.objects.iter().for_each(|object| search.object(object, None));
-            for removed in &output.removed {
-                let deletion = removed.at.or(removed.cause.entry);
-                search.object(&removed.object, Some(deletion));
-                search.deletion(&removed.object, FieldPath::default(), deletion);
-            }
+        let Ok(output) = &render.outcome else { return Vec::new() };
+        let entries = Entries::of(file, output);
+        let mut search = Search { file, entries, reveal, target: &render.target, known, found: Vec::new() };
+        output.objects.iter().for_each(|object| search.object(object, None));
+        for removed in &output.removed {
+            let deletion = removed.at.or(removed.cause.entry);
+            search.object(&removed.object, Some(deletion));
+            search.deletion(&removed.object, FieldPath::default(), deletion);
+            search.deletion(&removed.object, FieldPath::default(), search.component_entry(removed.cause.layer));
         }
         search.found
     };
@@ -61,6 +72,8 @@ pub fn effects(renders: &[&Render], file: FileId, reveal: bool) -> Vec<Effect> {
 
 struct Search<'a> {
     file: FileId,
+    /// If the file is a kustomization.
+    entries: Option<Entries<'a>>,
     reveal: bool,
     target: &'a Target,
     /// Whether the file took part in a subtree, by its address.
@@ -75,14 +88,23 @@ struct Part {
     wins: bool,
 }
 
+impl Part {
+    fn line(place: Place, wins: bool) -> Self {
+        Self { lines: place.line..=place.line, place, wins }
+    }
+}
+
 impl Search<'_> {
     /// `deletion` is set for an object that is not in the output, and holds the line that took it out.
     fn object(&mut self, object: &Object, deletion: Option<Option<Place>>) {
-        if !self.touches(object.root(), 0) {
+        self.inclusion(object, deletion);
+        // A component's writes do not mention the file that lists it.
+        let has_component = object.stages()[1..].iter().any(|stage| self.component_entry(Some(stage.layer)).is_some());
+        if !has_component && !self.touches(object.root(), 0) {
             return;
         }
         walk(object.root(), &mut |path, node| {
-            if path.0.len() == SHARED_DEPTH && !self.touches(node, SHARED_DEPTH) {
+            if !has_component && path.0.len() == SHARED_DEPTH && !self.touches(node, SHARED_DEPTH) {
                 return false;
             }
             if node.is_leaf() {
@@ -96,7 +118,8 @@ impl Search<'_> {
                     self.leaf(object, &FieldPath([&field.0[..], &below.0].concat()), leaf, Some(at));
                 });
                 if deletion.is_none() {
-                    self.deletion(object, field, at);
+                    self.deletion(object, field.clone(), at);
+                    self.deletion(object, field, self.component_entry(removal.cause.layer));
                 }
             }
             true
@@ -104,7 +127,8 @@ impl Search<'_> {
     }
 
     fn leaf(&mut self, object: &Object, field: &FieldPath, leaf: &Node, deletion: Option<Option<Place>>) {
-        if !mentions(leaf, self.file, DEEPEST_SOURCE) {
+        let may_have_component = self.entries.is_some() && leaf.write.is_some();
+        if !may_have_component && !mentions(leaf, self.file, DEEPEST_SOURCE) {
             return;
         }
         let mut parts = Vec::new();
@@ -123,6 +147,23 @@ impl Search<'_> {
                 winner: deletion.unwrap_or(if wins { Some(place) } else { leaf.at }),
             });
         }
+    }
+
+    fn inclusion(&mut self, object: &Object, deletion: Option<Option<Place>>) {
+        let Some(entry) = self.entries.as_ref().and_then(|entries| entries.bringing(object)) else { return };
+        self.found.push(Effect {
+            lines: entry.line..=entry.line,
+            target: self.target.clone(),
+            object: object.id().clone(),
+            field: FieldPath::default(),
+            value: deletion.is_none().then(|| Node::scalar(Scalar::plain("true"), None)),
+            wins: deletion.is_none(),
+            winner: deletion.unwrap_or(Some(entry)),
+        });
+    }
+
+    fn component_entry(&self, layer: Option<FileId>) -> Option<Place> {
+        self.entries.as_ref()?.applying(layer?)
     }
 
     fn deletion(&mut self, object: &Object, field: FieldPath, at: Option<Place>) {
@@ -144,22 +185,37 @@ impl Search<'_> {
         let steps = value.steps();
         for (step, shadowed) in steps.iter().zip(shadows(&steps)) {
             let wins = counts && !shadowed;
-            if let Some(place) = step.after.at.filter(|place| place.file == self.file) {
+            let image_parts = self.image_parts(step);
+            if let Some(place) = step.after.at.filter(|place| place.file == self.file && image_parts.is_empty()) {
                 parts.push(Part { lines: lines_of(step, place), place, wins });
+            }
+            // A later `images` entry may replace the tag and leave the name, or the other way round.
+            for part in image_parts {
+                let last_image = steps.iter().rfind(|step| step.action() == Action::Image);
+                let wins = wins && last_image.is_some_and(|last| last.after.text().contains(part.text()));
+                parts.extend(part.at.map(|place| Part::line(place, wins)));
+            }
+            if let Some(place) = self.component_entry(step.cause.and_then(|cause| cause.layer)) {
+                parts.push(Part::line(place, wins));
             }
             // An alias, a replacement or the entry that lists a patch decides the field as much as the value does.
             if let Some(place) = step.cause.and_then(|cause| cause.entry).filter(|place| place.file == self.file) {
-                parts.push(Part { lines: place.line..=place.line, place, wins });
+                parts.push(Part::line(place, wins));
             }
             for place in
                 step.cause.into_iter().flat_map(|cause| switches(cause)).filter(|place| place.file == self.file)
             {
-                parts.push(Part { lines: place.line..=place.line, place, wins: counts });
+                parts.push(Part::line(place, counts));
             }
             for source in step.sources.iter().filter(|_| depth > 0) {
                 self.parts(&source.node, wins, depth - 1, parts);
             }
         }
+    }
+
+    fn image_parts(&self, step: &PastWrite) -> Vec<&Node> {
+        let entry = step.cause.filter(|cause| cause.action == Action::Image).and_then(|cause| cause.entry);
+        self.entries.as_ref().zip(entry).map(|(entries, entry)| entries.image_parts(entry)).unwrap_or_default()
     }
 
     fn touches(&mut self, node: &Node, depth: usize) -> bool {
@@ -201,7 +257,7 @@ fn mentions(value: &Node, file: FileId, depth: usize) -> bool {
     })
 }
 
-/// The lines whose `true` or `false` let a template print the value.
+/// The lines whose `true`, `false` or blank value let a template print the value.
 fn switches(cause: &Cause) -> impl Iterator<Item = Place> {
     let read = cause.condition.iter().flat_map(|condition| condition.chain()).flat_map(|condition| &condition.found);
     read.filter(|found| found.is_switch()).filter_map(|found| found.at)

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::counterparts::align;
+use super::counterparts::{align, release_part};
+use crate::explain::short_field;
 use crate::objects::{Id, Object};
 use crate::render::{Render, Target};
 use crate::secrets;
@@ -89,13 +90,6 @@ impl Matrix {
         }
         Vec::from_iter(group.iter().map(|column| self.columns[*column].as_str())).join(", ")
     }
-}
-
-/// A field without the way to a pod's `spec`, and with bare names, as in `containers[web].image`.
-pub fn short_field(field: &FieldPath) -> String {
-    let field = field.to_string();
-    let start = field.rfind("template.spec.").filter(|_| field.starts_with("spec."));
-    field[start.map_or(0, |start| start + "template.spec.".len())..].replace("[name=", "[")
 }
 
 impl MatrixRow {
@@ -184,7 +178,7 @@ impl Builder<'_> {
         differences(&tops, &mut field.clone(), false, &mut |path, values| {
             let mut plain = values.iter().map(|value| value.and_then(unrenamed));
             let first = plain.next().flatten();
-            if !all && plain.all(|other| is_same(first, other)) {
+            if !all && (plain.all(|other| is_same(first, other)) || differ_only_by_release(values)) {
                 hidden += 1;
             } else {
                 rows.push(self.row(counterparts, Some(path.clone())));
@@ -253,6 +247,13 @@ fn group_numbers(values: &[Option<&Node>], known: &[bool]) -> Vec<Option<usize>>
         group.iter().for_each(|column| numbers[*column] = Some(number));
     }
     numbers
+}
+
+/// A release's name does what a prefix does.
+fn differ_only_by_release(values: &[Option<&Node>]) -> bool {
+    let mut rests = values.iter().map(|value| value.and_then(|value| value.text().split_once(release_part(value)?)));
+    let first = rests.next().flatten();
+    first.is_some() && rests.all(|rest| rest == first)
 }
 
 fn is_same(one: Option<&Node>, other: Option<&Node>) -> bool {

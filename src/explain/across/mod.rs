@@ -2,10 +2,11 @@
 
 mod counterparts;
 mod effects;
+mod entries;
 mod find;
 mod matrix;
 
-pub use counterparts::counterpart_of;
+pub use counterparts::{counterpart_of, release_part};
 pub use effects::{Effect, effects};
 pub use find::{Query, TextSearch, find};
-pub use matrix::{Cell, Column, Filter, Matrix, MatrixRow, differences, short_field, unrenamed};
+pub use matrix::{Cell, Column, Filter, Matrix, MatrixRow, differences, unrenamed};

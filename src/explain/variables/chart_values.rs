@@ -1,6 +1,6 @@
 //! A chart's values as variables: each with its layers, and the fields that it reaches.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::helm::VALUES_LABEL;
 use crate::render::Output;
@@ -32,6 +32,8 @@ pub(super) fn variables(output: &Output) -> Vec<Variable> {
             walk_leaves(node, |_, leaf| {
                 own.extend(leaf.at.and_then(|at| uses.get(&at)).into_iter().flatten().cloned())
             });
+            let mut seen = FxHashSet::default();
+            own.retain(|used: &Use| seen.insert((used.object.clone(), used.field.clone())));
             let status = if release.is_read(node) { Status::Resolved } else { Status::Unused };
             let is_only_tested = status == Status::Resolved && own.is_empty();
             variables.push(Variable {

@@ -3,7 +3,7 @@
 use crate::explain::Excerpts;
 use crate::explain::across::{Effect, effects};
 use crate::files::{Disk, Files, PathSearch, Reader, Reads};
-use crate::render::Render;
+use crate::render::{Render, TargetStatus};
 use crate::trace::{FileId, Place};
 use crate::tui::snapshot::Snapshot;
 
@@ -30,6 +30,8 @@ pub struct Listing {
     pub readers: usize,
     /// How many of those did not render, so that what it decides in them is unknown.
     pub unknown: usize,
+    /// How many other deployed targets are broken, and so may have stopped before they came to the file.
+    pub broken_others: usize,
     pub is_complete: bool,
 }
 
@@ -37,9 +39,9 @@ impl Listing {
     pub fn of(file: &FileId, snapshot: &Snapshot) -> Self {
         let file = *file;
         let all = snapshot.all();
-        let mut readers = snapshot.deployed();
         let mut search = PathSearch::new(|path| path.as_os_str() == file.path().as_os_str());
-        readers.retain(|render| search.finds_in(&render.reads));
+        let (readers, others): (Vec<_>, Vec<_>) =
+            snapshot.deployed().into_iter().partition(|render| search.finds_in(&render.reads));
         let mut own_readers = all.clone();
         own_readers.retain(|render| search.finds_in(&render.reads));
 
@@ -62,7 +64,17 @@ impl Listing {
         }
         let is_unknown = |render: &&&Render| render.outcome.is_err();
         let unknown = readers.iter().filter(is_unknown).count();
-        Self { file, excerpts, effects, tallies, readers: readers.len(), unknown, is_complete: snapshot.is_complete }
+        let broken_others = others.iter().filter(|render| matches!(render.status(), TargetStatus::Broken(_))).count();
+        Self {
+            file,
+            excerpts,
+            effects,
+            tallies,
+            readers: readers.len(),
+            unknown,
+            broken_others,
+            is_complete: snapshot.is_complete,
+        }
     }
 
     pub fn place(&self, index: usize) -> Place {

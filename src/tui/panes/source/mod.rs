@@ -7,7 +7,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::pieces;
-use crate::explain::across::{Effect, short_field};
+use crate::explain::across::Effect;
+use crate::explain::short_field;
 use crate::trace::{FileId, Place, count};
 use crate::tui::background::Waker;
 use crate::tui::keys::Action;
@@ -16,7 +17,6 @@ use crate::tui::pane::{Answer, Choice, Context, Cursor, Pane, PaneId, Request, S
 use crate::tui::row::{Row, fit, fit_end, fit_middle, pad, place_text, width as text_width};
 use crate::tui::search::{Query, around};
 use crate::tui::snapshot::{Inquiry, News};
-use crate::yaml::inline;
 
 /// The effects of the cursor's line take this many rows, so that the file stays put while the cursor moves.
 const EFFECT_ROWS: usize = 8;
@@ -107,7 +107,7 @@ fn effect_rows(effects: &[&Effect], width: usize, cx: Context) -> Vec<Row> {
     let left = width.saturating_sub(target_room + object_room + field_room + 8);
     let row = |(index, effect): (usize, &&Effect)| {
         let (mark, style) = if effect.wins { ("● ", theme.ok) } else { ("○ ", theme.overridden) };
-        let value = effect.value.as_ref().map_or("(removed)".into(), |value| fit(&inline(value), 200));
+        let value = fit(&effect.outcome(), 200);
         let winner = effect.winner.filter(|_| !effect.wins);
         let value = fit_middle(&value, if winner.is_some() { left / 3 } else { left });
         let room = left.saturating_sub(text_width(&value) + 5);
@@ -166,7 +166,7 @@ impl Pane for SourcePane {
         if !tally.is_overridden_everywhere() {
             return row.spans(pieces::coloured(listing.place(index).file, &text, theme));
         }
-        let is_certain = listing.is_complete && listing.unknown == 0;
+        let is_certain = listing.is_complete && listing.unknown == 0 && listing.broken_others == 0;
         let note = if is_certain { "  overridden everywhere" } else { "  overridden wherever it rendered" };
         row.with(text, theme.shadowed).with(note, theme.overridden)
     }
@@ -193,6 +193,10 @@ impl Pane for SourcePane {
         if listing.unknown > 0 {
             row = row.with(format!(", of which {} did not render", listing.unknown), theme.warning);
         }
+        if listing.broken_others > 0 {
+            let broken = count(listing.broken_others, "broken target");
+            row = row.with(format!("; {broken} may read it too"), theme.warning);
+        }
         if !listing.is_complete {
             row = row.with(", so far", theme.warning);
         }
@@ -207,10 +211,11 @@ impl Pane for SourcePane {
     fn detail(&self, width: usize, cx: Context) -> Vec<Row> {
         let Tally { wins, overridden } = self.tally(self.cursor.row);
         let line = self.cursor.row + 1;
+        let noun = if self.effects().all(|effect| effect.field.0.is_empty()) { "object" } else { "field" };
         let mut summary = match (wins, overridden) {
             (0, 0) => format!("Line {line} writes no deployed field."),
-            (_, 0) => format!("Line {line} decides {}.", count(wins, "field")),
-            _ => format!("Line {line} decides {}, and is overridden in {overridden}.", count(wins, "field")),
+            (_, 0) => format!("Line {line} decides {}.", count(wins, noun)),
+            _ => format!("Line {line} decides {}, and is overridden in {overridden}.", count(wins, noun)),
         };
         if wins + overridden > EFFECT_ROWS {
             summary += &format!(" Press {} for all.", cx.keys.symbol(Action::Open));

@@ -9,7 +9,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::type_into;
-use crate::explain::across::{counterpart_of, short_field};
+use crate::explain::across::counterpart_of;
+use crate::explain::short_field;
 use crate::render::Target;
 use crate::secrets;
 use crate::trace::{Problem, Result};
