@@ -54,10 +54,11 @@ impl<'a> Entries<'a> {
     fn add(&mut self, log: &Log, mut below: Below, shared: &FxHashSet<FileId>) {
         let layer = log.kustomization.file;
         below.is_shared |= shared.contains(&layer);
-        if !self.layers.contains_key(&layer) {
-            self.layers.insert(layer, below);
-            log.included().iter().for_each(|included| self.add(included, below, shared));
+        if self.layers.contains_key(&layer) {
+            return;
         }
+        self.layers.insert(layer, below);
+        log.included().iter().for_each(|included| self.add(included, below, shared));
     }
 
     /// The entry that brings an object into the build, where that is certain.
