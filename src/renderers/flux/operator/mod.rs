@@ -4,6 +4,7 @@
 mod inputs;
 pub mod instance;
 pub mod set;
+mod slug;
 
 use crate::objects::Object;
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
+use super::slug::slug;
 use super::{GROUP, inputs};
 use crate::objects::{Id, Manifests, Object};
 use crate::render::{Output, Rows};
@@ -16,8 +17,6 @@ use crate::template::{
 };
 use crate::trace::{Action, Cause, Code, FileId, OrAt, Problem, Result};
 use crate::yaml::{self, Entry, Node, Pen, Segment, emit};
-
-const LONGEST_SLUG: usize = 63;
 
 thread_local! {
     /// The row being filled in. A template asks for it through a function, which can hold no state of its own.
@@ -186,15 +185,4 @@ fn copy_data(scope: &Scope, set: &Object, object: &mut Object) -> Result<()> {
         }
         Ok(())
     })
-}
-
-/// Lower-case words with dashes between them, cut after a whole word.
-fn slug(text: &str) -> String {
-    let text = text.to_lowercase().replace('&', "and").replace('@', "at").replace(['\'', '"'], "");
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-    let slug = words.collect::<Vec<_>>().join("-");
-    let slug = slug.trim_matches('_');
-    let end =
-        if slug.len() > LONGEST_SLUG { slug[..=LONGEST_SLUG].rfind('-').unwrap_or(LONGEST_SLUG) } else { slug.len() };
-    slug[..end].to_owned()
 }
