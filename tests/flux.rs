@@ -446,6 +446,20 @@ fn post_renderers_run_in_turn_and_leave_definitions_alone() {
 }
 
 #[test]
+fn a_post_renderer_that_matches_nothing_is_a_warning() {
+    let spec = "\npostRenderStrategy: separate\npostRenderers:\n- kustomize:\n    patches:\n    \
+        - {target: {name: own}, patch: '- {op: add, path: /data, value: {a: b}}'}\n    \
+        - {target: {name: owl}, patch: '- {op: add, path: /data, value: {a: c}}'}";
+    let repo =
+        releasing(spec, &[], &[("chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: own}}")]);
+    let findings = repo.run("check --format json").json();
+    let idle = findings.as_array().unwrap().iter().filter(|finding| finding["code"] == "patch-matches-nothing");
+    let lines: Vec<_> = idle.map(|finding| finding["line"].as_u64().unwrap() as usize).collect();
+    let text = std::fs::read_to_string(repo.root.join("c/all.yaml")).unwrap();
+    assert_eq!(lines, [text.lines().position(|line| line.contains("owl")).unwrap() + 1]);
+}
+
+#[test]
 fn a_target_path_is_set_as_helm_sets_it_and_values_files_mark_the_version() {
     let spec = ", valuesFiles: [chart/prod.yaml]\nvalues: {m: {a: inline, b: inline}}\nvaluesFrom:\n\
         - {kind: ConfigMap, name: v, valuesKey: id, targetPath: m.a}\n- {kind: ConfigMap, name: v, valuesKey: id, targetPath: m.b}";

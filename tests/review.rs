@@ -365,6 +365,34 @@ fn a_gate_on_risks_passes_a_refactoring_and_not_what_it_has_not_seen() {
 }
 
 #[test]
+fn risks_follow_what_a_flux_kustomization_prunes_and_forces() {
+    let risks = |spec: &str, edit: fn(&Repo)| {
+        let repo = Repo::new("");
+        repo.write("cluster/apps.yaml", flux("apps", "").replace("prune: true", spec));
+        repo.write("cluster/other.yaml", flux("other", ""));
+        repo.write("other/map.yaml", object("ConfigMap", "other", ""));
+        repo.write("apps/claim.yaml", object("PersistentVolumeClaim", "data", CLAIM));
+        repo.commit();
+        edit(&repo);
+        let fails = |code: &&str| repo.run(&format!("diff --ref HEAD --fail-on {code}")).code == Some(3);
+        ["deletes-data", "immutable-field"].into_iter().filter(fails).collect::<Vec<_>>().join(" ")
+    };
+    let rename: fn(&Repo) = |repo| repo.edit("apps/claim.yaml", "name: data", "name: other");
+    assert_eq!(risks("prune: true", rename), "deletes-data");
+    assert_eq!(risks("prune: false", rename), "");
+
+    let shrink: fn(&Repo) = |repo| repo.edit("apps/claim.yaml", "1Gi", "1Mi");
+    assert_eq!(risks("prune: false", shrink), "immutable-field");
+    assert_eq!(risks("prune: false\n  force: true", shrink), "deletes-data");
+
+    let delete: fn(&Repo) = |repo| _ = repo.git("rm -q cluster/apps.yaml");
+    assert_eq!(risks("prune: true", delete), "deletes-data");
+    assert_eq!(risks("prune: false", delete), "");
+    assert_eq!(risks("prune: true\n  deletionPolicy: Orphan", delete), "");
+    assert_eq!(risks("prune: false\n  deletionPolicy: Delete", delete), "deletes-data");
+}
+
+#[test]
 fn an_old_error_is_a_warning_where_it_hides_a_change() {
     let repo = shop();
     repo.edit("other/kustomization.yaml", "- map.yaml", "- map.yaml\n- missing.yaml");

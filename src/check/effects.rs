@@ -40,6 +40,13 @@ pub(super) fn dead(index: &RenderIndex) -> Vec<Problem> {
             }
         }
     }
+    for effect in index.post_renders.iter().flat_map(|log| &log.effects) {
+        let Some(Place { file, .. }) = effect.entry else { continue };
+        // A release that did not render may share the entry.
+        if index.is_ours(file) && index.readers(file).iter().all(|render| render.outcome.is_ok()) {
+            uses.entry((effect.kind, effect.entry, effect.part)).or_default().push(effect);
+        }
+    }
     let idle = uses.iter().filter(|(_, uses)| uses.iter().all(|effect| effect.changes == 0));
     let mut parts: FxHashMap<_, usize> = FxHashMap::default();
     uses.keys().for_each(|(_, entry, _)| *parts.entry(entry).or_default() += 1);

@@ -35,6 +35,8 @@ pub(super) struct RenderIndex<'a> {
     pub unreadable: Vec<Problem>,
     /// Each run of a layer once: a base has one, and a component has one for each use.
     pub logs: Vec<&'a Log>,
+    /// Each run of a release's post-renderer.
+    pub post_renders: Vec<&'a Log>,
     listed: &'a [PathBuf],
     /// The folders that some build went through.
     built: FxHashSet<&'a Path>,
@@ -70,6 +72,7 @@ impl<'a> RenderIndex<'a> {
                 .collect(),
             partly_seen: reached(unseen(), &all_keys, &by_dir),
             partly_seen_components: reached(unseen(), &["components"], &by_dir),
+            post_renders: outputs().flat_map(|output| &output.post_renders).map(|facts| &*facts.top).collect(),
             listed: repository.paths,
             read_files,
             kustomizations,

@@ -34,7 +34,7 @@ use rows::RowSides;
 use switches::switch_of;
 
 use crate::objects::Object;
-use crate::render::Output;
+use crate::render::{ApplyPolicy, Output};
 use crate::trace::Place;
 
 /// How two renders are related.
@@ -56,7 +56,8 @@ pub fn compare(before: &Output, after: &Output, sides: Sides) -> Diff {
     let mut objects: Vec<_> = pairs.par_iter().with_min_len(256).filter_map(change_of).collect();
     blame_presence(&mut objects, before, after);
     let equal = pairs.len() - objects.iter().filter(|object| object.change != Change::Overridden).count();
-    objects.iter_mut().for_each(|change| change.risks = risks::of(change));
+    let policy = ApplyPolicy::between(before.apply_policy, after.apply_policy);
+    objects.iter_mut().for_each(|change| change.risks = risks::of(change, policy));
     followers::fold(&mut objects);
     if sides == Sides::Versions {
         objects.extend(overridden::in_deleted_objects(before, after));

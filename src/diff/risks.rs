@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::{Change, FieldChange, ObjectChange, Origin};
 use crate::objects::Object;
+use crate::render::ApplyPolicy;
 use crate::schema::{self, Fault, Release, pod_template, refused_updates, stores_same};
 use crate::yaml::FieldPath;
 
@@ -62,7 +63,7 @@ impl FromStr for RiskCode {
 }
 
 /// For a change whose fields are not yet folded under renamed objects.
-pub(super) fn of(change: &ObjectChange) -> Vec<Risk> {
+pub(super) fn of(change: &ObjectChange, policy: ApplyPolicy) -> Vec<Risk> {
     let new = &change.object;
     let label = new.id().label();
     let risk = |code, field: Option<FieldPath>, message| {
@@ -73,28 +74,32 @@ pub(super) fn of(change: &ObjectChange) -> Vec<Risk> {
         Risk { code, object: new.clone(), field, message, origin }
     };
     let deletion = |old: &Object, field, how: &str| {
-        let loss = data_of(old).filter(|_| !has_any(old, &KEEPS))?;
+        let loss = data_of(old)?;
         Some(risk(RiskCode::DeletesData, field, format!("{} {how}, which deletes {loss}", old.id().label())))
     };
+    let pruning = |old: &Object, field, how: &str| {
+        let is_kept = policy.keeps_removed || has_any(old, &KEEPS);
+        if is_kept { Vec::new() } else { Vec::from_iter(deletion(old, field, how)) }
+    };
     let old = match (change.change, &change.before) {
-        (Change::Removed, _) => return Vec::from_iter(deletion(new, None, "goes away")),
+        (Change::Removed, _) => return pruning(new, None, "goes away"),
         (Change::Changed | Change::Recreated, Some(old)) => old,
         _ => return Vec::new(),
     };
     if old.kind() != new.kind() {
-        return Vec::from_iter(deletion(old, Some(FieldPath::of_keys(&["kind"])), "becomes another kind"));
+        return pruning(old, Some(FieldPath::of_keys(&["kind"])), "becomes another kind");
     }
     if old.name() != new.name() {
-        return Vec::from_iter(deletion(old, Some(FieldPath::of_keys(&["metadata", "name"])), "is renamed"));
+        return pruning(old, Some(FieldPath::of_keys(&["metadata", "name"])), "is renamed");
     }
     if old.id().scope() != new.id().scope() {
         let field = FieldPath::of_keys(&["metadata", "namespace"]);
-        return Vec::from_iter(deletion(old, Some(field), "moves to another namespace"));
+        return pruning(old, Some(field), "moves to another namespace");
     }
 
     let mut risks = Vec::new();
     for (field, reason) in refused_updates(old, new) {
-        if has_any(new, &RECREATES) {
+        if policy.recreates || has_any(new, &RECREATES) {
             risks.extend(deletion(old, Some(field), "is created anew"));
         } else {
             risks.push(risk(RiskCode::ImmutableField, Some(field), format!("the apply would fail: {reason}")));

@@ -1,5 +1,6 @@
 //! The contract between overlens and a renderer: a target, the job of rendering it, and the output.
 
+mod apply_policy;
 mod chart_flags;
 mod destination;
 mod job;
@@ -13,6 +14,7 @@ mod session;
 mod status;
 mod target;
 
+pub use apply_policy::ApplyPolicy;
 pub use chart_flags::ChartFlags;
 pub use destination::{Destination, whereabouts};
 pub use job::{Given, Handoff, Job};

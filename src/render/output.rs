@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{Destination, Outline, Rows, Target};
+use super::{ApplyPolicy, Destination, Outline, Rows, Target};
 use crate::files::Reads;
 use crate::kustomize::{Build, Facts, is_kustomization_file};
 use crate::objects::{Object, RemovedObject};
@@ -29,6 +29,8 @@ pub struct Output {
     pub removed: Vec<RemovedObject>,
     /// From each kustomize build that took part.
     pub facts: Vec<Arc<Facts>>,
+    /// From each post-renderer of a release. These are builds too, but of no folder.
+    pub post_renders: Vec<Arc<Facts>>,
     /// What became of the values of each chart that took part.
     pub releases: Vec<Arc<crate::helm::Usage>>,
     /// The renderer's own variables. [`super::variables`] adds those of kustomize and Kubernetes.
@@ -40,6 +42,8 @@ pub struct Output {
     pub outlines: Vec<Outline>,
     /// Where the objects go, if the renderer knows of several clusters.
     pub destination: Option<Arc<Destination>>,
+    /// Set where the object that deploys the target says how.
+    pub apply_policy: Option<ApplyPolicy>,
     /// Set where the objects come from a template that is filled once for each of some rows.
     pub rows: Option<Arc<Rows>>,
     /// Whether it read the objects that were handed to it.
@@ -111,6 +115,7 @@ impl Output {
         self.objects.extend(other.objects);
         self.removed.extend(other.removed);
         self.facts.extend(other.facts);
+        self.post_renders.extend(other.post_renders);
         self.releases.extend(other.releases);
         self.variables.extend(other.variables);
         self.findings.extend(other.findings);

@@ -10,7 +10,7 @@ use super::{finish, parts, substitute, top};
 use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader, Unwatched};
 use crate::kustomize::{Kustomization, LoadRestrictor, Options};
 use crate::objects::{Object, read_objects};
-use crate::render::Output;
+use crate::render::{ApplyPolicy, Output};
 use crate::secrets::Tracker;
 use crate::trace::{FileId, OrAt, Result, nearest};
 use crate::yaml::{Dialect, Node};
@@ -52,7 +52,17 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
     finish::label_owner(&mut output.objects, object, KUSTOMIZE_GROUP)?;
     finish::normalize(&mut output.objects, object)?;
     finish::set_common_metadata(&mut output.objects, object)?;
+    output.apply_policy = Some(policy(spec));
     Ok(output)
+}
+
+fn policy(spec: &Node) -> ApplyPolicy {
+    let keeps_removed = spec.text_at(&["prune"]) == "false";
+    let keeps_when_deleted = match spec.text_at(&["deletionPolicy"]) {
+        "" | "MirrorPrune" => keeps_removed,
+        policy => policy == "Orphan",
+    };
+    ApplyPolicy { keeps_removed, keeps_when_deleted, recreates: key::is_true(spec, "force") }
 }
 
 /// A parent may have substituted a secret into a patch or an image: this leads the fields that got it back to it.

@@ -95,6 +95,7 @@ fn post_render(scope: &Scope, release: &Object, mut objects: Vec<Object>, output
         let built = engine.build_with(&Reader::new(&files), dir, top, &apply::options(dir), scope.job.host());
         let built = built.through(release.place())?;
         output.removed.extend(built.removed);
+        output.post_renders.push(built.facts);
         objects = built.objects;
     }
     finish::set_common_metadata(&mut objects, release)?;
