@@ -1,9 +1,11 @@
 //! The one way from a command to the terminal. All that passes is searched for secrets.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
 
 use anstream::AutoStream;
+use anstream::adapter::strip_str;
 
 use crate::secrets::Redactor;
 
@@ -38,8 +40,25 @@ pub fn stderr() -> Stream {
 impl Stream {
     fn pass_on(&mut self, length: usize) -> io::Result<()> {
         let text: Vec<u8> = self.waiting.drain(..length).collect();
-        self.out.write_all(REDACTOR.redact(&String::from_utf8_lossy(&text)).as_bytes())
+        self.out.write_all(redact_coloured(&REDACTOR, &String::from_utf8_lossy(&text)).as_bytes())
     }
+}
+
+/// Colours can cut a secret in parts, as where a diff marks the changed words. Such a line loses its colours.
+fn redact_coloured<'t>(redactor: &Redactor, text: &'t str) -> Cow<'t, str> {
+    let bare = |text: &str| strip_str(text).to_string();
+    if redactor.is_empty() || !text.contains('\x1b') {
+        return redactor.redact(text);
+    }
+    if matches!(redactor.redact(&bare(text)), Cow::Borrowed(_)) {
+        return text.into();
+    }
+    let redact_line = |line: &str| {
+        let coloured = redactor.redact(line).into_owned();
+        let plain = redactor.redact(&bare(line)).into_owned();
+        if bare(&coloured) == plain { coloured } else { plain }
+    };
+    text.split_inclusive('\n').map(redact_line).collect::<String>().into()
 }
 
 impl Write for Stream {

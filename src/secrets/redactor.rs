@@ -108,6 +108,10 @@ impl Redactor {
         self.0.lock().add(found);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().secrets.is_empty()
+    }
+
     /// `text` with every known secret masked.
     pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let mut ranges = self.0.lock().find_in(text);

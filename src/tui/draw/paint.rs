@@ -31,6 +31,29 @@ fn redacted(text: &str) -> Cow<'_, str> {
     REDACTOR.with_borrow(|redactor| redactor.as_ref().map_or(text.into(), |redactor| redactor.redact(text)))
 }
 
+/// Styles can cut a secret in parts, as where a diff marks the changed words. Such spans become one.
+fn redacted_spans<'s>(spans: &'s [Span], most_glyphs: usize) -> Vec<Span<'s>> {
+    // Of a very long line, only what can show is searched.
+    let mut room = most_glyphs.saturating_mul(16).saturating_add(256);
+    let mut whole = String::new();
+    let mut shown = Vec::new();
+    for span in spans {
+        let text = &span.content[..span.content.floor_char_boundary(room)];
+        room -= text.len();
+        whole += text;
+        shown.push(Span::styled(redacted(text), span.style));
+        if text.len() < span.content.len() {
+            break;
+        }
+    }
+    match redacted(&whole) {
+        Cow::Owned(masked) if masked != shown.iter().map(|span| &*span.content).collect::<String>() => {
+            vec![Span::styled(masked, shown[0].style)]
+        }
+        _ => shown,
+    }
+}
+
 #[derive(Clone)]
 struct Glyph {
     text: SmolStr,
@@ -56,10 +79,8 @@ pub struct Flow<'a> {
 fn glyphs(spans: &[Span], most: usize, marks: &[Range<usize>], mark: Style) -> Vec<Glyph> {
     let mut all = Vec::new();
     let mut start = 0;
-    for span in spans {
-        // Of a very long line, only what can show is searched.
-        let end = span.content.floor_char_boundary(most.saturating_mul(16).saturating_add(256));
-        let text = redacted(&span.content[..end]);
+    for span in redacted_spans(spans, most) {
+        let text = &span.content;
         let style_at = |offset: usize| {
             let is_marked = marks.iter().any(|range| range.contains(&(start + offset)));
             if is_marked { span.style.patch(mark) } else { span.style }
@@ -240,5 +261,15 @@ mod tests {
         let flow = Flow { width: 12, ..Flow::default() };
         assert_eq!(shown(&Row::of("\u{1b}[2J", Style::new()), flow), [r"\u{1b}[2J"]);
         assert_eq!(shown(&Row::of("日本語日本語日本語", Style::new()), flow), ["日本語日本…"]);
+    }
+
+    #[test]
+    fn a_secret_is_masked_across_spans() {
+        let redactor = Redactor::default();
+        redactor.learn_value("Old-t0ken-Zx77");
+        REDACTOR.set(Some(Arc::new(redactor)));
+        let spans = [Span::raw("is Old"), Span::raw("-t0ken-Zx77")];
+        let shown: String = redacted_spans(&spans, 80).iter().map(|span| &*span.content).collect();
+        assert_eq!(shown, format!("is {}", crate::secrets::MASK));
     }
 }
