@@ -119,12 +119,17 @@ impl Rendered {
     pub fn objects(&self) -> (Vec<Object>, Vec<Problem>) {
         let mut objects = Vec::new();
         let mut findings = Vec::new();
-        self.manifests.iter().for_each(|own| own.add_objects(&mut objects, &mut findings));
+        self.manifests.iter().for_each(|own| own.as_read_by_kubectl().add_objects(&mut objects, &mut findings));
         (objects, findings)
     }
 }
 
 impl Manifest {
+    /// With the values that it has if it goes straight to a cluster, and not through kustomize.
+    pub fn as_read_by_kubectl(&self) -> Self {
+        Self { documents: self.documents.iter().map(Node::as_read_by_kubectl).collect(), ..self.clone() }
+    }
+
     pub fn add_objects(&self, objects: &mut Vec<Object>, findings: &mut Vec<Problem>) {
         let mut warn = |mut problem: Problem| {
             problem.severity = Severity::Warning;

@@ -104,7 +104,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn manifests(&self, file: &File) -> Result<Manifests> {
-        Manifests::of(&self.documents(file, Dialect::Standard)?)
+        let documents = self.documents(file, Dialect::Standard)?;
+        Manifests::of(&Vec::from_iter(documents.iter().map(Node::as_read_by_kubectl)))
     }
 
     /// Reads a file that the repository names, which may not lie outside it, through links either.

@@ -1,7 +1,8 @@
 //! A tree as the next tool reads it. Kustomize reads a bare `off` as a string and prints it in quotes, while Helm and
 //! kubectl, which go by YAML 1.1, would take the bare one for a boolean.
 
-use super::{Key, Node, Scalar, Style, Tag, Typed, Value};
+use super::scalar::old_bool;
+use super::{Entry, Key, Node, Scalar, Style, Tag, Typed, Value};
 
 impl Node {
     /// The tree once kustomize has printed it, so that it reads the same by any version of YAML.
@@ -18,21 +19,48 @@ impl Node {
 
     /// A bare `yes` is a string, and old quotes decide no type.
     pub fn with_printed_values(&self) -> Node {
-        self.retyped(|scalar| {
+        let retype = &mut |node: &Node| {
+            let scalar = node.as_scalar()?;
             let style = if scalar.tag == Tag::Str { scalar.style } else { Style::Plain };
-            spelled(&Scalar { style, ..scalar.clone() }.typed(), &scalar.typed_as_setting())
-        })
-    }
-
-    /// The tree as YAML 1.1 reads it, where a bare `yes` is a boolean and a date is its text.
-    pub fn as_read_by_kubectl(&self) -> Node {
-        self.retyped(|scalar| spelled(&scalar.typed_as_setting(), &scalar.typed()))
-    }
-
-    fn retyped(&self, respell: impl Fn(&Scalar) -> Option<Scalar>) -> Node {
-        let retype =
-            &mut |node: &Node| Some(Node { value: Value::Scalar(respell(node.as_scalar()?)?), ..node.clone() });
+            let respelled = spelled(&Scalar { style, ..scalar.clone() }.typed(), &scalar.typed_as_setting())?;
+            Some(Node { value: Value::Scalar(respelled), ..node.clone() })
+        };
         self.map_scalars(retype).unwrap_or_else(|| self.clone())
+    }
+
+    /// The tree as YAML 1.1 reads it, where a bare `yes` is a boolean, also as a key, and a date is its text.
+    pub fn as_read_by_kubectl(&self) -> Node {
+        self.respelled_for_kubectl().unwrap_or_else(|| self.clone())
+    }
+
+    /// `None` where kustomize reads the tree in the same way, as it does nearly all.
+    fn respelled_for_kubectl(&self) -> Option<Node> {
+        if let Some(scalar) = self.as_scalar() {
+            let may_differ = scalar.style == Style::Folded
+                || matches!(scalar.tag, Tag::Timestamp | Tag::Null)
+                || old_bool(&scalar.text).is_some();
+            let respelled = may_differ.then(|| spelled(&scalar.typed_as_setting(), &scalar.typed()))??;
+            return Some(Node { value: Value::Scalar(respelled), ..self.clone() });
+        }
+        if let Some(schema) = self.as_deferred() {
+            return Some(Node { value: schema.read().respelled_for_kubectl()?.value, ..self.clone() });
+        }
+        let mut copy: Option<Node> = None;
+        for (index, child) in self.children().enumerate() {
+            if let Some(respelled) = child.respelled_for_kubectl() {
+                *copy.get_or_insert_with(|| self.clone()).child_mut(index)? = respelled;
+            }
+        }
+        let is_boolean = |key: &Key| old_bool(&key.text).is_some() && key.as_setting() != key.text;
+        if self.entries().iter().any(|entry| is_boolean(&entry.key)) {
+            let map = copy.get_or_insert_with(|| self.clone());
+            let mut entries = map.entries().to_vec();
+            for Entry { key, .. } in entries.iter_mut().filter(|entry| is_boolean(&entry.key)) {
+                *key = Key::new(key.as_setting(), key.at);
+            }
+            map.value = Node::map(entries, None).value;
+        }
+        copy
     }
 }
 

@@ -62,7 +62,7 @@ fn render_chart(
     let mut by_file = Map::new();
     for manifest in helm::render(job.helm(), &Chart::of_archive(job.helm(), &archive)?, &release)?.manifests {
         let mut objects = Vec::new();
-        manifest.add_objects(&mut objects, &mut Vec::new());
+        manifest.as_read_by_kubectl().add_objects(&mut objects, &mut Vec::new());
         for mut object in objects.iter().map(|object| to_json(object.root())) {
             if let Some(metadata) =
                 object["metadata"].as_object_mut().filter(|_| manifest.purpose != Purpose::Definition)

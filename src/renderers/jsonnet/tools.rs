@@ -80,7 +80,10 @@ fn render_chart(host: &Host, name: &Node, path: PathBuf, options: &Node) -> Resu
     };
     let rendered = helm::render(job.helm(), &chart, &release)?;
     host.releases.borrow_mut().extend(rendered.usage.clone());
-    Ok(rendered.objects().0)
+    // Tanka reads helm's output by YAML 1.2.
+    let mut objects = Vec::new();
+    rendered.manifests.iter().for_each(|manifest| manifest.add_objects(&mut objects, &mut Vec::new()));
+    Ok(objects)
 }
 
 /// Tanka returns objects as a map, whose keys a template makes.
