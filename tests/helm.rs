@@ -298,3 +298,13 @@ fn why_says_that_a_fallback_stands_in_for_a_lookup() {
         Repo::new(&format!("{CHART}#: c/templates/m.yaml\n{HEAD}data:\n  a: {{{{ {lookup} | default \"x\" }}}}\n"));
     assert_says(&repo.run("why c ConfigMap/m data.a").success(), &["lookup finds nothing"]);
 }
+
+#[test]
+fn a_value_behind_a_capability_is_switched_off() {
+    let repo = Repo::new(
+        "#: chart/Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n#: chart/values.yaml\nmonitor: false\n\
+         #: chart/values-prod.yaml\nmonitor: true\n#: chart/templates/a.yaml\n\
+         {{- if and (.Capabilities.APIVersions.Has \"example.com/v1\") .Values.monitor }}\nkind: Monitor\n{{- end }}\n",
+    );
+    assert_says(&repo.run("check").stdout, &["monitor is switched off", "--api-versions"]);
+}

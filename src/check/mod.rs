@@ -39,6 +39,7 @@ use crate::schema::Release;
 use crate::secrets::Redactor;
 use crate::settings::{Exclusions, Settings};
 use crate::trace::{Code, Need, Problem, Severity};
+use crate::vars::Kind;
 
 /// Their messages name an object as one target renders it, so two at one place are the same finding in other words.
 const NAMING_AN_OBJECT: [Code; 4] =
@@ -242,7 +243,12 @@ fn idle_values<'a>(renders: &[&'a Render], index: &RenderIndex) -> Vec<(Problem,
     let outputs = renders.iter().filter_map(|render| Some((render.outcome.as_ref().ok()?, &render.target)));
     let (releases, targets): (Vec<_>, Vec<_>) =
         outputs.flat_map(|(output, target)| output.releases.iter().map(move |release| (&**release, target))).unzip();
-    let found = crate::helm::idle_values(&releases).into_iter();
+    // A file may be both a generator's row and a chart's values.
+    let variables = renders.iter().flat_map(|render| &render.outcome).flat_map(|output| &output.variables);
+    let parameters = variables.filter(|own| own.kind == Kind::Parameter && !own.uses.is_empty());
+    let values_files: FxHashSet<_> = releases.iter().flat_map(|release| release.values_files()).collect();
+    let in_rows = parameters.filter_map(|own| own.declared).filter(|at| values_files.contains(&at.file)).collect();
+    let found = crate::helm::idle_values(&releases, &in_rows).into_iter();
     let is_ours = |at: crate::trace::Place| index.is_ours(at.file) || !at.file.path().has_root();
     found
         .filter(|(_, problem)| problem.place.is_some_and(is_ours))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::Usage;
@@ -10,9 +10,11 @@ use crate::trace::{Action, Code, Condition, Observation, Place, Problem, nearest
 use crate::yaml::{self, FieldPath, Node, Segment};
 
 /// The warnings about some releases, each with its release's position. A value that several share, such as one in a
-/// common values file, is judged by all of them together.
-pub fn idle_values(releases: &[&Usage]) -> Vec<(usize, Problem)> {
-    let is_read = |value: &Node| releases.iter().any(|release| release.is_read(value));
+/// common values file, is judged by all of them together. `used_elsewhere` are the places of values that something
+/// other than a chart reads.
+pub fn idle_values(releases: &[&Usage], used_elsewhere: &FxHashSet<Place>) -> Vec<(usize, Problem)> {
+    let is_read =
+        |value: &Node| releases.iter().any(|release| release.is_read(value)) || has_place_in(value, used_elsewhere);
     let mut found = Vec::new();
     // For each line that sets a value, its warning; `None` once it has made a difference somewhere.
     let mut repeats: FxHashMap<Place, Option<(usize, Problem)>> = FxHashMap::default();
@@ -20,7 +22,7 @@ pub fn idle_values(releases: &[&Usage]) -> Vec<(usize, Problem)> {
         yaml::walk(&release.given, &mut |path, node| {
             let is_unused = !path.0.is_empty() && first_given(node).is_some() && !is_read(node);
             // The defaults that kustomize hands back to a chart stand among the user's values.
-            if is_unused && !has_default_winner(node) {
+            if is_unused && !has_default_winner(node) && !release.is_in_own_values_file(node) {
                 found.push((index, release.unused(path, node)));
                 found.extend(release.strangers_in_switched_off(path, node).into_iter().map(|problem| (index, problem)));
                 return false;
@@ -42,6 +44,10 @@ pub fn idle_values(releases: &[&Usage]) -> Vec<(usize, Problem)> {
     }
     found.extend(repeats.into_values().flatten());
     found
+}
+
+fn has_place_in(node: &Node, places: &FxHashSet<Place>) -> bool {
+    node.at.is_some_and(|at| places.contains(&at)) || node.children().any(|child| has_place_in(child, places))
 }
 
 fn is_given(leaf: &Node) -> bool {
@@ -94,6 +100,13 @@ fn mentions(text: &str, needle: &str, is_whole: bool) -> bool {
 }
 
 impl Usage {
+    /// A release may name the chart's own `values.yaml` among its files. Those values are still the defaults.
+    fn is_in_own_values_file(&self, node: &Node) -> bool {
+        let own_file = self.charts.first().and_then(|(_, top)| top.defaults.at).map(|at| at.file);
+        let is_in_it = |node: &Node| own_file.is_some() && node.at.map(|at| at.file) == own_file;
+        if node.is_leaf() { is_in_it(node) } else { node.children().all(|child| self.is_in_own_values_file(child)) }
+    }
+
     fn unused(&self, path: &FieldPath, node: &Node) -> Problem {
         let mut keys = leading_keys(path);
         let is_in_list = keys.len() < path.0.len();
@@ -196,7 +209,9 @@ impl Usage {
         let shortest = if self.first_stranger(keys, &self.defaults).is_some() { own.len() } else { 1 };
         let named = (shortest..=own.len()).rev().find_map(|length| {
             let needle = format!(".Values.{}", own[..length].join("."));
-            let skipped = blocks.iter().find(|skipped| mentions(skipped.text(), &needle, length < own.len()))?;
+            let skipped = blocks.iter().find(|skipped| {
+                [skipped.action(), skipped.text()].iter().any(|text| mentions(text, &needle, length < own.len()))
+            })?;
             Some(skipped.condition.clone())
         });
         named.or_else(|| self.switch_beside(keys).filter(|_| shortest == 1))

@@ -27,6 +27,12 @@ impl Skipped {
         &self.document.text[self.range.clone()]
     }
 
+    /// The action that opens it, whose later operands may not have been read either.
+    pub fn action(&self) -> &str {
+        let before = &self.document.text[..self.range.start];
+        before.rfind("{{").map_or("", |start| &before[start..])
+    }
+
     /// The kinds of the whole objects in it, each with its line.
     pub fn kinds(&self) -> impl Iterator<Item = (&str, Option<Place>)> {
         let text = self.text();

@@ -112,3 +112,17 @@ fn a_failing_application_does_not_hide_the_names_of_clusters() {
     repo.write("argocd/broken.yaml", application("broken", "path: nowhere").replace("shop.git", "shop/platform.git"));
     assert_says(&repo.run("tree").success(), &["root.yaml:web-cluster-7-north"]);
 }
+
+#[test]
+fn a_key_that_a_generator_reads_from_a_values_file_is_in_use() {
+    let repo = repo(
+        "#: chart/Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n#: envs/prod.yaml\ncluster: prod\nslip: 1\n\
+         #: set.yaml\napiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: web}\nspec:\n  \
+         generators: [{git: {repoURL: '@URL', revision: HEAD, files: [{path: envs/*.yaml}]}}]\n  template:\n    \
+         metadata: {name: '{{cluster}}'}\n    \
+         spec: {destination: {name: in-cluster}, source: {repoURL: '@URL', path: chart, helm: {valueFiles: [/envs/prod.yaml]}}}\n",
+    );
+    repo.write("chart/templates/a.yaml", config_map("a"));
+    let findings = repo.run("check").stdout;
+    assert!(findings.contains("no value slip") && !findings.contains("no value cluster"), "{findings}");
+}

@@ -3,6 +3,7 @@
 //! Much is supplied by controllers and other teams, so absence alone is no finding. It takes an object of nearly that
 //! name, or the very object without that key or port.
 
+mod dependencies;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -27,12 +28,14 @@ pub fn marks(deployed: &[Deployed]) -> Vec<Mark> {
     deployed.iter().for_each(|own| clusters.entry(own.cluster).or_default().push(*own));
     let of_cluster = |members: Vec<Deployed>| {
         let cluster = Cluster::new(members.iter().flat_map(|member| &member.output.objects).collect());
+        let is_whole = dependencies::is_whole(&members, &cluster);
         let mut found = Vec::new();
         for Deployed { target, output, .. } in members {
             for object in output.objects.iter().filter(|object| is_judged(object)) {
                 let mut faults = Faults::new(object);
                 uses::of(object).iter().for_each(|own| cluster.judge(own, &mut faults));
                 services::judge(object, &output.objects, &cluster, &mut faults);
+                dependencies::judge(object, &cluster, is_whole, &mut faults);
                 found.extend(Mark::all(target, object, faults.finish()));
             }
         }
