@@ -342,3 +342,26 @@ fn objects_of_one_loop_are_told_apart_and_a_releases_name_is_not_promoted() {
         repo.read("prod/kustomization.yaml").contains("releaseName: prod, valuesInline: {workers: {api: big, billing")
     );
 }
+
+#[test]
+fn an_order_that_matters_is_a_difference_and_is_promoted() {
+    let pod =
+        |steps: &str| format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: web}}\nspec:\n  initContainers:\n{steps}");
+    let [wait, migrate] = ["  - {name: wait, image: a}\n", "  - {name: migrate, image: b}\n"];
+    let repo = Repo::new(
+        "#: one/kustomization.yaml\nresources: [pod.yaml]\n#: two/kustomization.yaml\nresources: [pod.yaml]\n",
+    );
+    repo.write("one/pod.yaml", pod(&[wait, migrate].concat()));
+    repo.write("two/pod.yaml", pod(&[migrate, wait].concat()));
+    assert!(repo.run("matrix one two").success().contains("initContainers"));
+
+    repo.write("two/pod.yaml", pod(migrate));
+    repo.run("promote one two --object Pod/web --write").success();
+    assert_eq!(repo.run("build two").success(), repo.run("build one").success());
+}
+
+#[test]
+fn set_says_when_it_adds_an_item() {
+    let run = shop().run("set overlays/prod Deployment/web containers[wbe].image web:2");
+    assert!(run.stderr.contains("it adds the new item wbe, beside web"), "{}", run.stderr);
+}

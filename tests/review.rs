@@ -448,3 +448,91 @@ fn a_flux_file_that_another_folder_lists_starts_no_cluster_of_its_own() {
     members.retain(|target| target.ends_with(":web"));
     assert_eq!(members, ["cluster:web"]);
 }
+
+fn remote_release(spec: &str) -> String {
+    let source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: OCIRepository\nmetadata: {name: db, namespace: shop}\n\
+                  spec: {interval: 1h, url: 'oci://registry.example/db', ref: {tag: 1.0.0}}\n---\n";
+    source.to_owned()
+        + &release("db", &format!("  interval: 1h\n  chartRef: {{kind: OCIRepository, name: db}}\n{spec}"))
+}
+
+#[test]
+fn a_waiting_release_is_unknown_only_where_what_it_is_made_from_changes() {
+    let repo = Repo::new("");
+    repo.write("cluster/apps.yaml", flux("apps", "  targetNamespace: shop\n"));
+    repo.write("apps/db.yaml", remote_release("  valuesFrom: [{kind: ConfigMap, name: values}]\n"));
+    repo.write("apps/values.yaml", object("ConfigMap", "values", "data: {values.yaml: 'a: one'}\n"));
+    repo.write("apps/other.yaml", object("ConfigMap", "other", "data: {a: one}\n"));
+    repo.commit();
+    let gate = |file: &str, old: &str, new: &str| {
+        repo.git("checkout -q .");
+        repo.edit(file, old, new);
+        repo.run("diff --ref HEAD --fail-on deletes-data").code
+    };
+    assert_eq!(gate("apps/other.yaml", "one", "two"), Some(0));
+    assert_eq!(gate("apps/db.yaml", "apiVersion", "# A comment.\napiVersion"), Some(0));
+    assert_eq!(gate("apps/values.yaml", "one", "two"), Some(3));
+    assert_eq!(gate("apps/db.yaml", "1.0.0", "1.1.0"), Some(3));
+    repo.git("checkout -q .");
+    repo.git("rm -q apps/db.yaml");
+    assert_eq!(repo.run("diff --ref HEAD --fail-on deletes-data").code, Some(3), "its claims are unknown");
+}
+
+#[test]
+fn a_release_is_unknown_once_its_encrypted_values_change_and_at_risk_under_a_new_name() {
+    let repo = Repo::new("#: chart/Chart.yaml\n{apiVersion: v2, name: db, version: 1.0.0}\n");
+    repo.write("chart/templates/claim.yaml", object("PersistentVolumeClaim", "data", CLAIM));
+    repo.write("cluster/apps.yaml", flux("apps", "  targetNamespace: shop\n"));
+    let spec = "  interval: 1h\n  valuesFrom: [{kind: Secret, name: values}]\n  \
+                chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}\n";
+    repo.write("apps/db.yaml", release("db", spec));
+    let encrypted = "stringData: {values.yaml: 'ENC[AES256_GCM,data:one]'}\nsops: {mac: a}\n";
+    repo.write("apps/values.yaml", object("Secret", "values", encrypted));
+    repo.commit();
+    repo.edit("apps/values.yaml", "data:one", "data:two");
+    assert_says(&repo.run("diff --ref HEAD").stdout, &["unknown: 1 target", "values.yaml of Secret/shop/values"]);
+
+    repo.git("checkout -q .");
+    repo.edit("apps/db.yaml", "  interval", "  releaseName: db\n  interval");
+    assert_eq!(repo.run("diff --ref HEAD --fail-on deletes-data").code, Some(0), "that is its name already");
+    repo.edit("apps/db.yaml", "releaseName: db", "releaseName: other");
+    assert_says(&repo.run("diff --ref HEAD").stdout, &["deletes-data", "is uninstalled"]);
+}
+
+#[test]
+fn a_variable_that_only_clusters_have_is_never_equal_unchanged_or_promoted() {
+    let repo = Repo::new("");
+    for name in ["one", "two"] {
+        let variables = format!("  postBuild: {{substituteFrom: [{{kind: ConfigMap, name: {name}}}]}}\n");
+        repo.write(&format!("cluster/{name}.yaml"), flux(name, &variables));
+        repo.write(&format!("{name}/map.yaml"), object("ConfigMap", "map", "data: {host: '${HOST}'}\n"));
+    }
+    repo.commit();
+    assert_says(&repo.run("matrix cluster:one cluster:two").stderr, &["the variable HOST is unknown, and may differ"]);
+    repo.edit("cluster/one.yaml", "ConfigMap, name: one", "ConfigMap, name: two");
+    assert_says(&repo.run("diff --ref HEAD").stdout, &["unknown: 1 target", "the variable HOST"]);
+
+    repo.edit("two/map.yaml", "${HOST}", "two.example");
+    let promotion = repo.run("promote cluster:one cluster:two --object ConfigMap/map");
+    assert_says(&promotion.stderr, &["data.host needs ${HOST}"]);
+    assert_eq!(promotion.code, Some(1));
+}
+
+#[test]
+fn a_dependency_that_nothing_deploys_is_found_in_a_cluster_that_is_known_whole() {
+    let repo = Repo::new("");
+    for name in ["apps", "infrastructure"] {
+        repo.write(&format!("{name}/map.yaml"), object("ConfigMap", name, ""));
+    }
+    repo.write("cluster/infrastructure.yaml", flux("infrastructure", ""));
+    let depending_on = |name: &str| {
+        repo.write("cluster/apps.yaml", flux("apps", &format!("  dependsOn: [{{name: {name}}}]\n")));
+        findings(&repo, "")
+    };
+    let found = ["dangling-reference cluster/apps.yaml 9"];
+    assert_eq!(depending_on("infrastructur"), found);
+    assert_eq!(depending_on("platform"), [""; 0], "another folder may go to the same cluster");
+    repo.write("cluster/flux-system/gotk-sync.yaml", flux("flux-system", "").replace("./flux-system", "./cluster"));
+    assert_eq!(depending_on("platform"), found);
+    assert_eq!(depending_on("infrastructure"), [""; 0]);
+}

@@ -98,6 +98,11 @@ pub(super) fn of(change: &ObjectChange, policy: ApplyPolicy) -> Vec<Risk> {
     }
 
     let mut risks = Vec::new();
+    if let Some(key) = changed_release_identity(old, new) {
+        let message =
+            format!("{label} is uninstalled and installed anew, which deletes any claim that its chart makes");
+        risks.push(risk(RiskCode::DeletesData, Some(FieldPath::of_keys(&["spec", key])), message));
+    }
     for (field, reason) in refused_updates(old, new) {
         if policy.recreates || has_any(new, &RECREATES) {
             risks.extend(deletion(old, Some(field), "is created anew"));
@@ -116,6 +121,25 @@ pub(super) fn of(change: &ObjectChange, policy: ApplyPolicy) -> Vec<Risk> {
         ));
     }
     risks
+}
+
+/// The field by which a Flux HelmRelease now stands for another Helm release.
+fn changed_release_identity(old: &Object, new: &Object) -> Option<&'static str> {
+    if (new.id().gvk.group.as_str(), new.kind()) != ("helm.toolkit.fluxcd.io", "HelmRelease") {
+        return None;
+    }
+    let identity = |release: &Object| {
+        let given = |key| Some(release.root().text_at(&["spec", key])).filter(|text| !text.is_empty());
+        let namespace = |key| given(key).unwrap_or(release.id().scope()).to_owned();
+        let prefix = given("targetNamespace").map_or(String::new(), |target| format!("{target}-"));
+        let name = given("releaseName").map_or(prefix + release.name(), String::from);
+        [
+            ("targetNamespace", namespace("targetNamespace")),
+            ("storageNamespace", namespace("storageNamespace")),
+            ("releaseName", name),
+        ]
+    };
+    identity(old).into_iter().zip(identity(new)).find(|(old, new)| old != new).map(|((key, _), _)| key)
 }
 
 /// What is lost with an object, in words.

@@ -6,6 +6,7 @@ use crate::objects::Object;
 use crate::render::{Render, Target};
 use crate::secrets;
 use crate::trace::{Action, Code, Problem, Result};
+use crate::vars::unknown_in;
 use crate::yaml::{FieldPath, Node};
 
 #[derive(Default)]
@@ -49,6 +50,13 @@ impl Planner<'_> {
                 }
             },
         );
+        for (field, value) in &wanted {
+            if let Some((at, names)) = value.as_ref().and_then(unknown_in) {
+                return Err(Problem::error(Code::UnknownVariable, format!("{field} needs {names}"))
+                    .at(at)
+                    .hint("give it with --var NAME=VALUE"));
+            }
+        }
         // Items go from the last to the first, so that the indices of the others hold.
         let (mut wanted, removals): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|(_, value)| value.is_some());
         wanted.extend(removals.into_iter().rev());

@@ -1,5 +1,6 @@
 //! Recording what a piece of work reads.
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,6 +31,11 @@ impl<'a> Reader<'a> {
         let mut reads = self.reads.lock();
         reads.has_searches |= nested.has_searches;
         reads.nested.push(nested);
+    }
+
+    /// Notes a hash of all that decides the work's result, where most of its reads only lead to that.
+    pub fn note_inputs(&self, hash: Option<NonZeroU64>) {
+        self.reads.lock().inputs = hash;
     }
 
     /// The files below `root` that a search wants. The work depends on which those are, and not on the others.

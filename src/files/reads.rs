@@ -1,5 +1,6 @@
 //! What a piece of work read: its cache key and its watch list.
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -45,6 +46,8 @@ pub struct Reads {
     pub(super) has_searches: bool,
     /// The last answer of [`Self::are_steady`] in the lowest bit, and above it the timeline's stamp at that time.
     steadiness: AtomicU64,
+    /// See [`Reader::note_inputs`](super::Reader::note_inputs).
+    pub(super) inputs: Option<NonZeroU64>,
     /// Whether [`Self::report_new_files`] has reported its files, and all nested ones.
     is_reported: AtomicBool,
 }
@@ -61,6 +64,10 @@ impl Seen {
 impl Reads {
     pub(super) fn new(files: &dyn Files) -> Self {
         Self { timeline: files.timeline().map(|timeline| timeline.id), ..Self::default() }
+    }
+
+    pub fn inputs(&self) -> Option<NonZeroU64> {
+        self.inputs
     }
 
     /// Whether `files` would give the same answers again, so that the result is still good.

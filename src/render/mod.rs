@@ -3,6 +3,7 @@
 mod apply_policy;
 mod chart_flags;
 mod destination;
+mod inputs;
 mod job;
 mod local_sources;
 mod outline;
@@ -19,7 +20,7 @@ pub use chart_flags::ChartFlags;
 pub use destination::{Destination, whereabouts};
 pub use job::{Given, Handoff, Job};
 pub use outline::{Edge, Outline, Relation};
-pub use output::{Output, Render};
+pub use output::{Output, Render, UnknownInput};
 pub use renderer::{Claim, Renderer};
 pub use rows::{Rows, Selection};
 pub use session::{ClusterFlag, Flags, JsonnetFlags, Session};

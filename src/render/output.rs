@@ -46,6 +46,8 @@ pub struct Output {
     pub apply_policy: Option<ApplyPolicy>,
     /// Set where the objects come from a template that is filled once for each of some rows.
     pub rows: Option<Arc<Rows>>,
+    /// The values that it uses and that are encrypted, or that only a cluster has.
+    pub unknown_inputs: Vec<UnknownInput>,
     /// Whether it read the objects that were handed to it.
     pub read_input: bool,
     /// The settings that changed this output, in words, for `build` to name.
@@ -53,6 +55,14 @@ pub struct Output {
     /// The exact bytes for `build` to print, where an outside engine made them.
     pub verbatim: Option<Arc<[u8]>>,
     pub names: NameIndex,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownInput {
+    /// Such as `the variable DOMAIN`.
+    pub name: String,
+    /// What stands for the value: its encrypted text, or the object that has it. A change may be one of the value.
+    pub written: String,
 }
 
 /// For each name, the positions of the objects that have or once had it. It is made on first use, and a copy starts

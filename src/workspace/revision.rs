@@ -34,7 +34,7 @@ pub struct Versions {
 }
 
 impl Versions {
-    /// Whether all that it reads is the same on both sides, so that it was rendered once.
+    /// Whether all that decides it is the same on both sides, so that one render stands for both.
     pub fn is_untouched(&self) -> bool {
         self.old.as_ref().map(Arc::as_ptr) == self.new.as_ref().map(Arc::as_ptr)
     }
@@ -71,7 +71,10 @@ pub fn two_revisions(session: &Session, old_files: &dyn Files, files: &dyn Files
     add_unseen(session, files, &mut new, &old);
     add_unseen(session, old_files, &mut old, &new);
 
-    let versions = |(target, new)| Versions { old: old.swap_remove(&target), new: Some(new), target };
+    let versions = |(target, new): (Target, Arc<Render>)| {
+        let old = old.swap_remove(&target).map(|old| if old.waits_like(&new) { new.clone() } else { old });
+        Versions { old, new: Some(new), target }
+    };
     let mut targets: Vec<_> = new.into_iter().map(versions).collect();
     targets.extend(old.into_iter().map(|(target, old)| Versions { target, old: Some(old), new: None }));
     targets.sort_by(|a, b| a.target.cmp(&b.target));

@@ -59,6 +59,7 @@ pub(super) fn render_below(
             return Render { outcome: Err(problem), reads: reader.finish(), ..own };
         }
     }
+    reader.note_inputs(own.reads.inputs());
     Render { reads: reader.finish(), ..own }
 }
 

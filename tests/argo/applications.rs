@@ -236,3 +236,30 @@ fn a_plugin_waits_for_its_command_and_then_for_consent() {
     assert_says(&repo.run("build app.yaml:web").refusal(), &["sh make.sh", "--allow-exec"]);
     assert_eq!(names(&repo, "app.yaml:web --allow-exec"), ["web-big-gold"]);
 }
+
+#[test]
+fn charts_and_folders_are_read_as_kubectl_reads_them() {
+    let thing = "apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: a}\nspec:\n  day: 2024-01-01\n  lit: on\n  \
+                 y: {blank: }\n  rule: >-\n    a &&\n      b\n";
+    let repo = repo("#: chart/Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n");
+    repo.write("chart/templates/a.yaml", thing);
+    repo.write("folder/a.yaml", thing);
+    repo.write("apps.yaml", [application("chart", "path: chart"), application("folder", "path: folder")].join("---\n"));
+    let spec = serde_json::json!({"day": "2024-01-01", "lit": true, "true": {"blank": null}, "rule": "a &&\n  b"});
+    for target in ["apps.yaml:chart", "apps.yaml:folder", "chart", "folder/a.yaml"] {
+        assert_eq!(objects(&repo, target)[0]["spec"], spec, "{target}");
+    }
+}
+
+#[test]
+fn a_secret_stays_masked_where_a_diff_marks_its_words() {
+    let repo = repo(
+        "#: chart/Chart.yaml\n{apiVersion: v2, name: a, version: 1.0.0}\n#: chart/templates/a.yaml\n\
+         apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: {{ .Values.token }} }\n",
+    );
+    repo.write("app.yaml", application("web", "path: chart, helm: {valuesObject: {token: Old-t0ken-Zx77}}"));
+    repo.commit();
+    repo.edit("app.yaml", "Old", "New");
+    let review = repo.run("diff --ref HEAD").success();
+    assert!(review.contains("valuesObject.token") && !review.contains("t0ken"), "{review}");
+}

@@ -10,6 +10,7 @@ mod hierarchy;
 mod peers;
 mod sets;
 mod templated;
+mod waiting;
 
 use common::Repo;
 use serde_json::Value;

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::{LONGEST_VALUE, column_widths, note_unrendered, write_table};
@@ -76,7 +77,14 @@ pub fn run(args: Args) -> Outcome {
     let columns = columns(&graph, &shown);
     let matrix = Matrix::new(&columns, &Filter { objects, field, all: args.all, reveal: args.flags.reveal });
 
-    let unknown = (failed > 0).then(|| format!("{} did not render, and may differ", count(failed, "target")));
+    let outputs = shown.iter().flat_map(|render| &render.outcome);
+    let unknown_inputs = IndexSet::<_>::from_iter(outputs.flat_map(|own| &own.unknown_inputs).map(|own| &own.name));
+    let unknown_value = unknown_inputs.first().map(|first| match unknown_inputs.len() {
+        1 => format!("{first} is unknown, and may differ"),
+        all => format!("{all} values are unknown and may differ, such as {first}"),
+    });
+    let unrendered = (failed > 0).then(|| format!("{} did not render, and may differ", count(failed, "target")));
+    let unknown = unrendered.or(unknown_value.clone());
     let mut out = stdout();
     match args.format {
         Format::Json => writeln!(out, "{:#}", Value::from_iter(matrix.rows.iter().map(row_json)))?,
@@ -91,6 +99,9 @@ pub fn run(args: Args) -> Outcome {
         }
     }
     out.flush()?;
+    if !matrix.rows.is_empty() || failed > 0 || matches!(args.format, Format::Json) {
+        write_notes(&mut stderr(), unknown_value)?;
+    }
     if matrix.hidden > 0 {
         let hidden = count(matrix.hidden, "field");
         write_notes(

@@ -17,7 +17,7 @@ use crate::render::{Render, Session, Target};
 use crate::secrets::MASK;
 use crate::trace::{Code, Problem, count, display_path};
 use crate::workspace::{Graph, Survey, render_all, survey};
-use crate::yaml::{FieldPath, from_json};
+use crate::yaml::{FieldPath, Segment, from_json};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -95,6 +95,7 @@ pub fn set(args: SetArgs) -> Outcome {
     let exit = args.delivery.deliver(&session, &proposal.edit, [render, &proposal.renders[0]])?;
     let reach = Vec::from_iter(proposal.reach.iter().map(Target::to_string)).join(", ");
     write_notes(&mut stderr(), [format!("the edit {}, and reaches {reach}", proposal.summary)])?;
+    write_notes(&mut stderr(), new_item(&wish))?;
     note_dangers(render, &proposal.renders[0])?;
     note_unproved(&proposal.unproved)?;
     // Freeing every render node by node takes a good part of the time that rendering took.
@@ -184,6 +185,23 @@ fn find(render: &Render, name: &str, reveal: bool) -> Result<Object, Failure> {
                 .into())
         }
     }
+}
+
+/// A note for a field below an item that its list lacks, since the item's name may be a slip.
+fn new_item(wish: &Wish) -> Option<String> {
+    let (_, above) = wish.field.0.split_last()?;
+    let mut node = wish.object.root();
+    for segment in above {
+        node = match (segment.find(node), segment) {
+            (Some(child), _) => child,
+            (None, Segment::Match { key, value }) if !node.items().is_empty() => {
+                let others = Vec::from_iter(node.items().iter().map(|item| item.text_at(&[key]))).join(", ");
+                return Some(format!("it adds the new item {value}, beside {others}"));
+            }
+            _ => return None,
+        };
+    }
+    None
 }
 
 /// Says what the cluster would refuse in the edited target, and what applying it would destroy.

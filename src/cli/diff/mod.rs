@@ -87,7 +87,7 @@ pub fn run(args: Args) -> Outcome {
     let exit = match () {
         _ if report.failed() => Exit::Failed,
         _ if args.exit_code && report.differs() => Exit::Differs,
-        _ if !args.fail_on.is_empty() && report.targets.iter().any(Compared::is_unknown) => Exit::Differs,
+        _ if !args.fail_on.is_empty() && report.targets.iter().any(Compared::has_unknown_risks) => Exit::Differs,
         _ if report.risks().any(|risk| args.fail_on.contains(&risk.code)) => Exit::Differs,
         _ => Exit::Fine,
     };

@@ -161,6 +161,12 @@ impl Compared {
         matches!(self.status, Status::Waiting | Status::Blocked)
     }
 
+    /// Whether it may have risks that were not seen, as a release has that is deleted before it was ever downloaded.
+    pub fn has_unknown_risks(&self) -> bool {
+        let waited = self.renders[0].as_ref().is_some_and(|old| matches!(old.status(), TargetStatus::Waiting(_)));
+        self.is_unknown() || (self.status == Status::Deleted && waited)
+    }
+
     pub fn as_reviewed(&self) -> TargetDiff<'_> {
         let is_whole = matches!(self.status, Status::Added | Status::Deleted | Status::Repaired);
         TargetDiff { target: &self.target, diff: &self.diff, is_base: self.is_base, is_whole }

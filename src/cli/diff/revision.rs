@@ -12,12 +12,11 @@ use super::report::{Compared, Report, Status, skip_reason};
 use crate::check::{self, Finding, Options, Repository};
 use crate::cli::flags::{RenderFlags, current_dir, parse_target};
 use crate::cli::report::unknown_values;
-use crate::diff::{Sides, compare};
+use crate::diff::{Diff, Sides, compare};
 use crate::files::{Cached, Disk, Files, Revision, normalize};
 use crate::kustomize::is_kustomization_file;
-use crate::render::{Output, Render, Session, Target, TargetStatus, Via, repository_root};
+use crate::render::{Output, Render, Session, Target, TargetStatus, UnknownInput, Via, repository_root};
 use crate::trace::{Code, Result};
-use crate::vars;
 use crate::workspace::{TwoRevisions, Versions, deployed, two_revisions};
 
 pub fn report(flags: &RenderFlags, reference: &str, dir: &str, wants_findings: bool) -> Result<Report> {
@@ -182,9 +181,8 @@ fn judge(versions: &Versions) -> Option<Compared> {
         }
         (Some(Rendered(before)), Some(Rendered(after))) => {
             let mut compared = compared(Status::Compared, before, after);
-            if let Some(name) = changed_unknown_variable(before, after) {
-                compared.remark =
-                    Some(format!("it uses the variable {name}, whose encrypted or unknown value is written anew"));
+            if let Some(name) = changed_unknown_input(before, after, &compared.diff) {
+                compared.remark = Some(format!("it uses {name}, whose encrypted or unknown value may be another now"));
                 if compared.diff.is_empty() {
                     compared.status = Status::Waiting;
                 }
@@ -200,13 +198,13 @@ fn judge(versions: &Versions) -> Option<Compared> {
     })
 }
 
-/// A variable in use whose value cannot be read, and whose definition differs.
-fn changed_unknown_variable<'a>(before: &Output, after: &'a Output) -> Option<&'a str> {
-    let unknown = after.variables.iter().filter(|own| own.status == vars::Status::Unknown && !own.uses.is_empty());
-    let mut defined = unknown.filter_map(|own| Some((&own.name, own.source.as_ref()?)));
-    let changed = defined.find(|(name, source)| {
-        let old = before.variables.iter().find(|old| old.name == **name).and_then(|old| old.source.as_ref());
-        old.is_some_and(|old| !old.node.same_value(&source.node))
-    });
-    changed.map(|(name, _)| name.as_str())
+/// A value that cannot be read, and that may be another now.
+fn changed_unknown_input<'a>(before: &'a Output, after: &'a Output, diff: &Diff) -> Option<&'a str> {
+    let only_in = |own: &'a Output, other: &'a Output| {
+        own.unknown_inputs.iter().filter(|input| !other.unknown_inputs.contains(input))
+    };
+    // Where it merely comes into use or goes out of it, the changed fields tell.
+    let is_news = |input: &&UnknownInput| diff.is_empty() || only_in(before, after).any(|old| old.name == input.name);
+    let changed = only_in(after, before).find(is_news).or(only_in(before, after).find(|_| diff.is_empty()));
+    changed.map(|input| input.name.as_str())
 }

@@ -273,7 +273,31 @@ pub fn unrenamed(value: &Node) -> Option<&Node> {
     })
 }
 
-/// Visits each leaf below `path` in which `values` differ. With `whole`, it stops at a map or list that one lacks.
+/// Whether these are lists of named items whose order matters, and differs from that of the first. With `appending`,
+/// the items of the first that another lacks count as standing at its end.
+fn differ_in_order(path: &FieldPath, lists: &[Option<&Node>], appending: bool) -> bool {
+    // A variable can refer only to those before it.
+    let has_references = |list: &&Node| list.items().iter().any(|item| item.text_at(&["value"]).contains("$("));
+    let order_matters = match path.0.last() {
+        Some(Segment::Key(key)) if key == "env" => lists.iter().flatten().any(has_references),
+        Some(Segment::Key(key)) => key == "initContainers",
+        _ => false,
+    };
+    if !order_matters {
+        return false;
+    }
+    let mut orders = lists.iter().flatten().map(|list| IndexSet::<Segment>::from_iter(item_segments(list.items())));
+    let Some(first) = orders.next() else { return false };
+    orders.any(|mut other| {
+        if appending {
+            other.extend(first.iter().cloned());
+        }
+        !first.intersection(&other).eq(other.intersection(&first))
+    })
+}
+
+/// Visits each leaf below `path` in which `values` differ, and each list that differs in an order that matters. With
+/// `whole`, it stops at such a list, and at a map or list that one lacks.
 pub fn differences<'a>(
     values: &[Option<&'a Node>],
     path: &mut FieldPath,
@@ -295,6 +319,12 @@ pub fn differences<'a>(
     }
     if segments.is_empty() || (whole && values.iter().any(Option::is_none)) {
         return visit(path, values);
+    }
+    if differ_in_order(path, values, whole) {
+        visit(path, values);
+        if whole {
+            return;
+        }
     }
     for segment in segments {
         let children: Vec<_> = values.iter().map(|value| segment.find((*value)?)).collect();

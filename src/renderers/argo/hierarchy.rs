@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::catalog::Catalog;
 use super::kept::{Findings, Kept};
 use super::member::{GROUP, Member, hash_of};
-use super::{Argo, application, join, outline, set};
+use super::{Argo, application, join, outline, set, waiting};
 use crate::files::{Entry, Files, Recent};
 use crate::kustomize::kustomization_in;
 use crate::render::{Claim, Handoff, Job, Outline, Output, Target, Via};
@@ -92,6 +92,9 @@ impl<'a> Hierarchy<'a> {
         refuse_endless(&own.member, above)?;
 
         let deployed = self.deployed_by(&own.member);
+        if deployed.value.as_ref().is_err_and(|problem| problem.need.is_some()) {
+            self.job.note_inputs([own.member.object.root()], &deployed.reads, self.catalog.version);
+        }
         let deployed = deployed.used_by(&self.job).map_err(Problem::advisory)?;
         let mut output = deployed.output.clone();
         if !own.member.is_set() {
@@ -110,10 +113,14 @@ impl<'a> Hierarchy<'a> {
         let job = Job { target: &target, ..self.job };
         let inputs = hash_of((member.fingerprint, self.catalog.version));
         Kept::get(&job, &self.cache.deployed, (self.entry.clone(), member.name.clone()), inputs, |job| {
-            let mut deployed = match member.is_set() {
-                true => Deployed::new(set::render(job, &self.catalog, member)?, Vec::new()),
-                false => application::render(job, &self.catalog, member)?,
+            let outcome = match member.is_set() {
+                true => set::render(job, &self.catalog, member).map(|output| Deployed::new(output, Vec::new())),
+                false => application::render(job, &self.catalog, member),
             };
+            if outcome.as_ref().is_err_and(|problem| problem.need.is_some()) {
+                waiting::read_local_files(job, &self.catalog, member)?;
+            }
+            let mut deployed = outcome?;
             deployed.output.destination =
                 Some(Arc::new(super::destination::of(&self.entry, &self.catalog, member, &deployed)));
             deployed.output.findings = deployed.output.findings.into_iter().map(Problem::advisory).collect();

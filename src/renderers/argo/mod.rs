@@ -18,6 +18,7 @@ mod project;
 mod set;
 mod source;
 mod tools;
+mod waiting;
 
 use std::path::PathBuf;
 

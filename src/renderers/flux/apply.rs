@@ -12,7 +12,7 @@ use crate::kustomize::{Kustomization, LoadRestrictor, Options};
 use crate::objects::{Object, read_objects};
 use crate::render::{ApplyPolicy, Output};
 use crate::secrets::Tracker;
-use crate::trace::{FileId, OrAt, Result, nearest};
+use crate::trace::{Code, FileId, OrAt, Problem, Result, nearest};
 use crate::yaml::{Dialect, Node};
 
 /// The parts of the spec that reach the output as they are.
@@ -39,9 +39,11 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
     let reference = key::section(spec, "sourceRef");
     [reference, key::section(spec, "path")].into_iter().try_for_each(substitute::require_known)?;
     let at = key::place(reference, "name").or(object.place());
-    let artifact = Composer::new(scope).artifact(&Key::referred(reference, object), at)?;
+    let source = Key::referred(reference, object);
+    let artifact = Composer::new(scope).artifact(&source, at)?;
     let dir = key::clamp(&artifact.root, spec.text_at(&["path"]));
-    let mut output = build(scope, &artifact, &dir, spec, key::layer(object)).through(key::place(spec, "path"))?;
+    let built = build(scope, &artifact, &dir, spec, key::layer(object)).through(key::place(spec, "path"));
+    let mut output = built.map_err(|problem| offer_other_checkout(problem, scope, &source))?;
 
     let unknown = SHAPING_FIELDS.iter().filter_map(|field| substitute::require_known(spec.get(field)?).err());
     output.findings.extend(unknown);
@@ -54,6 +56,19 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
     finish::set_common_metadata(&mut output.objects, object)?;
     output.apply_policy = Some(policy(spec));
     Ok(output)
+}
+
+/// The working tree stands for every source of this repository, so a missing file may be on another branch.
+fn offer_other_checkout(problem: Problem, scope: &Scope, source: &Key) -> Problem {
+    let object = scope.index.get(source).first().filter(|object| scope.tree.folder_for(source, Some(object)).is_some());
+    let has_ref = object.is_some_and(|object| key::spec(object).get("ref").is_some());
+    if problem.code != Code::FileMissing || !has_ref || scope.tree.is_implied(source) {
+        return problem;
+    }
+    let name = &source.name;
+    problem.hint(format!(
+        "the working tree stands for {source}, whatever its ref; --source {name}=DIR names another checkout"
+    ))
 }
 
 fn policy(spec: &Node) -> ApplyPolicy {

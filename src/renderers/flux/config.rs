@@ -2,9 +2,10 @@
 
 use base64::Engine;
 
-use super::{key, substitute};
+use super::key;
 use crate::objects::Object;
 use crate::trace::{Action, Place};
+use crate::vars::unknown_in;
 use crate::yaml::{FieldPath, Node, Source};
 
 /// One key of a ConfigMap or Secret, or of `substitute`.
@@ -48,7 +49,7 @@ pub fn data_at(object: &Object, keys: &[&str]) -> Vec<Datum> {
 
 fn plain_text(object: &Object, node: &Node, encoded: bool) -> Result<Node, String> {
     let holder = key::Key::of(object);
-    if let Some((_, names)) = substitute::unknown_in(node) {
+    if let Some((_, names)) = unknown_in(node) {
         return Err(format!("{holder} makes it from {names}"));
     }
     let step = node.last_step();

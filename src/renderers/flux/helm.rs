@@ -27,18 +27,22 @@ pub fn render<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
 }
 
 fn install<'a>(scope: &'a Scope<'a>, release: &Object) -> Result<Output> {
+    // The values come first, so that a release whose chart is not at hand still depends on them.
+    let settings = settings(scope, release);
     let chart = scope.explain(chart::of(scope, release))?;
-    let rendered = helm::render(scope.job.helm(), &chart, &settings(scope, release)?)?;
+    let rendered = helm::render(scope.job.helm(), &chart, &settings?)?;
     let mut output = Output { releases: Vec::from_iter(rendered.usage.clone()), ..Output::default() };
 
     let strategy = key::text(key::spec(release), "postRenderStrategy").unwrap_or("combined");
     let [mut definitions, mut resources, mut hooks] = [Vec::new(), Vec::new(), Vec::new()];
     for manifest in &rendered.manifests {
-        let group = match manifest.purpose {
-            Purpose::Definition => &mut definitions,
-            Purpose::Hook | Purpose::Test if strategy != "combined" => &mut hooks,
-            _ => &mut resources,
+        let (group, is_post_rendered) = match manifest.purpose {
+            Purpose::Definition => (&mut definitions, false),
+            Purpose::Hook | Purpose::Test if strategy != "combined" => (&mut hooks, strategy == "separate"),
+            _ => (&mut resources, true),
         };
+        // The controller's labels are set by kustomize, so even a release with no `postRenderers` is read by it.
+        let manifest = if is_post_rendered { manifest } else { &manifest.as_read_by_kubectl() };
         manifest.add_objects(group, &mut output.findings);
     }
     // The controller applies the files of crds/ itself, so no post-renderer sees them.

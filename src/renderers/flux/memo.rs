@@ -89,6 +89,7 @@ impl Memo {
             outcome: outcome.map(|mut output| {
                 output.findings.extend(notes.findings);
                 output.settings_used.extend(notes.settings_used);
+                output.unknown_inputs.extend(notes.unknown_inputs);
                 output
             }),
             reads: reader.finish(),

@@ -9,7 +9,7 @@ use super::ignore::Exclusion;
 use super::key::Key;
 use super::working_tree::WorkingTree;
 use crate::objects::Object;
-use crate::render::Job;
+use crate::render::{Job, UnknownInput};
 
 use crate::trace::{Problem, Result};
 
@@ -59,6 +59,7 @@ pub struct Notes {
     pub provisional: bool,
     pub findings: Vec<Problem>,
     pub settings_used: Vec<String>,
+    pub unknown_inputs: Vec<UnknownInput>,
     /// The paths that were hidden from it, to explain a missing file.
     pub excluded: Vec<(PathBuf, Exclusion)>,
     /// Why an included source that it read from is not there.
@@ -90,6 +91,10 @@ impl Scope<'_> {
 
     pub fn report(&self, finding: Problem) {
         self.notes.lock().findings.push(finding);
+    }
+
+    pub fn note_unknown(&self, name: String, written: impl Into<String>) {
+        self.notes.lock().unknown_inputs.push(UnknownInput { name, written: written.into() });
     }
 
     pub fn note_setting(&self, setting: String) {

@@ -7,11 +7,8 @@ use super::variables::Variables;
 use crate::objects::Object;
 use crate::render::Output;
 use crate::trace::{Action, Cause, Code, FileId, Place, Problem, Result};
-use crate::vars::{Use, place_at};
+use crate::vars::{LEFT_AS_WRITTEN, Use, place_at, unknown_in};
 use crate::yaml::{Dialect, FieldPath, Key, Node, Pen, Scalar, Source, Style, Tag, emit, load_embedded};
-
-/// Ends the detail of a step that had to leave a `${NAME}` as it was.
-const LEFT_AS_WRITTEN: &str = ", whose value is unknown";
 
 pub fn run(scope: &Scope, kustomization: &Object, output: &mut Output) -> Result<()> {
     let variables = Variables::of(scope, kustomization)?;
@@ -30,16 +27,6 @@ pub fn run(scope: &Scope, kustomization: &Object, output: &mut Output) -> Result
     }
     output.variables = substitution.variables.report(scope);
     Ok(())
-}
-
-/// The first value at or below `node` that still holds a `${NAME}` for want of a value, and those names.
-pub fn unknown_in(node: &Node) -> Option<(Option<Place>, &str)> {
-    let mark =
-        |version: &'_ Node| version.last_step().cause.is_some_and(|cause| cause.detail.ends_with(LEFT_AS_WRITTEN));
-    match node.versions().find(|version| node.text().contains("${") && mark(version)) {
-        Some(version) => Some((node.at, &version.last_step().cause?.detail)),
-        None => node.children().find_map(unknown_in),
-    }
 }
 
 /// Refuses a part of a Flux object that its parent could not fill in.

@@ -107,11 +107,17 @@ fn find(scope: &Scope, release: &Object, reference: &Node) -> Option<(Node, Sour
     let (code, reason) = match datum {
         Some(Some(datum)) => match datum.value {
             Ok(text) => return Some((text, datum.source)),
-            Err(reason) => (Code::UnknownVariable, reason),
+            Err(reason) => {
+                scope.note_unknown(format!("{name} of {holder}"), datum.source.node.text());
+                (Code::UnknownVariable, reason)
+            }
         },
         _ if key::is_true(reference, "optional") => return None,
         Some(None) => (Code::FluxValues, format!("{holder} has no key {name}")),
-        None => (Code::UnknownVariable, format!("only the cluster has {holder}")),
+        None => {
+            scope.note_unknown(format!("{name} of {holder}"), reference.text_at(&["targetPath"]));
+            (Code::UnknownVariable, format!("only the cluster has {holder}"))
+        }
     };
     let problem = Problem::error(code, format!("these values are unknown: {reason}"));
     scope.report(problem.at(key::place(reference, "name")).hint("the chart is rendered without them"));

@@ -177,6 +177,9 @@ impl Variables {
                 }
                 Err(reason) => {
                     (row.status, row.note) = (Status::Unknown, Some(reason.clone()));
+                    if let Some(source) = winner.source.as_ref().filter(|_| !uses.is_empty()) {
+                        scope.note_unknown(format!("the variable {name}"), source.node.text());
+                    }
                     if let Some(at) = lacking {
                         let problem =
                             Problem::error(Code::UnknownVariable, format!("${{{name}}} is unknown: {reason}"));
@@ -212,6 +215,7 @@ impl Variables {
             }
             Some(at) => {
                 (row.status, row.declared, row.note) = (Status::Unknown, self.absent[0].at, Some(origin.clone()));
+                scope.note_unknown(format!("the variable {name}"), &origin);
                 let problem = Problem::error(Code::UnknownVariable, format!("${{{name}}} is unknown: {origin}"));
                 scope.report(listed(problem.at(at)).hints(near).hint(give));
             }

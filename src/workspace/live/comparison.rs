@@ -88,7 +88,11 @@ impl Comparer<'_> {
             _ => with_absence(current.unwrap_or_else(|| self.render_in(subject, self.now)), self.now),
         };
         let is_deleted = is_deleted && !matches!(against, Against::Others(_));
-        let is_untouched = |before: &dyn Files| knows_its_reads(&after) && after.reads.still_hold(before);
+        let is_untouched = |before: &dyn Files| {
+            let waits_as_before =
+                || after.reads.inputs().is_some() && self.render_in(subject, before).waits_like(&after);
+            knows_its_reads(&after) && (after.reads.still_hold(before) || waits_as_before())
+        };
         let before = match against {
             Against::Past { undo, index, .. } if is_untouched(&self.then(undo, *index)) => Ok(Some(after.clone())),
             Against::Past { .. } if after.outcome.is_err() && !is_deleted => Ok(None),
