@@ -479,6 +479,24 @@ fn a_waiting_release_is_unknown_only_where_what_it_is_made_from_changes() {
 }
 
 #[test]
+fn a_waiting_kustomization_is_reached_by_its_variables_and_not_by_its_neighbours() {
+    let repo = Repo::new("");
+    let source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: far, namespace: flux-system}\n\
+                  spec: {interval: 1h, url: 'https://git.example/far'}\n";
+    let apps = flux("apps", "  postBuild: {substituteFrom: [{kind: ConfigMap, name: variables}]}\n");
+    repo.write("cluster/apps.yaml", apps.replace("name: flux-system}", "name: far}") + "---\n" + source);
+    for name in ["variables", "other"] {
+        let map = object("ConfigMap", name, "  namespace: flux-system\ndata: {a: one}\n");
+        repo.write(&format!("cluster/{name}.yaml"), map);
+    }
+    repo.commit();
+    repo.edit("cluster/other.yaml", "one", "two");
+    assert_says(&repo.run("diff --ref HEAD").stdout, &["1 changed, 1 waiting"]);
+    repo.edit("cluster/variables.yaml", "one", "two");
+    assert_says(&repo.run("diff --ref HEAD").stdout, &["1 unknown, 1 changed"]);
+}
+
+#[test]
 fn a_release_is_unknown_once_its_encrypted_values_change_and_at_risk_under_a_new_name() {
     let repo = Repo::new("#: chart/Chart.yaml\n{apiVersion: v2, name: db, version: 1.0.0}\n");
     repo.write("chart/templates/claim.yaml", object("PersistentVolumeClaim", "data", CLAIM));

@@ -246,8 +246,7 @@ fn idle_values<'a>(renders: &[&'a Render], index: &RenderIndex) -> Vec<(Problem,
     // A file may be both a generator's row and a chart's values.
     let variables = renders.iter().flat_map(|render| &render.outcome).flat_map(|output| &output.variables);
     let parameters = variables.filter(|own| own.kind == Kind::Parameter && !own.uses.is_empty());
-    let values_files: FxHashSet<_> = releases.iter().flat_map(|release| release.values_files()).collect();
-    let in_rows = parameters.filter_map(|own| own.declared).filter(|at| values_files.contains(&at.file)).collect();
+    let in_rows = parameters.filter_map(|own| own.declared).collect();
     let found = crate::helm::idle_values(&releases, &in_rows).into_iter();
     let is_ours = |at: crate::trace::Place| index.is_ours(at.file) || !at.file.path().has_root();
     found

@@ -46,8 +46,12 @@ pub fn idle_values(releases: &[&Usage], used_elsewhere: &FxHashSet<Place>) -> Ve
     found
 }
 
+/// A copy that a template made has the place of its original, and is another value.
 fn has_place_in(node: &Node, places: &FxHashSet<Place>) -> bool {
-    node.at.is_some_and(|at| places.contains(&at)) || node.children().any(|child| has_place_in(child, places))
+    let is_filled = |version: &Node| matches!(version.last_step().action(), Action::Template | Action::Substitution);
+    let is_copy = || node.versions().any(is_filled);
+    (node.at.is_some_and(|at| places.contains(&at)) && !is_copy())
+        || node.children().any(|child| has_place_in(child, places))
 }
 
 fn is_given(leaf: &Node) -> bool {

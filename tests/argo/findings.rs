@@ -120,9 +120,11 @@ fn a_key_that_a_generator_reads_from_a_values_file_is_in_use() {
          #: set.yaml\napiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: web}\nspec:\n  \
          generators: [{git: {repoURL: '@URL', revision: HEAD, files: [{path: envs/*.yaml}]}}]\n  template:\n    \
          metadata: {name: '{{cluster}}'}\n    \
-         spec: {destination: {name: in-cluster}, source: {repoURL: '@URL', path: chart, helm: {valueFiles: [/envs/prod.yaml]}}}\n",
+         spec: {destination: {name: in-cluster}, source: {repoURL: '@URL', path: chart, \
+         helm: {valueFiles: [/envs/prod.yaml], valuesObject: {copy: '{{cluster}}'}}}}\n",
     );
     repo.write("chart/templates/a.yaml", config_map("a"));
     let findings = repo.run("check").stdout;
-    assert!(findings.contains("no value slip") && !findings.contains("no value cluster"), "{findings}");
+    let is_reported = |key: &str| findings.contains(&format!("no value {key}"));
+    assert_eq!(["slip", "copy", "cluster"].map(is_reported), [true, true, false], "{findings}");
 }

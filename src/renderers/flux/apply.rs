@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::key::{self, KUSTOMIZE_GROUP, Key};
 use super::scope::Scope;
 use super::source::{Artifact, Composer};
+use super::variables::Variables;
 use super::{finish, parts, substitute, top};
 use crate::files::{Disk, Entry, Files, Mounts, ReadError, Reader, Unwatched};
 use crate::kustomize::{Kustomization, LoadRestrictor, Options};
@@ -39,6 +40,8 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
     let reference = key::section(spec, "sourceRef");
     [reference, key::section(spec, "path")].into_iter().try_for_each(substitute::require_known)?;
     let at = key::place(reference, "name").or(object.place());
+    // The variables come first, so that a Kustomization whose source is not at hand still depends on them.
+    let variables = Variables::of(scope, object);
     let source = Key::referred(reference, object);
     let artifact = Composer::new(scope).artifact(&source, at)?;
     let dir = key::clamp(&artifact.root, spec.text_at(&["path"]));
@@ -48,7 +51,7 @@ pub fn kustomization<'a>(scope: &'a Scope<'a>, object: &Object) -> Result<Output
     let unknown = SHAPING_FIELDS.iter().filter_map(|field| substitute::require_known(spec.get(field)?).err());
     output.findings.extend(unknown);
     trace_secrets(&mut output.objects, spec);
-    substitute::run(scope, object, &mut output)?;
+    substitute::run(scope, object, variables?, &mut output)?;
     finish::drop_kustomize_files(&mut output.objects);
     finish::check_decryption(scope, object, &output.objects);
     finish::label_owner(&mut output.objects, object, KUSTOMIZE_GROUP)?;

@@ -167,11 +167,12 @@ impl<'a> Cluster<'a> {
         let applied = self.applied.get(key).cloned().unwrap_or_else(|| self.install(key));
         let is_undefined = |problem: &Problem| problem.code == Code::FluxSourceUndefined;
         let outcome = applied.outcome.clone();
-        if let Some(release) = self.index.get(key).first().filter(|object| key::is_release(object))
+        // A ResourceSet that waits has not yet asked for all that it uses.
+        if let Some(object) = self.index.get(key).first().filter(|object| !operator::is_set(object))
             && outcome.as_ref().is_err_and(|problem| problem.need.is_some())
         {
             let used = applied.asked.iter().flat_map(|(_, answer)| answer);
-            self.job.note_inputs(used.chain([release]).map(Object::root), &applied.reads, ());
+            self.job.note_inputs(used.chain([object]).map(Object::root), &applied.reads, ());
         }
         let mut output = outcome.map_err(|it| if is_undefined(&it) { self.blame_failures(it) } else { it })?;
         let grounds =

@@ -10,8 +10,7 @@ use crate::trace::{Action, Cause, Code, FileId, Place, Problem, Result};
 use crate::vars::{LEFT_AS_WRITTEN, Use, place_at, unknown_in};
 use crate::yaml::{Dialect, FieldPath, Key, Node, Pen, Scalar, Source, Style, Tag, emit, load_embedded};
 
-pub fn run(scope: &Scope, kustomization: &Object, output: &mut Output) -> Result<()> {
-    let variables = Variables::of(scope, kustomization)?;
+pub fn run(scope: &Scope, kustomization: &Object, variables: Variables, output: &mut Output) -> Result<()> {
     if !variables.matter() {
         return Ok(());
     }
