@@ -2,6 +2,7 @@
 //!
 //! Messages name keys and never values, since any value may have come from a Secret.
 
+mod applications;
 mod builtin;
 mod constraints;
 mod custom;
@@ -55,7 +56,8 @@ pub fn validate_builtin(object: &Object, release: Release) -> Option<Vec<Fault>>
     Some(faults.finish())
 }
 
-/// What the server would refuse in a custom resource. With no schema, only its metadata is judged.
+/// What the server would refuse in a custom resource. With no schema, only its metadata and an
+/// Application's slips are judged.
 pub fn validate_custom(object: &Object, schema: Option<&CustomSchema>, release: Release) -> Vec<Fault> {
     let table = Table::of(release);
     let mut faults = Faults::new(object);
@@ -65,8 +67,11 @@ pub fn validate_custom(object: &Object, schema: Option<&CustomSchema>, release: 
             rules::identity(object, Syntax::Subdomain, schema.is_namespaced, &mut faults);
             custom::validate(object.root(), schema, table, &mut faults);
         }
-        // An aggregated API may allow names that a CRD does not, such as those of OpenShift's groups.
-        None => rules::identity(object, Syntax::PathSegment, true, &mut faults),
+        None => {
+            // An aggregated API may allow names that a CRD does not, such as those of OpenShift's groups.
+            rules::identity(object, Syntax::PathSegment, true, &mut faults);
+            applications::validate(object, &mut faults);
+        }
     }
     faults.finish()
 }

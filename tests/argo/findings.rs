@@ -128,3 +128,12 @@ fn a_key_that_a_generator_reads_from_a_values_file_is_in_use() {
     let is_reported = |key: &str| findings.contains(&format!("no value {key}"));
     assert_eq!(["slip", "copy", "cluster"].map(is_reported), [true, true, false], "{findings}");
 }
+
+#[test]
+fn a_misspelt_option_is_found_without_the_definition_of_applications() {
+    let repo = repo("");
+    let source = "repoURL: 'https://charts.example', chart: web, helm: {valuesFiles: [a.yaml], somethingNew: true}";
+    repo.write("app.yaml", with_spec("web", &format!("sources: [{{{source}}}]")));
+    let findings = repo.run("check").stdout;
+    assert!(findings.contains("did you mean `valueFiles`?") && !findings.contains("`somethingNew`"), "{findings}");
+}
