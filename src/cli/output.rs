@@ -47,11 +47,9 @@ impl Stream {
 /// Colours can cut a secret in parts, as where a diff marks the changed words. Such a line loses its colours.
 fn redact_coloured<'t>(redactor: &Redactor, text: &'t str) -> Cow<'t, str> {
     let bare = |text: &str| strip_str(text).to_string();
-    if redactor.is_empty() || !text.contains('\x1b') {
+    let has_secret = || matches!(redactor.redact(&bare(text)), Cow::Owned(_));
+    if redactor.is_empty() || !text.contains('\x1b') || !has_secret() {
         return redactor.redact(text);
-    }
-    if matches!(redactor.redact(&bare(text)), Cow::Borrowed(_)) {
-        return text.into();
     }
     let redact_line = |line: &str| {
         let coloured = redactor.redact(line).into_owned();

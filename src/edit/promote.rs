@@ -6,7 +6,7 @@ use crate::objects::Object;
 use crate::render::{Render, Target};
 use crate::secrets;
 use crate::trace::{Action, Code, Problem, Result};
-use crate::vars::unknown_in;
+use crate::vars::refuse_unknown;
 use crate::yaml::{FieldPath, Node};
 
 #[derive(Default)]
@@ -51,10 +51,8 @@ impl Planner<'_> {
             },
         );
         for (field, value) in &wanted {
-            if let Some((at, names)) = value.as_ref().and_then(unknown_in) {
-                return Err(Problem::error(Code::UnknownVariable, format!("{field} needs {names}"))
-                    .at(at)
-                    .hint("give it with --var NAME=VALUE"));
+            if let Some(value) = value {
+                refuse_unknown(value, field)?;
             }
         }
         // Items go from the last to the first, so that the indices of the others hold.

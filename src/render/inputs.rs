@@ -20,9 +20,9 @@ impl Job<'_> {
             node.entries().iter().for_each(|entry| entry.key.text.hash(&mut hasher));
             pending.extend(node.children());
         }
-        let mut files = Vec::from_iter(reads.files().into_iter().map(|file| (file.id.path(), &file.bytes[..])));
+        let read = Reads::files_of(std::iter::once(reads));
+        let mut files = Vec::from_iter(read.into_iter().map(|file| (file.id.path(), &file.bytes[..])));
         files.sort_unstable_by_key(|(path, _)| *path);
-        files.dedup_by_key(|(path, _)| *path);
         (files, more).hash(&mut hasher);
         self.files.note_inputs(NonZeroU64::new(hasher.finish()));
     }

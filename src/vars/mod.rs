@@ -12,5 +12,5 @@ pub use coverage::{Cover, KeyPath};
 pub use expand::{Piece, escaped_references, pieces, references};
 pub use runtime::{ContainerField, Stores};
 pub use scan::{has_dollar, place_at, place_in, place_of_filling, scan};
-pub use unknown::{LEFT_AS_WRITTEN, unknown_in};
+pub use unknown::{LEFT_AS_WRITTEN, refuse_unknown, unknown_in};
 pub use variable::{Kind, Status, Use, Variable};

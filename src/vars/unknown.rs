@@ -1,6 +1,8 @@
 //! Values that hold a variable which nobody could fill in.
 
-use crate::trace::Place;
+use std::fmt::Display;
+
+use crate::trace::{Code, Place, Problem, Result};
 use crate::yaml::Node;
 
 /// Ends the detail of a step that had to leave a `${NAME}` as it was.
@@ -14,4 +16,11 @@ pub fn unknown_in(node: &Node) -> Option<(Option<Place>, &str)> {
         Some(version) => Some((node.at, &version.last_step().cause?.detail)),
         None => node.children().find_map(unknown_in),
     }
+}
+
+/// Fails if `node` holds such a value. `subject` names it in the message.
+pub fn refuse_unknown(node: &Node, subject: impl Display) -> Result<()> {
+    let Some((at, names)) = unknown_in(node) else { return Ok(()) };
+    let problem = Problem::error(Code::UnknownVariable, format!("{subject} needs {names}"));
+    Err(problem.at(at).hint("give it with --var NAME=VALUE"))
 }

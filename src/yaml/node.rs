@@ -372,15 +372,19 @@ impl Node {
                 *changed.get_or_insert_with(|| self.clone()).child_mut(index)? = child;
             }
         }
-        if self.entries().iter().any(|entry| change(&entry.key).is_some()) {
-            let map = changed.get_or_insert_with(|| self.clone());
-            let renamed = |Entry { key, value }: &Entry| Entry {
-                key: change(key).unwrap_or_else(|| key.clone()),
-                value: value.clone(),
-            };
-            map.value = Node::map(map.entries().iter().map(renamed).collect(), None).value;
+        changed.as_ref().unwrap_or(self).map_own_keys(change).or(changed)
+    }
+
+    /// Like [`Self::map_keys`], for the keys of this map alone.
+    pub(super) fn map_own_keys(&self, change: &impl Fn(&Key) -> Option<Key>) -> Option<Node> {
+        if self.entries().iter().all(|entry| change(&entry.key).is_none()) {
+            return None;
         }
-        changed
+        let renamed = |Entry { key, value }: &Entry| Entry {
+            key: change(key).unwrap_or_else(|| key.clone()),
+            value: value.clone(),
+        };
+        Some(Node { value: Node::map(self.entries().iter().map(renamed).collect(), None).value, ..self.clone() })
     }
 
     pub(super) fn list_mut(&mut self) -> Option<&mut List> {

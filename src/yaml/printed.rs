@@ -2,7 +2,7 @@
 //! kubectl, which go by YAML 1.1, would take the bare one for a boolean.
 
 use super::scalar::old_bool;
-use super::{Entry, Key, Node, Scalar, Style, Tag, Typed, Value};
+use super::{Key, Node, Scalar, Style, Tag, Typed, Value};
 
 impl Node {
     /// The tree once kustomize has printed it, so that it reads the same by any version of YAML.
@@ -51,16 +51,11 @@ impl Node {
                 *copy.get_or_insert_with(|| self.clone()).child_mut(index)? = respelled;
             }
         }
-        let is_boolean = |key: &Key| old_bool(&key.text).is_some() && key.as_setting() != key.text;
-        if self.entries().iter().any(|entry| is_boolean(&entry.key)) {
-            let map = copy.get_or_insert_with(|| self.clone());
-            let mut entries = map.entries().to_vec();
-            for Entry { key, .. } in entries.iter_mut().filter(|entry| is_boolean(&entry.key)) {
-                *key = Key::new(key.as_setting(), key.at);
-            }
-            map.value = Node::map(entries, None).value;
-        }
-        copy
+        let as_boolean = |key: &Key| {
+            let is_boolean = old_bool(&key.text).is_some() && key.as_setting() != key.text;
+            is_boolean.then(|| Key::new(key.as_setting(), key.at))
+        };
+        copy.as_ref().unwrap_or(self).map_own_keys(&as_boolean).or(copy)
     }
 }
 

@@ -7,7 +7,7 @@ use super::variables::Variables;
 use crate::objects::Object;
 use crate::render::Output;
 use crate::trace::{Action, Cause, Code, FileId, Place, Problem, Result};
-use crate::vars::{LEFT_AS_WRITTEN, Use, place_at, unknown_in};
+use crate::vars::{LEFT_AS_WRITTEN, Use, place_at, refuse_unknown};
 use crate::yaml::{Dialect, FieldPath, Key, Node, Pen, Scalar, Source, Style, Tag, emit, load_embedded};
 
 pub fn run(scope: &Scope, kustomization: &Object, variables: Variables, output: &mut Output) -> Result<()> {
@@ -30,11 +30,7 @@ pub fn run(scope: &Scope, kustomization: &Object, variables: Variables, output: 
 
 /// Refuses a part of a Flux object that its parent could not fill in.
 pub fn require_known(node: &Node) -> Result<()> {
-    unknown_in(node).map_or(Ok(()), |(at, names)| {
-        Err(Problem::error(Code::UnknownVariable, format!("this needs {names}"))
-            .at(at)
-            .hint("give it with --var NAME=VALUE"))
-    })
+    refuse_unknown(node, "this")
 }
 
 /// Where a string stands in the printed object, which decides how the expanded text is read.

@@ -46,6 +46,9 @@ fn redacted_spans<'s>(spans: &'s [Span], most_glyphs: usize) -> Vec<Span<'s>> {
             break;
         }
     }
+    if shown.len() < 2 {
+        return shown;
+    }
     match redacted(&whole) {
         Cow::Owned(masked) if masked != shown.iter().map(|span| &*span.content).collect::<String>() => {
             vec![Span::styled(masked, shown[0].style)]

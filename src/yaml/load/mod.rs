@@ -119,7 +119,9 @@ pub fn load_embedded(node: &Node, dialect: Dialect) -> Result<Vec<Node>> {
     };
     let mut documents = parse(node.text(), origin, dialect)?;
     for document in &mut documents {
-        *document = with_outer_indent(document, node).unwrap_or_else(|| document.clone());
+        if let Some(indented) = with_outer_indent(document, node) {
+            *document = indented;
+        }
     }
     let are_these = |printed: &&[Node]| {
         printed.len() == documents.len() && printed.iter().zip(&documents).all(|(own, other)| own.same_value(other))

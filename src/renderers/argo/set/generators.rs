@@ -48,8 +48,16 @@ struct Position<'a> {
 
 impl<'a> Generators<'a> {
     pub fn new(job: &'a Job<'a>, catalog: &'a Catalog, set: &'a Member, filler: &'a Filler<'a>) -> Self {
-        let (unknown, findings, settings_used, selections) = Default::default();
-        Self { job, catalog, set, filler, unknown, findings, settings_used, selections }
+        Self {
+            job,
+            catalog,
+            set,
+            filler,
+            unknown: Vec::new(),
+            findings: Vec::new(),
+            settings_used: Vec::new(),
+            selections: Vec::new(),
+        }
     }
 
     pub fn rows(&mut self, generator: &Node) -> Result<Vec<Node>> {
